@@ -1,0 +1,42 @@
+# Needs Python 3.11+, make and Node 20+. Each target sets up the rest inside this folder.
+
+PYTHON ?= python3
+UV := $(shell command -v uv || echo .tools/bin/uv)
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+.PHONY: demo test lint format protos setup
+
+demo: .venv/.synced
+	.venv/bin/crashlab run
+
+test: setup
+	.venv/bin/pytest -n 2 --dist loadfile
+
+lint: setup
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+	.venv/bin/buf lint protos
+	.venv/bin/python protos/generate.py --check
+
+format: .venv/.synced
+	.venv/bin/ruff check --fix-only --quiet .
+	.venv/bin/ruff format --quiet .
+
+protos: .venv/.synced
+	.venv/bin/python protos/generate.py
+
+setup: .venv/.synced node_modules/.synced
+
+.tools/bin/uv:
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet uv
+
+.venv/.synced: pyproject.toml uv.lock | $(UV)
+	$(UV) sync --locked --quiet
+	@touch $@
+
+node_modules/.synced: package.json package-lock.json
+	npm ci --silent
+	@touch $@
