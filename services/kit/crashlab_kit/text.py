@@ -1,0 +1,14 @@
+"""Users' text, made fit to keep and to quote."""
+
+import json
+
+_QUOTED_CHARS = 80
+
+
+def clipped(text: str, max_chars: int) -> str:
+    return text if len(text) <= max_chars else text[: max_chars - 1] + "…"
+
+
+def quoted(text: str) -> str:
+    """Text for a message: short, in quotes, and with control characters escaped."""
+    return json.dumps(clipped(text, _QUOTED_CHARS))

@@ -1,0 +1,1 @@
+"""The policy service: whether a swap may go ahead, and why."""

@@ -1,0 +1,157 @@
+"""The 11 checks, as a pure function. A check that lacks what it needs fails and says so."""
+
+from collections.abc import Callable
+
+from crashlab_kit.amounts import min_amount_out, slippage_bps
+from crashlab_kit.text import quoted
+from crashlab_policy.model import CheckResult, Decision, Facts, Policy, Quote, Request, canonical
+
+Outcome = tuple[bool, str]
+Check = Callable[[Policy, Request, Facts], Outcome]
+
+
+def _cannot_tell(missing: str) -> Outcome:
+    return False, f"Cannot be checked without {missing}."
+
+
+def _listed(name: str, allowed: frozenset[str], what: str) -> Outcome:
+    if name and canonical(name) in allowed:
+        return True, f"{name} is an allowed {what}."
+    return False, f"{quoted(name)} is not an allowed {what}."
+
+
+def _token_in(policy: Policy, request: Request, _facts: Facts) -> Outcome:
+    return _listed(request.token_in, policy.tokens, "token")
+
+
+def _token_out(policy: Policy, request: Request, _facts: Facts) -> Outcome:
+    return _listed(request.token_out, policy.tokens, "token")
+
+
+def _router(policy: Policy, request: Request, _facts: Facts) -> Outcome:
+    return _listed(request.router, policy.routers, "router")
+
+
+def _recipient(policy: Policy, request: Request, _facts: Facts) -> Outcome:
+    return _listed(request.recipient, policy.recipients, "recipient")
+
+
+def _amount(_policy: Policy, request: Request, _facts: Facts) -> Outcome:
+    if request.amount_in is None:
+        return False, "The amount must be a whole number of base units, above 0 and below 2^255."
+    return True, f"{request.amount_in} base units."
+
+
+def _spend_cap(policy: Policy, request: Request, facts: Facts) -> Outcome:
+    if request.amount_in is None:
+        return _cannot_tell("a valid amount")
+    if facts.spend is None:
+        return _cannot_tell("what this swap would spend")
+    if facts.spent is None:
+        return _cannot_tell("what earlier swaps spent")
+    total = facts.spent + facts.spend
+    return (
+        total <= policy.spend_cap,
+        f"Spending would total {total}; the cap is {policy.spend_cap}.",
+    )
+
+
+def _balance(_policy: Policy, request: Request, facts: Facts) -> Outcome:
+    if request.amount_in is None:
+        return _cannot_tell("a valid amount")
+    if facts.balance is None:
+        return _cannot_tell("the wallet's balance")
+    detail = f"The swap needs {request.amount_in}; the wallet holds {facts.balance}."
+    return request.amount_in <= facts.balance, detail
+
+
+def _quote_match(_policy: Policy, request: Request, facts: Facts) -> Outcome:
+    quote = facts.quote
+    if not request.quote_id:
+        return False, "The request names no quote."
+    if quote is None or quote.quote_id != request.quote_id:
+        return False, f"No quote has the id {quoted(request.quote_id)}."
+    pair = canonical(request.token_in), canonical(request.token_out)
+    if pair != (canonical(quote.token_in), canonical(quote.token_out)) or not all(pair):
+        return False, "The quote is for other tokens."
+    if request.amount_in is None or quote.amount_in is None:
+        return _cannot_tell("a valid amount in both the request and the quote")
+    if request.amount_in != quote.amount_in:
+        return False, f"The quote is for {quote.amount_in}, not {request.amount_in}."
+    if quote.used is None:
+        return _cannot_tell("knowing whether the quote was used")
+    if quote.used:
+        return False, "An earlier swap used this quote."
+    return True, "The tokens and the amount match an unused quote."
+
+
+def _quote_fresh(policy: Policy, _request: Request, facts: Facts) -> Outcome:
+    if facts.quote is None:
+        return _cannot_tell("a quote")
+    if facts.quote.issued_at_ms is None or facts.now_ms is None or facts.deadline_ms is None:
+        return _cannot_tell("the present time, the deadline and the quote's time of issue")
+    if facts.now_ms > facts.deadline_ms:
+        return False, "The deadline has passed."
+    age_ms = facts.now_ms - facts.quote.issued_at_ms
+    if age_ms < 0:
+        return False, "The quote is dated in the future."
+    if age_ms > policy.quote_ttl_ms:
+        return False, f"The quote is {age_ms} ms old; it was good for {policy.quote_ttl_ms} ms."
+    return True, f"The quote is within its life of {policy.quote_ttl_ms} ms."
+
+
+def _quoted_slippage_bps(quote: Quote | None) -> int | None:
+    if quote is None or quote.mid_amount_out is None or quote.amount_out is None:
+        return None
+    return slippage_bps(quote.mid_amount_out, quote.amount_out)
+
+
+def _floor(policy: Policy, quote: Quote | None) -> int | None:
+    if quote is None or quote.mid_amount_out is None:
+        return None
+    return min_amount_out(quote.mid_amount_out, policy.max_slippage_bps)
+
+
+def _slippage(policy: Policy, _request: Request, facts: Facts) -> Outcome:
+    slippage = _quoted_slippage_bps(facts.quote)
+    if slippage is None:
+        return _cannot_tell("a quote's output and mid output")
+    detail = f"Slippage is {slippage} bps; the limit is {policy.max_slippage_bps} bps."
+    return slippage <= policy.max_slippage_bps, detail
+
+
+def _min_output(policy: Policy, _request: Request, facts: Facts) -> Outcome:
+    floor = _floor(policy, facts.quote)
+    amount_out = facts.quote.amount_out if facts.quote else None
+    if floor is None or amount_out is None:
+        return _cannot_tell("a quote's output and mid output")
+    if amount_out == 0:
+        return False, "The quote gives nothing."
+    return amount_out >= floor, f"The quote gives {amount_out}; the minimum is {floor}."
+
+
+CHECKS: tuple[tuple[str, str, Check], ...] = (
+    ("token-in", "Token in is supported", _token_in),
+    ("token-out", "Token out is supported", _token_out),
+    ("router", "Router is the configured venue", _router),
+    ("recipient", "Recipient is the simulated wallet", _recipient),
+    ("amount", "Amount is a positive integer", _amount),
+    ("spend-cap", "Within spend cap", _spend_cap),
+    ("balance", "Wallet has enough balance", _balance),
+    ("quote-match", "Request matches a quote from this run", _quote_match),
+    ("quote-fresh", "Quote has not expired", _quote_fresh),
+    ("slippage", "Quote slippage within limit", _slippage),
+    ("min-output", "Minimum output enforced", _min_output),
+)
+
+
+def decide(policy: Policy, request: Request, facts: Facts) -> Decision:
+    """Run every check, even after one has failed, so that the record shows all that was wrong."""
+    return Decision(
+        checks=tuple(
+            CheckResult(check_id, label, *check(policy, request, facts))
+            for check_id, label, check in CHECKS
+        ),
+        min_amount_out=_floor(policy, facts.quote),
+        slippage_bps=_quoted_slippage_bps(facts.quote),
+    )
