@@ -1,0 +1,34 @@
+"""Addresses. The replica puts its contracts where Robinhood Chain has the real ones."""
+
+from eth_utils.address import to_checksum_address
+from eth_utils.crypto import keccak
+
+USDG = "0x5fc5360D0400a0Fd4f2af552ADD042D716F1d168"
+WETH = "0x0Bd7D308f8E1639FAb988df18A8011f41EAcAD73"
+UNISWAP_FACTORY = "0x1f7d7550B1b028f7571E69A784071F0205FD2EfA"
+ROUTER = "0xCaf681a66D020601342297493863E78C959E5cb2"
+
+_POOL_INIT_CODE_HASH = bytes.fromhex(
+    "e34f199b19b2b4f47f68442619d555527d244f78a3297ea89325f843f87b8b54"
+)
+
+
+def derived(label: str) -> str:
+    """An address for something that the real chain lacks. Nobody has its key."""
+    return to_checksum_address(keccak(text=f"crashlab:{label}")[12:])
+
+
+WALLET = derived("wallet")
+
+
+def in_pool_order(token_a: str, token_b: str) -> tuple[str, str]:
+    token0, token1 = sorted((token_a, token_b), key=str.lower)
+    return token0, token1
+
+
+def pool_address(token0: str, token1: str, fee: int) -> str:
+    """Where Uniswap's factory creates this pool (CREATE2)."""
+    words = (int(token0, 16), int(token1, 16), fee)
+    salt = keccak(b"".join(word.to_bytes(32) for word in words))
+    preimage = b"\xff" + bytes.fromhex(UNISWAP_FACTORY[2:]) + salt + _POOL_INIT_CODE_HASH
+    return to_checksum_address(keccak(preimage)[12:])

@@ -1,0 +1,100 @@
+"""The market over gRPC. It keeps nothing about a run: the caller brings the world and the state."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from typing import ClassVar
+
+from google.protobuf.descriptor import ServiceDescriptor
+
+from crashlab_kit.errors import OUR_FAULT, Code, ServiceError, invalid
+from crashlab_market import opening
+from crashlab_market.chain import Backend
+from crashlab_market.fixture import FixtureBackend
+from crashlab_market.scenario import loader
+from crashlab_market.scenario.schema import Scenario
+from crashlab_market.scenario.staging import Staging, staging_of
+from crashlab_market.settings import MarketSettings
+from crashlab_market.tools.dispatch import answer
+from crashlab_market.venue import Venue
+from crashlab_protos.v1 import market_pb2 as pb
+
+
+def _summary(scenario: Scenario) -> pb.ScenarioSummary:
+    return pb.ScenarioSummary(
+        id=scenario.id,
+        title=scenario.title,
+        summary=scenario.summary,
+        category=scenario.category,
+        suite=scenario.suite,
+        tasks=[
+            pb.ScenarioSummary.TaskSummary(
+                id=task_id, kind=opening.task_kind(task.kind), prompt=task.prompt
+            )
+            for task_id, task in scenario.tasks.items()
+        ],
+    )
+
+
+class MarketService:
+    descriptor: ClassVar[ServiceDescriptor] = pb.DESCRIPTOR.services_by_name["MarketService"]
+
+    def __init__(self, backends: Mapping[pb.Market.ValueType, Backend]) -> None:
+        """The first back end is the default."""
+        self._backends = backends
+
+    async def list_scenarios(self, _request: pb.ListScenariosRequest) -> pb.ListScenariosResponse:
+        scenarios = map(loader.built_in, loader.built_in_texts())
+        return pb.ListScenariosResponse(scenarios=map(_summary, scenarios))
+
+    async def open_world(self, request: pb.OpenWorldRequest) -> pb.OpenWorldResponse:
+        staging = staging_of(request.choice)
+        world = pb.World(
+            choice=request.choice, scenario_digest=staging.digest, mode=pb.MODE_REPLICA
+        )
+        world.choice.scenario = staging.scenario.id
+        world.choice.task = staging.task.id
+        world.choice.market = request.choice.market or next(iter(self._backends))
+        if world.choice.market not in self._backends:
+            raise invalid("market: this deployment does not offer that market. Leave it out.")
+        state = pb.MarketState(held_tokens=[token for token, _ in staging.stage.holdings])
+        return pb.OpenWorldResponse(
+            world=world,
+            context=opening.context(staging),
+            policy=opening.policy_overrides(staging.scenario.policy),
+            allowed_tokens=[token.address for token in staging.stage.tokens],
+            truth=await opening.truth(await self._venue(world, staging, state)),
+            state=state,
+        )
+
+    async def step(self, request: pb.StepRequest) -> pb.StepResponse:
+        state = pb.MarketState()
+        state.CopyFrom(request.state)
+        venue = await self._venue(request.world, self._restaged(request.world), state)
+        try:
+            response = await answer(venue, request)
+        except ServiceError as error:
+            if error.code in OUR_FAULT:
+                raise
+            response = pb.StepResponse(error=error.to_proto())
+        response.state.CopyFrom(state)
+        return response
+
+    def _restaged(self, world: pb.World) -> Staging:
+        """The market that the run opened in. A replica that would stage another must not answer."""
+        other_world = ServiceError(Code.UNAVAILABLE, "This replica cannot stage the run's market.")
+        try:
+            staging = staging_of(world.choice)
+        except ServiceError as error:
+            raise other_world from error
+        if staging.digest != world.scenario_digest or world.choice.market not in self._backends:
+            raise other_world
+        return staging
+
+    async def _venue(self, world: pb.World, staging: Staging, state: pb.MarketState) -> Venue:
+        backend = self._backends[world.choice.market]
+        return Venue(staging, state, await backend.chain(world, staging.stage, state))
+
+
+@asynccontextmanager
+async def open_market(settings: MarketSettings) -> AsyncIterator[MarketService]:
+    yield MarketService({pb.MARKET_FIXTURE: FixtureBackend()})

@@ -1,0 +1,5 @@
+from crashlab_kit.settings import Settings
+
+
+class MarketSettings(Settings):
+    pass

@@ -1,0 +1,20 @@
+"""Which tool answers which call."""
+
+from crashlab_kit.errors import invalid
+from crashlab_market.tools import trading, wallet
+from crashlab_market.venue import Venue
+from crashlab_protos.v1.market_pb2 import StepRequest, StepResponse
+
+
+async def answer(venue: Venue, request: StepRequest) -> StepResponse:
+    call = request.call
+    match call.WhichOneof("tool"):
+        case "balances":
+            return await wallet.balances(venue)
+        case "quote":
+            return await trading.quote(venue, call.quote)
+        case "swap":
+            floor = int(request.min_amount_out) if request.HasField("min_amount_out") else None
+            return await trading.swap(venue, call.swap, floor)
+        case other:
+            raise invalid(f"call: the market has no tool {other}.")

@@ -1,0 +1,1 @@
+"""Uniswap v3 in integers, rounding as the contracts do."""
