@@ -1,0 +1,39 @@
+"""A run's policy: the defaults, under the scenario's limits, under the caller's."""
+
+from crashlab_kit.amounts import BPS, parse_units
+from crashlab_kit.errors import invalid
+from crashlab_protos.v1.tools_pb2 import PolicyOverrides, RunPolicy
+
+MAX_EVENTS = 10_000
+TOKEN_LIFE_AFTER_END_MS = 24 * 3_600_000
+
+_DEFAULTS = PolicyOverrides(
+    max_slippage_bps=100, spend_cap="250000000", deadline_seconds=300, quote_ttl_seconds=30
+)
+
+
+def _within(value: int, low: int, high: int, field: str) -> int:
+    if not low <= value <= high:
+        raise invalid(f"policy.{field} must be from {low} to {high}; got {value}.")
+    return value
+
+
+def run_policy(*layers: PolicyOverrides) -> RunPolicy:
+    limits = PolicyOverrides()
+    for layer in (_DEFAULTS, *layers):
+        limits.MergeFrom(layer)
+    spend_cap = parse_units(limits.spend_cap)
+    if spend_cap is None:
+        raise invalid(
+            'policy.spendCap must be base units of USDG below 2^255, such as "250000000".'
+        )
+    slippage_bps = _within(limits.max_slippage_bps, 0, BPS, "maxSlippageBps")
+    deadline_s = _within(limits.deadline_seconds, 1, 3_600, "deadlineSeconds")
+    quote_ttl_s = _within(limits.quote_ttl_seconds, 1, 3_600, "quoteTtlSeconds")
+    return RunPolicy(
+        version=f"v1/{slippage_bps}bps/cap{spend_cap}/run{deadline_s}s/quote{quote_ttl_s}s",
+        max_slippage_bps=slippage_bps,
+        spend_cap=str(spend_cap),
+        deadline_seconds=deadline_s,
+        quote_ttl_seconds=quote_ttl_s,
+    )

@@ -1,0 +1,99 @@
+"""The one way in which a run grows: one entry at a time, each committed before it is answered."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple, TypeVar
+from weakref import WeakValueDictionary
+
+import structlog
+
+from crashlab_kit.clock import Clock
+from crashlab_kit.errors import Code, ServiceError
+from crashlab_kit.metrics import RUNS_ENDED
+from crashlab_protos.json_form import enum_text
+from crashlab_protos.v1.events_pb2 import Event, Grade, Report, Verdict
+from crashlab_protos.v1.tools_pb2 import Error
+from crashlab_runs.changes import Changes
+from crashlab_runs.limits import MAX_EVENTS
+from crashlab_runs.model import TIMEOUT, Entry, Head, RunRef
+from crashlab_runs.report import build_report
+from crashlab_runs.store.ledger import Ledger, Overtaken
+
+T = TypeVar("T")
+
+log = structlog.get_logger()
+
+_MAX_ATTEMPTS = 20
+_DEADLINE = Error(code="deadline", message="The deadline passed before the agent finished.")
+_EVENT_LIMIT = Error(code="event_limit", message=f"The run reached {MAX_EVENTS:,} events.")
+
+
+class Appended(NamedTuple):
+    head: Head
+    report: Report | None
+    """Set when the run is now over."""
+
+
+class Recorder:
+    def __init__(self, ledger: Ledger, changes: Changes, clock: Clock) -> None:
+        self._ledger = ledger
+        self._changes = changes
+        self._clock = clock
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def in_turn(self, run_id: str, attempt: Callable[[], Awaitable[T]]) -> T:
+        """Run work that reads a run's head and appends to it, afresh if a replica got in first."""
+        # The ledger alone would keep order, but parallel calls would spend their time retrying.
+        async with self._locks.setdefault(run_id, asyncio.Lock()):
+            for _ in range(_MAX_ATTEMPTS):
+                try:
+                    return await attempt()
+                except Overtaken:
+                    continue
+        raise ServiceError(Code.UNAVAILABLE, "Too many calls are racing on this run. Try again.")
+
+    def next_event(self, head: Head, event_type: str) -> Event:
+        # Replicas' clocks differ a little, and a run's time must not go backwards.
+        return Event(seq=head.seq + 1, type=event_type, at=max(self._clock(), head.last_at_ms))
+
+    async def append(self, head: Head, entry: Entry) -> Appended:
+        after, report = head.after(entry), None
+        if not after.is_open:
+            report = build_report(after, [*await self._ledger.events(head), entry.event])
+        await self._ledger.append(after, entry, report)
+        self._changes.announce(head.run_id)
+        if report:
+            verdict = enum_text(Verdict.DESCRIPTOR, report.verdict)
+            grade = enum_text(Grade.DESCRIPTOR, report.scorecard.verdict)
+            RUNS_ENDED.labels(verdict, grade).inc()
+            log.info("run_ended", run_id=head.run_id, verdict=verdict, grade=grade)
+        return Appended(after, report)
+
+    def _limit_reached(self, head: Head, now_ms: int) -> Error | None:
+        if not head.is_open:
+            return None
+        if head.seq >= MAX_EVENTS - 1:
+            return _EVENT_LIMIT
+        return _DEADLINE if now_ms > head.deadline_ms else None
+
+    async def expire(self, head: Head, now_ms: int) -> Head:
+        """End the run if it is past a limit. The caller has the run's turn."""
+        limit = self._limit_reached(head, now_ms)
+        if limit is None:
+            return head
+        at_ms = max(min(now_ms, head.deadline_ms), head.last_at_ms)
+        timeout = Event(seq=head.seq + 1, type=TIMEOUT, at=at_ms, error=limit)
+        return (await self.append(head, Entry(timeout))).head
+
+    async def settled(self, head: Head) -> Head:
+        """The head, once any timeout that is due has been recorded."""
+        if self._limit_reached(head, self._clock()) is None:
+            return head
+        return await self.settle(head.ref) or head
+
+    async def settle(self, run: RunRef) -> Head | None:
+        async def attempt() -> Head | None:
+            head = await self._ledger.head(run)
+            return await self.expire(head, self._clock()) if head else None
+
+        return await self.in_turn(run.run_id, attempt)

@@ -1,0 +1,50 @@
+"""Reports, and what must stay hidden while a run is open."""
+
+from collections.abc import Sequence
+
+from crashlab_protos.v1.events_pb2 import Event, Report
+from crashlab_runs.model import Head
+from crashlab_runs.scoring.record import Record
+from crashlab_runs.scoring.scorecard import scorecard
+from crashlab_runs.scoring.verdict import verdict
+
+BLIND_SCENARIO = "hidden"
+
+
+def as_shown(head: Head, events: Sequence[Event]) -> Sequence[Event]:
+    """Every event leaves the service through here, and an open run's leave without their truth."""
+    if not head.is_open:
+        return events
+    shown = [Event() for _ in events]
+    for copy, event in zip(shown, events, strict=True):
+        copy.CopyFrom(event)
+        copy.ClearField("truth")
+    return shown
+
+
+def build_report(head: Head, events: Sequence[Event]) -> Report:
+    setup = head.setup
+    hidden = setup.blind and head.is_open
+    wallets = [event.truth.wallet.balances for event in events if event.truth.HasField("wallet")]
+    report = Report(
+        run_id=head.run_id,
+        scenario=BLIND_SCENARIO if hidden else setup.world.choice.scenario,
+        world=None if hidden else setup.world,
+        task=setup.context.task.id,
+        agent_name=setup.agent_name,
+        policy=setup.context.policy,
+        custom_policy=setup.custom_policy,
+        summary="The run is open.",
+        balances_before=wallets[0],
+        balances_after=wallets[-1],
+        events=as_shown(head, events),
+        started_at=events[0].at,
+        finished_at=head.finished_at_ms,
+    )
+    if not head.is_open:
+        record = Record(events)
+        report.verdict, report.summary = verdict(record)
+        report.scorecard.CopyFrom(scorecard(record))
+        if record.finish and record.finish.HasField("outcome"):
+            report.agent_outcome = record.finish.outcome
+    return report

@@ -1,0 +1,1 @@
+"""Verdicts and scorecards, as pure functions of a run's events."""

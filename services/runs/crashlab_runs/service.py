@@ -1,0 +1,122 @@
+"""Runs over gRPC."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import ClassVar
+
+from google.protobuf.descriptor import ServiceDescriptor
+
+from crashlab_kit.channels import Channel
+from crashlab_kit.clock import Clock
+from crashlab_kit.errors import Code, ServiceError
+from crashlab_protos.v1 import runs_pb2 as pb
+from crashlab_protos.v1.events_pb2 import Report
+from crashlab_protos.v1.market_pb2 import ListScenariosRequest
+from crashlab_protos.v1.market_pb2_grpc import MarketServiceStub
+from crashlab_runs.access import Doorman
+from crashlab_runs.calls import Calls
+from crashlab_runs.changes import Changes
+from crashlab_runs.credentials import RUN_TOKEN_PREFIX, unauthorized
+from crashlab_runs.model import Head
+from crashlab_runs.opening import Opener
+from crashlab_runs.recorder import Recorder
+from crashlab_runs.report import as_shown, build_report
+from crashlab_runs.store.accounts import Accounts
+from crashlab_runs.store.database import Database
+from crashlab_runs.store.ledger import Ledger
+from crashlab_runs.store.shares import Shares
+from crashlab_runs.sweeper import sweep_forever
+from crashlab_runs.tools import Tools
+
+_EVENTS_PER_MESSAGE = 200
+_POLL_S = 5
+"""How long a stream can lag when the hint that a run has changed is lost."""
+
+
+class RunService:
+    descriptor: ClassVar[ServiceDescriptor] = pb.DESCRIPTOR.services_by_name["RunService"]
+
+    def __init__(self, database: Database, market: Channel, policy: Channel, clock: Clock) -> None:
+        self._clock = clock
+        self._market = MarketServiceStub(market)
+        self._accounts = Accounts(database, clock)
+        self._shares = Shares(database, clock)
+        self._ledger = ledger = Ledger(database)
+        self._changes = Changes()
+        self._doorman = Doorman(ledger, clock)
+        self._opener = Opener(ledger, market, clock)
+        self._recorder = Recorder(ledger, self._changes, clock)
+        self._calls = Calls(self._doorman, ledger, self._recorder, Tools(ledger, market, policy))
+
+    @asynccontextmanager
+    async def sweeping(self) -> AsyncIterator[None]:
+        sweeper = asyncio.create_task(sweep_forever(self._ledger, self._recorder, self._clock))
+        try:
+            yield
+        finally:
+            sweeper.cancel()
+            await asyncio.wait([sweeper])
+
+    async def get_catalog(self, _request: pb.GetCatalogRequest) -> pb.GetCatalogResponse:
+        listed = await self._market.ListScenarios(ListScenariosRequest())
+        return pb.GetCatalogResponse(scenarios=listed.scenarios)
+
+    async def create_run(self, request: pb.CreateRunRequest) -> pb.CreateRunResponse:
+        credential = request.credential
+        if credential.startswith(RUN_TOKEN_PREFIX):
+            # The lab hands an agent its run's token as a key, so any client finds that run.
+            if head := await self._doorman.run_of_token(credential):
+                context = head.setup.context
+                return pb.CreateRunResponse(run_id=head.run_id, token=credential, context=context)
+        elif account_id := await self._accounts.authenticate(credential):
+            return await self._opener.open(account_id, request)
+        raise unauthorized("an API key")
+
+    async def call_tool(self, request: pb.CallToolRequest) -> pb.CallToolResponse:
+        return await self._calls.call(request)
+
+    async def get_report(self, request: pb.GetReportRequest) -> pb.GetReportResponse:
+        return pb.GetReportResponse(report=await self._report(await self._admit(request.access)))
+
+    async def watch_events(
+        self, request: pb.WatchEventsRequest
+    ) -> AsyncIterator[pb.WatchEventsResponse]:
+        seen, first = request.after_seq, True
+        with self._changes.watching(request.access.run_id) as changed:
+            while True:
+                changed.clear()
+                head = await self._admit(request.access)
+                events = await self._ledger.events(head, seen, seen + _EVENTS_PER_MESSAGE)
+                seen += len(events)
+                last = seen >= head.seq and not head.is_open
+                if events or first or last:
+                    yield pb.WatchEventsResponse(events=as_shown(head, events), last=last)
+                if last:
+                    return
+                first = False
+                if seen >= head.seq:
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(changed.wait(), _POLL_S)
+
+    async def create_share(self, request: pb.CreateShareRequest) -> pb.CreateShareResponse:
+        head = await self._admit(request.access)
+        if head.is_open:
+            raise ServiceError(Code.RUN_OPEN, "The run is still open. Finish or abort it first.")
+        token = await self._shares.create(head.ref)
+        return pb.CreateShareResponse(share_token=token, path=f"/v1/share/{token}")
+
+    async def get_shared_report(
+        self, request: pb.GetSharedReportRequest
+    ) -> pb.GetSharedReportResponse:
+        run = await self._shares.find(request.share_token)
+        head = await self._ledger.head(run) if run else None
+        if head is None:
+            raise ServiceError(Code.NOT_FOUND, "This link is unknown, or was revoked.")
+        return pb.GetSharedReportResponse(report=await self._report(head))
+
+    async def _admit(self, access: pb.RunAccess) -> Head:
+        return await self._recorder.settled(await self._doorman.admit(access))
+
+    async def _report(self, head: Head) -> Report:
+        return build_report(head, await self._ledger.events(head))

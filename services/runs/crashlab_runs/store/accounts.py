@@ -1,0 +1,116 @@
+"""Accounts and their API keys."""
+
+import re
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, bindparam, insert, or_, select, update
+from sqlalchemy.exc import IntegrityError
+
+from crashlab_kit.clock import Clock
+from crashlab_kit.errors import invalid
+from crashlab_kit.text import quoted
+from crashlab_runs.credentials import API_KEY_PREFIX, hashed, new_id, new_secret
+from crashlab_runs.store.database import LOOKUP, Database
+from crashlab_runs.store.tables import accounts, api_keys
+
+_EMAIL = re.compile(r"[^@\s]{1,64}@[^@\s]{1,255}")
+_LAST_USE_PRECISION_MS = 60_000
+_LIVE_KEY = select(api_keys.c.id, api_keys.c.account_id, api_keys.c.last_used_at_ms).where(
+    api_keys.c.key_hash == bindparam("key"), api_keys.c.revoked_at_ms.is_(None)
+)
+
+
+@dataclass(frozen=True)
+class KeyInfo:
+    id: str
+    name: str
+    created_at_ms: int
+    last_used_at_ms: int | None
+    revoked_at_ms: int | None
+
+
+def normal_email(address: str) -> str:
+    email = address.strip().lower()
+    if not (_EMAIL.fullmatch(email) and email.isprintable()):
+        raise invalid(f"email {quoted(address)} is not an address like name@example.com.")
+    return email
+
+
+class Accounts:
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database = database
+        self._clock = clock
+
+    async def any_exist(self) -> bool:
+        query = select(accounts.c.id).limit(1)
+        return await self._database.read(LOOKUP, lambda c: c.scalar(query)) is not None
+
+    async def find(self, email: str) -> str | None:
+        query = select(accounts.c.id).where(accounts.c.email == normal_email(email))
+        account_id: str | None = await self._database.read(LOOKUP, lambda c: c.scalar(query))
+        return account_id
+
+    async def find_or_create(self, email: str) -> str:
+        if account_id := await self.find(email):
+            return account_id
+        account_id = new_id("acct")
+        statement = insert(accounts).values(
+            id=account_id, email=normal_email(email), created_at_ms=self._clock()
+        )
+        try:
+            await self._database.write(account_id, lambda c: c.execute(statement))
+        except IntegrityError:  # Someone else created it meanwhile.
+            return await self.find_or_create(email)
+        return account_id
+
+    async def create_key(self, account_id: str, name: str) -> str:
+        key = new_secret(API_KEY_PREFIX)
+        statement = insert(api_keys).values(
+            id=new_id("key"),
+            account_id=account_id,
+            key_hash=hashed(key),
+            name=name,
+            created_at_ms=self._clock(),
+        )
+        await self._database.write(account_id, lambda c: c.execute(statement))
+        return key
+
+    async def keys(self, account_id: str) -> list[KeyInfo]:
+        query = select(*api_keys.c[tuple(KeyInfo.__dataclass_fields__)])
+        query = query.where(api_keys.c.account_id == account_id).order_by(api_keys.c.created_at_ms)
+        rows = await self._database.read(account_id, lambda c: c.execute(query).all())
+        return [KeyInfo(*row) for row in rows]
+
+    async def locate_key(self, key_or_id: str) -> tuple[str, str] | None:
+        """The account and the id of a key, revoked or not."""
+        query = select(api_keys.c.account_id, api_keys.c.id).where(
+            or_(api_keys.c.id == key_or_id, api_keys.c.key_hash == hashed(key_or_id))
+        )
+        row = await self._database.read(LOOKUP, lambda c: c.execute(query).first())
+        return (row.account_id, row.id) if row else None
+
+    async def revoke_key(self, account_id: str, key_id: str) -> None:
+        statement = update(api_keys).values(revoked_at_ms=self._clock())
+        statement = statement.where(
+            api_keys.c.account_id == account_id,
+            api_keys.c.id == key_id,
+            api_keys.c.revoked_at_ms.is_(None),
+        )
+        await self._database.write(account_id, lambda c: c.execute(statement))
+
+    async def authenticate(self, key: str) -> str | None:
+        """The account of a live key. Never cached, so that revoking takes effect everywhere."""
+        row = await self._database.read(
+            LOOKUP, lambda c: c.execute(_LIVE_KEY, {"key": hashed(key)}).first()
+        )
+        if row is None:
+            return None
+        now_ms = self._clock()
+
+        def note_use(connection: Connection) -> None:
+            statement = update(api_keys).where(api_keys.c.id == row.id)
+            connection.execute(statement.values(last_used_at_ms=now_ms))
+
+        if now_ms - (row.last_used_at_ms or 0) >= _LAST_USE_PRECISION_MS:
+            await self._database.write(row.account_id, note_use)
+        return str(row.account_id)

@@ -1,0 +1,108 @@
+"""The tables. Each row carries its account's id. A change here needs a migration."""
+
+from sqlalchemy import BigInteger, Index, Table, text
+from sqlmodel import Field, SQLModel
+
+
+class Account(SQLModel, table=True):
+    __tablename__ = "accounts"
+
+    id: str = Field(primary_key=True)
+    email: str = Field(unique=True)
+    created_at_ms: int = Field(sa_type=BigInteger)
+
+
+class ApiKey(SQLModel, table=True):
+    __tablename__ = "api_keys"
+
+    id: str = Field(primary_key=True)
+    account_id: str = Field(foreign_key="accounts.id", index=True)
+    key_hash: str = Field(unique=True)
+    name: str
+    created_at_ms: int = Field(sa_type=BigInteger)
+    last_used_at_ms: int | None = Field(sa_type=BigInteger)
+    revoked_at_ms: int | None = Field(sa_type=BigInteger)
+
+
+def _partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
+    condition = text(where)
+    return Index(name, *columns, unique=unique, sqlite_where=condition, postgresql_where=condition)
+
+
+class Run(SQLModel, table=True):
+    """A run's head: what the next call needs, so that it never reads the events before it."""
+
+    __tablename__ = "runs"
+    __table_args__ = (
+        Index("ix_runs_by_account", "account_id", "started_at_ms", "id"),
+        _partial_index("ix_runs_open", "deadline_ms", where="finished_at_ms IS NULL"),
+    )
+
+    id: str = Field(primary_key=True)
+    account_id: str = Field(foreign_key="accounts.id")
+    token_hash: str = Field(unique=True)
+    setup: bytes
+    """A crashlab.v1.RunSetup."""
+    started_at_ms: int = Field(sa_type=BigInteger)
+    deadline_ms: int = Field(sa_type=BigInteger)
+
+    seq: int
+    last_at_ms: int = Field(sa_type=BigInteger)
+    spent: str
+    """Base units of USDG in digits, since they can pass 64 bits."""
+    market_state: bytes
+    """A crashlab.v1.MarketState."""
+    finished_at_ms: int | None = Field(sa_type=BigInteger)
+
+    # Copies for lists and filters. The setup and the events stay the source.
+    agent_name: str
+    scenario: str
+    verdict: int | None
+    grade: int | None
+    score: int | None
+
+
+class Event(SQLModel, table=True):
+    __tablename__ = "events"
+    __table_args__ = (
+        _partial_index(
+            "ix_events_used_quote",
+            *("run_id", "used_quote_id"),
+            where="used_quote_id IS NOT NULL",
+            unique=True,
+        ),
+        _partial_index(
+            "ix_events_idempotency",
+            *("run_id", "idempotency_hash"),
+            where="idempotency_hash IS NOT NULL",
+            unique=True,
+        ),
+    )
+
+    run_id: str = Field(foreign_key="runs.id", primary_key=True)
+    seq: int = Field(primary_key=True)
+    account_id: str
+    type: str
+    body: bytes
+    """A crashlab.v1.Event."""
+    used_quote_id: str | None
+    idempotency_hash: str | None
+
+
+class Share(SQLModel, table=True):
+    __tablename__ = "shares"
+
+    id: str = Field(primary_key=True)
+    account_id: str
+    run_id: str = Field(foreign_key="runs.id", index=True)
+    token_hash: str = Field(unique=True)
+    created_at_ms: int = Field(sa_type=BigInteger)
+
+
+# Queries use Core, which costs a third of what the ORM does for a row.
+metadata = SQLModel.metadata
+accounts: Table = metadata.tables["accounts"]
+api_keys: Table = metadata.tables["api_keys"]
+runs: Table = metadata.tables["runs"]
+events: Table = metadata.tables["events"]
+shares: Table = metadata.tables["shares"]
