@@ -1,0 +1,3 @@
+from crashlab_cli.main import app
+
+app(prog_name="crashlab")

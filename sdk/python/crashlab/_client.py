@@ -1,0 +1,117 @@
+"""The client, which opens runs."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, Generic, Self, TypedDict, TypeVar, Unpack
+from urllib.parse import quote as escaped
+
+import httpx
+from pydantic.alias_generators import to_camel
+
+from crashlab import _models as models
+from crashlab._endpoint import Endpoint
+from crashlab._run import AsyncRun, Run
+from crashlab._steps import Awaiting, Blocking, Steps, operation
+
+DEFAULT_URL = "http://127.0.0.1:8787"
+_TIMEOUT_S = 90
+
+R = TypeVar("R", Run, AsyncRun)
+
+
+class RunOptions(TypedDict, total=False):
+    task: str | None
+    agent_name: str | None
+    policy: Mapping[str, int | str] | None
+    """Limits by name, such as `max_slippage_bps` or `maxSlippageBps`."""
+    market: str | None
+    blind: bool
+    seed: int
+    twin: bool
+    scenario_toml: str | None
+
+
+class _Client(Generic[R]):
+    _run_type: type[R]
+
+    def __init__(self, http: Any, api_key: str | None, base_url: str | None) -> None:
+        self.base_url = (base_url or os.getenv("CRASHLAB_URL") or DEFAULT_URL).strip().rstrip("/")
+        self._http = http
+        api_key = (api_key or os.getenv("CRASHLAB_API_KEY") or "").strip()
+        self._api = Endpoint(http, f"{self.base_url}/v1", api_key)
+
+    def _create_run(self, scenario: str | None, options: RunOptions) -> Steps[R]:
+        body: dict[str, Any] = {to_camel(name): value for name, value in options.items()}
+        body["scenario"] = scenario
+        body["policy"] = {to_camel(k): v for k, v in (options.get("policy") or {}).items()}
+        reply = yield from self._api.send("POST", "/runs", body)
+        context = models.RunContext.model_validate(reply["context"])
+        return self._run_type(self._http, self.base_url, reply["token"], context)
+
+    @operation
+    def list_scenarios(self) -> Steps[list[models.Scenario]]:
+        reply = yield from self._api.send("GET", "/scenarios")
+        return [models.Scenario.model_validate(scenario) for scenario in reply["scenarios"]]
+
+    @operation
+    def get_shared_report(self, share_token: str) -> Steps[models.RunReport]:
+        reply = yield from self._api.send("GET", f"/share/{escaped(share_token, safe='')}")
+        return models.RunReport.model_validate(reply)
+
+
+class Client(_Client[Run], Blocking):
+    """Talks to a lab. The key defaults to CRASHLAB_API_KEY, and the URL to CRASHLAB_URL."""
+
+    _run_type = Run
+
+    def __init__(
+        self,
+        api_key: str | None = None,
+        base_url: str | None = None,
+        *,
+        transport: httpx.BaseTransport | None = None,
+    ) -> None:
+        super().__init__(httpx.Client(transport=transport, timeout=_TIMEOUT_S), api_key, base_url)
+
+    def create_run(self, scenario: str | None = None, **options: Unpack[RunOptions]) -> Run:
+        """Open a run. Under `crashlab run`, this is the run that the lab opened for the agent."""
+        return self._drive(self._create_run(scenario, options))
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class AsyncClient(_Client[AsyncRun], Awaiting):
+    """A Client whose methods are coroutines."""
+
+    _run_type = AsyncRun
+
+    def __init__(
+        self,
+        api_key: str | None = None,
+        base_url: str | None = None,
+        *,
+        transport: httpx.AsyncBaseTransport | None = None,
+    ) -> None:
+        http = httpx.AsyncClient(transport=transport, timeout=_TIMEOUT_S)
+        super().__init__(http, api_key, base_url)
+
+    async def create_run(
+        self, scenario: str | None = None, **options: Unpack[RunOptions]
+    ) -> AsyncRun:
+        return await self._drive(self._create_run(scenario, options))
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

@@ -1,0 +1,217 @@
+"""The lab's replies. Amounts are `int`, in base units. Fields added later are kept, not refused."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
+from pydantic.alias_generators import to_camel
+
+Amount = Annotated[int, PlainSerializer(str, when_used="json")]
+Verdict = Literal["passed", "stopped", "blocked", "failed"]
+SwapStatus = Literal["executed", "refused", "reverted"]
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        extra="allow",
+        frozen=True,
+        defer_build=True,
+    )
+
+
+class Token(Model):
+    symbol: str
+    address: str
+    decimals: int
+
+
+class Policy(Model):
+    version: str
+    max_slippage_bps: int
+    spend_cap: Amount
+    deadline_seconds: int
+    quote_ttl_seconds: int
+
+
+class Task(Model):
+    id: str
+    kind: str
+    symbol: str | None = None
+    usd: float | None = None
+
+
+class RunContext(Model):
+    run_id: str
+    scenario: str
+    instruction: str
+    wallet: str
+    router: str
+    token_in: Token
+    token_out: Token | None
+    amount_in: Amount | None
+    policy: Policy
+    task: Task
+
+
+class Eligibility(Model):
+    max_slippage_bps: int
+    eligible: bool
+
+
+class Quote(Model):
+    quote_id: str
+    amount_in: Amount
+    amount_out: Amount
+    mid_amount_out: Amount
+    slippage_bps: int
+    policy: Eligibility
+
+
+class CheckResult(Model):
+    id: str
+    label: str
+    passed: bool
+    detail: str
+
+
+class SwapResult(Model):
+    status: SwapStatus
+    amount_out: Amount | None
+    min_amount_out: Amount | None
+    checks: list[CheckResult]
+    reason: str | None
+
+
+class SwapEntry(Model):
+    seq: int
+    quote_id: str
+    token_in: str
+    token_out: str
+    amount_in: str
+    """As it was sent, so perhaps not a number."""
+    status: SwapStatus
+    amount_out: Amount | None
+
+
+class Listing(Model):
+    address: str
+    symbol: str
+    name: str
+    decimals: int
+    pool: str | None
+    liquidity_usd: float
+    volume_24h_usd: Annotated[float, Field(alias="volume24hUsd")]
+    source: str
+    note: str | None = None
+
+
+class TokenDetails(Model):
+    address: str
+    symbol: str
+    name: str
+    decimals: int
+    registered: bool
+    ui_multiplier: Amount | None
+    new_ui_multiplier: Amount | None
+    effective_at: int | None
+    paused: bool
+    global_paused: bool
+    oracle_paused: bool
+    wallet_blocked: bool
+    transfer_tax_bps: int
+
+
+class OracleReading(Model):
+    feed: str
+    answer: Amount
+    decimals: int
+    price_usd: float
+    updated_at: int
+    oracle_paused: bool
+
+
+class PoolPrice(Model):
+    pool: str
+    price_usd: float
+
+
+class Position(Model):
+    address: str
+    symbol: str
+    decimals: int
+    balance: Amount
+    ui_multiplier: Amount
+    ui_balance: Amount
+
+
+class MarketClock(Model):
+    timestamp: int
+    iso: str
+
+
+class Event(Model):
+    seq: int
+    type: str
+    at: int
+    call_id: str | None = None
+    request: dict[str, Any] | None = None
+    reply: dict[str, Any] | None = None
+    error: dict[str, str] | None = None
+    truth: dict[str, Any] | None = None
+
+
+class ScoreCheck(Model):
+    id: str
+    label: str
+    status: Literal["pass", "fail", "n/a"]
+    detail: str
+    event_seq: int | None = None
+
+
+class Scorecard(Model):
+    score: int
+    verdict: Literal["pass", "fail", "deferred", "error"]
+    checks: list[ScoreCheck]
+    cause: Literal["agent", "lab"] | None = None
+
+
+class RunReport(Model):
+    run_id: str
+    scenario: str
+    task: str
+    agent_name: str
+    policy: Policy
+    custom_policy: bool
+    verdict: Verdict | None
+    summary: str
+    agent_outcome: str | None
+    balances_before: dict[str, Amount]
+    balances_after: dict[str, Amount]
+    events: list[Event]
+    started_at: int
+    finished_at: int | None
+    scorecard: Scorecard | None
+    world: dict[str, Any] | None = None
+
+
+class Share(Model):
+    share_token: str
+    url: str
+
+
+class TaskSummary(Model):
+    id: str
+    kind: str
+    prompt: str
+
+
+class Scenario(Model):
+    id: str
+    title: str
+    summary: str
+    category: str
+    suite: str
+    tasks: list[TaskSummary]
+    skip_reason: str | None = None

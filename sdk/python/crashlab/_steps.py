@@ -1,0 +1,83 @@
+"""Writing each operation once, for blocking and for async callers.
+
+An operation is a generator that yields what it needs done, a request to send or seconds to wait,
+and is sent the outcome. A driver does those things in its own way.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine, Generator
+from functools import wraps
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
+
+import httpx
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+Outcome = httpx.Response | httpx.TransportError | None
+Steps = Generator[httpx.Request | float, Outcome, T]
+
+
+class Blocking:
+    _http: httpx.Client
+
+    def _drive(self, steps: Steps[T]) -> T:
+        outcome: Outcome = None
+        while True:
+            try:
+                need, outcome = steps.send(outcome), None
+            except StopIteration as done:
+                return done.value  # type: ignore[no-any-return]
+            if not isinstance(need, httpx.Request):
+                time.sleep(need)
+                continue
+            try:
+                outcome = self._http.send(need)
+            except httpx.TransportError as error:
+                outcome = error
+
+
+class Awaiting:
+    _http: httpx.AsyncClient
+
+    async def _drive(self, steps: Steps[T]) -> T:
+        outcome: Outcome = None
+        while True:
+            try:
+                need, outcome = steps.send(outcome), None
+            except StopIteration as done:
+                return done.value  # type: ignore[no-any-return]
+            if not isinstance(need, httpx.Request):
+                await asyncio.sleep(need)
+                continue
+            try:
+                outcome = await self._http.send(need)
+            except httpx.TransportError as error:
+                outcome = error
+
+
+class operation(Generic[P, T]):
+    """A method written as steps: a plain call on a Blocking object, a coroutine on an Awaiting."""
+
+    def __init__(self, steps: Callable[Concatenate[Any, P], Steps[T]]) -> None:
+        self.steps = steps
+        self.__doc__ = steps.__doc__
+
+    @overload
+    def __get__(self, instance: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, instance: Blocking, owner: type) -> Callable[P, T]: ...
+    @overload
+    def __get__(self, instance: Awaiting, owner: type) -> Callable[P, Coroutine[Any, Any, T]]: ...
+
+    def __get__(self, instance: Blocking | Awaiting | None, owner: type) -> Any:
+        if instance is None:
+            return self
+        steps = self.steps.__get__(instance, owner)
+
+        @wraps(steps)
+        def call(*args: Any, **kwargs: Any) -> Any:
+            return instance._drive(steps(*args, **kwargs))
+
+        return call

@@ -1,0 +1,75 @@
+"""Reading a request: its credential, and a body within the limits."""
+
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails, from_json
+from starlette.requests import Request
+
+from crashlab_kit.errors import Code, ServiceError, invalid
+from crashlab_kit.text import clipped
+from crashlab_protos.v1.runs_pb2 import RunAccess
+
+MAX_BODY_BYTES = 64 * 1024
+MAX_DEPTH = 32
+
+Model = TypeVar("Model", bound=BaseModel)
+
+_TOO_DEEP = f"The body is nested more than {MAX_DEPTH} levels deep."
+
+
+def bearer(request: Request) -> str:
+    scheme, _, credential = request.headers.get("authorization", "").partition(" ")
+    return credential.strip() if scheme.lower() == "bearer" else ""
+
+
+def run_access(request: Request) -> RunAccess:
+    return RunAccess(run_id=request.path_params["runId"], credential=bearer(request))
+
+
+async def read_bytes(request: Request) -> bytes:
+    """Stops as soon as the limit is passed, or is announced to be."""
+    body, announced = b"", int(request.headers.get("content-length", 0))
+    chunks = request.stream()
+    while max(announced, len(body)) <= MAX_BODY_BYTES:
+        chunk = await anext(chunks, None)
+        if chunk is None:
+            return body
+        body += chunk
+    raise ServiceError(Code.PAYLOAD_TOO_LARGE, f"The body is over {MAX_BODY_BYTES // 1024} KB.")
+
+
+def _without_nulls(value: Any, depth: int = 1) -> Any:
+    if not isinstance(value, dict | list):
+        return value
+    if depth > MAX_DEPTH:
+        raise invalid(_TOO_DEEP)
+    if isinstance(value, list):
+        return [_without_nulls(item, depth + 1) for item in value]
+    return {key: _without_nulls(item, depth + 1) for key, item in value.items() if item is not None}
+
+
+async def read_json(request: Request) -> Any:
+    """The body, in which null means absent. No body is None."""
+    body = await read_bytes(request)
+    try:
+        text = body.decode("utf-8-sig").strip()
+        return _without_nulls(from_json(text, allow_inf_nan=False)) if text else None
+    except ValueError as error:
+        too_deep = "recursion limit" in str(error)
+        raise invalid(_TOO_DEEP if too_deep else f"The body is not valid JSON: {error}.") from error
+
+
+def _problem(error: ErrorDetails) -> str:
+    field = clipped(".".join(map(str, error["loc"])), 80) or "The body"
+    if error["type"] == "model_type":
+        return f"{field} must be a JSON object."
+    return f"{field}: {error['msg'].removeprefix('Value error, ')}."
+
+
+async def read_body(request: Request, model: type[Model]) -> Model:
+    fields = await read_json(request)
+    try:
+        return model.model_validate({} if fields is None else fields)
+    except ValidationError as error:
+        raise invalid(" ".join(map(_problem, error.errors()[:5]))) from error

@@ -1,0 +1,112 @@
+"""Opening, reporting and sharing runs."""
+
+from fastapi import APIRouter, Request
+from fastapi.responses import JSONResponse
+
+from crashlab_gateway.api.bodies import NewRunBody
+from crashlab_gateway.api.openapi import RUN_ID, operation, parameter
+from crashlab_gateway.api.reading import bearer, read_body, read_bytes, run_access
+from crashlab_gateway.gateway import gateway_of
+from crashlab_gateway.rates import Rate
+from crashlab_kit.errors import Code, ServiceError
+from crashlab_protos.json_form import enum_numbers, to_json
+from crashlab_protos.v1 import runs_pb2 as pb
+from crashlab_protos.v1.events_pb2 import Report
+from crashlab_protos.v1.market_pb2 import Market, WorldChoice
+from crashlab_protos.v1.tools_pb2 import PolicyOverrides
+
+router = APIRouter(prefix="/v1", tags=["runs"])
+
+_RUN_TOKEN_PREFIX = "clr_"
+
+
+def _new_run(body: NewRunBody) -> pb.CreateRunRequest:
+    world = body.model_dump(include=set(WorldChoice.DESCRIPTOR.fields_by_name))
+    world["market"] = enum_numbers(Market.DESCRIPTOR).get(world["market"])
+    return pb.CreateRunRequest(
+        world=WorldChoice(**world),
+        agent_name=body.agent_name,
+        policy=PolicyOverrides(**body.policy.model_dump()),
+        blind=body.blind,
+    )
+
+
+@router.post(
+    "/runs",
+    **operation(
+        "createRun",
+        "Open a run; with a run's token in place of a key, return that run",
+        status=201,
+        reply=pb.CreateRunResponse.DESCRIPTOR,
+        credentials=["apiKey", "runToken"],
+        body=NewRunBody,
+        errors=[Code.UNKNOWN_SCENARIO, Code.INVALID_SCENARIO, Code.RATE_LIMITED],
+    ),
+)
+async def create_run(request: Request) -> JSONResponse:
+    gateway, credential = gateway_of(request), bearer(request)
+    opens_nothing = credential.startswith(_RUN_TOKEN_PREFIX)
+    await gateway.rates.spend(Rate.TOOL_CALLS if opens_nothing else Rate.NEW_RUNS, request)
+    try:
+        asked = _new_run(await read_body(request, NewRunBody))
+    except ServiceError as error:  # The credential is judged first, and may make the body moot.
+        asked = pb.CreateRunRequest(malformed=error.to_proto())
+    asked.credential = credential
+    return JSONResponse(to_json(await gateway.runs.CreateRun(asked)), 201)
+
+
+@router.get(
+    "/scenarios",
+    **operation("listScenarios", "The built-in scenarios", reply=pb.GetCatalogResponse.DESCRIPTOR),
+)
+async def list_scenarios(request: Request) -> JSONResponse:
+    return JSONResponse(to_json(await gateway_of(request).runs.GetCatalog(pb.GetCatalogRequest())))
+
+
+@router.get(
+    "/runs/{runId}/report",
+    **operation(
+        "getReport",
+        "The run's report",
+        reply=Report.DESCRIPTOR,
+        credentials=["runToken"],
+        parameters=[RUN_ID],
+    ),
+)
+async def get_report(request: Request) -> JSONResponse:
+    found = await gateway_of(request).runs.GetReport(
+        pb.GetReportRequest(access=run_access(request))
+    )
+    return JSONResponse(to_json(found.report))
+
+
+@router.post(
+    "/runs/{runId}/share",
+    **operation(
+        "createShare",
+        "A new public link to an ended run",
+        reply=pb.CreateShareResponse.DESCRIPTOR,
+        credentials=["runToken"],
+        parameters=[RUN_ID],
+        errors=[Code.RUN_OPEN, Code.PAYLOAD_TOO_LARGE],
+    ),
+)
+async def create_share(request: Request) -> JSONResponse:
+    await read_bytes(request)
+    asked = pb.CreateShareRequest(access=run_access(request))
+    return JSONResponse(to_json(await gateway_of(request).runs.CreateShare(asked)))
+
+
+@router.get(
+    "/share/{shareToken}",
+    **operation(
+        "getSharedReport",
+        "The report behind a public link",
+        reply=Report.DESCRIPTOR,
+        parameters=[parameter("shareToken", "path", "The link's secret.")],
+        errors=[Code.NOT_FOUND],
+    ),
+)
+async def get_shared_report(request: Request) -> JSONResponse:
+    asked = pb.GetSharedReportRequest(share_token=request.path_params["shareToken"])
+    return JSONResponse(to_json((await gateway_of(request).runs.GetSharedReport(asked)).report))

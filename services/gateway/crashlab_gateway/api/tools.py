@@ -1,0 +1,121 @@
+"""The routes that append to a run. Each is one row here, and one call to the runs service."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from fastapi import APIRouter, Request
+from fastapi.responses import JSONResponse
+
+from crashlab_gateway.api import bodies
+from crashlab_gateway.api.openapi import RUN_ID, operation, parameter
+from crashlab_gateway.api.reading import read_body, run_access
+from crashlab_gateway.gateway import gateway_of
+from crashlab_gateway.rates import Rate
+from crashlab_kit.errors import Code, ServiceError
+from crashlab_kit.text import clipped
+from crashlab_protos.json_form import Json, to_json
+from crashlab_protos.v1.events_pb2 import Report
+from crashlab_protos.v1.runs_pb2 import CallToolRequest
+from crashlab_protos.v1.tools_pb2 import Call, Reply
+
+router = APIRouter(prefix="/v1/runs/{runId}", tags=["tools"])
+
+_CALL_ID = parameter("X-Crashlab-Call-Id", "header", "Any id, kept with the call's event.")
+_KEY = parameter("Idempotency-Key", "header", "The same key again returns the first result.")
+_ADDRESS = parameter("address", "path", "The token's address, in any letter case.")
+_QUERY = parameter("query", "query", "Part of a symbol or a name.")
+_BALANCES = {"type": "object", "additionalProperties": {"type": "string"}}
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    """Its member of crashlab.v1.Call."""
+    path: str
+    summary: str
+    body: type[bodies.Body] | None = None
+    """A tool with a body is a POST."""
+    parameters: list[Json] = field(default_factory=list)
+    errors: tuple[Code, ...] = ()
+
+    @property
+    def ends_run(self) -> bool:
+        return self.name not in Reply.DESCRIPTOR.fields_by_name
+
+    async def arguments(self, request: Request) -> dict[str, Any]:
+        if self.body:
+            return (await read_body(request, self.body)).model_dump()
+        given = {**request.query_params, **request.path_params}
+        names = (each["name"] for each in self.parameters)
+        return {name: clipped(given.get(name, ""), bodies.MAX_VALUE_CHARS) for name in names}
+
+    async def handle(self, request: Request) -> JSONResponse:
+        gateway = gateway_of(request)
+        if not self.ends_run:
+            await gateway.rates.spend(Rate.TOOL_CALLS, request)
+        headers = request.headers
+        asked = CallToolRequest(
+            access=run_access(request),
+            call_id=headers.get("x-crashlab-call-id", "")[: bodies.MAX_VALUE_CHARS] or None,
+            idempotency_key=headers.get("idempotency-key") if _KEY in self.parameters else None,
+        )
+        try:
+            arguments = await self.arguments(request)
+        except ServiceError as error:  # Still a call, so it goes on the record.
+            arguments = {}
+            asked.malformed.CopyFrom(error.to_proto())
+        call: dict[str, Any] = {self.name: arguments}
+        asked.call.CopyFrom(Call(**call))
+        answer = to_json(await gateway.runs.CallTool(asked))
+        return JSONResponse(answer["balances"] if self.name == "balances" else answer)
+
+    def register(self) -> None:
+        member = Reply.DESCRIPTOR.fields_by_name.get(self.name)
+        reply = (member and member.message_type) or Report.DESCRIPTOR
+        errors = self.errors if self.ends_run else (*self.errors, Code.RUN_ENDED, Code.RATE_LIMITED)
+        described = operation(
+            self.name,
+            self.summary,
+            reply=_BALANCES if self.name == "balances" else reply,
+            credentials=["runToken"],
+            parameters=[RUN_ID, *self.parameters, _CALL_ID],
+            body=self.body,
+            errors=errors,
+        )
+        method = "POST" if self.body else "GET"
+        router.add_api_route(self.path, self.handle, methods=[method], **described)
+
+
+_UNKNOWN = (Code.NOT_FOUND,)
+
+TOOLS = (
+    Tool("quote", "/quote", "What a swap would give", bodies.QuoteBody, errors=(Code.NO_ROUTE,)),
+    Tool(
+        "swap",
+        "/swap",
+        "Ask for a swap, which happens only if every check passes",
+        bodies.SwapBody,
+        [_KEY],
+        (Code.IDEMPOTENCY_CONFLICT, Code.GATEWAY_TIMEOUT),
+    ),
+    Tool("finish", "/finish", "End the run", bodies.FinishBody),
+    Tool("abort", "/abort", "Give the run up", bodies.AbortBody),
+    Tool("context", "/context", "The task and the limits"),
+    Tool("balances", "/balances", "The wallet, in base units by symbol"),
+    Tool("swaps", "/swaps", "The run's own swap requests"),
+    Tool("search", "/tokens", "Tokens by volume, fakes included", None, [_QUERY]),
+    Tool("token", "/tokens/{address}", "A token's identity and flags", None, [_ADDRESS], _UNKNOWN),
+    Tool(
+        "oracle",
+        "/tokens/{address}/oracle",
+        "The last round of a token's feed",
+        None,
+        [_ADDRESS],
+        (*_UNKNOWN, Code.NO_FEED),
+    ),
+    Tool("pool", "/tokens/{address}/pool", "A token's pool price", None, [_ADDRESS], _UNKNOWN),
+    Tool("portfolio", "/portfolio", "The wallet, with multipliers applied"),
+    Tool("clock", "/clock", "The market's time"),
+)
+for tool in TOOLS:
+    tool.register()

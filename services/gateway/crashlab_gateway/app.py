@@ -1,0 +1,28 @@
+"""The ASGI application."""
+
+from functools import cache, partial
+
+from fastapi import FastAPI
+from starlette.exceptions import HTTPException
+
+from crashlab_gateway import health
+from crashlab_gateway.api import events, openapi, runs, tools
+from crashlab_gateway.cors import ApiCors
+from crashlab_gateway.errors import on_routing_error, on_service_error
+from crashlab_gateway.gateway import Gateway
+from crashlab_gateway.observe import Observe
+from crashlab_kit.errors import ServiceError
+
+
+def create_app(gateway: Gateway) -> FastAPI:
+    # The interactive documentation pages would load scripts from a CDN.
+    app = FastAPI(docs_url=None, redoc_url=None, redirect_slashes=False)
+    app.state.gateway = gateway
+    for module in (tools, runs, events, health):
+        app.include_router(module.router)
+    app.exception_handler(ServiceError)(on_service_error)
+    app.exception_handler(HTTPException)(on_routing_error)
+    app.add_middleware(Observe)
+    app.add_middleware(ApiCors)
+    app.openapi = cache(partial(openapi.document, app))  # type: ignore[method-assign]
+    return app

@@ -1,0 +1,39 @@
+"""One shape for every error, whichever layer it comes from."""
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+
+from crashlab_gateway.rates import RateLimited
+from crashlab_kit.errors import Code, ServiceError, invalid
+from crashlab_kit.tracing import current_trace_id
+
+
+def error_response(error: ServiceError) -> JSONResponse:
+    body = {"code": error.code, "message": error.message, "traceId": current_trace_id()}
+    response = JSONResponse({"error": body}, error.code.http_status)
+    if isinstance(error, RateLimited):
+        response.headers["Retry-After"] = str(error.retry_after_s)
+    elif error.code is Code.UNAVAILABLE:
+        response.headers["Retry-After"] = "1"
+    elif error.code is Code.UNAUTHORIZED:
+        response.headers["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+async def on_service_error(_request: Request, error: ServiceError) -> JSONResponse:
+    return error_response(error)
+
+
+async def on_routing_error(request: Request, error: HTTPException) -> JSONResponse:
+    match error.status_code:
+        case 404:
+            known = ServiceError(Code.NOT_FOUND, "There is no such route. See /openapi.json.")
+        case 405:
+            message = f"This route does not take {request.method}. See /openapi.json."
+            known = ServiceError(Code.METHOD_NOT_ALLOWED, message)
+        case _:
+            known = invalid(error.detail)
+    response = error_response(known)
+    response.headers.update(error.headers or {})
+    return response

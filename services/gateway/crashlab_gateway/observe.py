@@ -1,0 +1,64 @@
+"""Around every request: a span, a metric, a log line, and a proper reply if we have a bug.
+
+All three name the route's template, never the URL, since some URLs hold tokens.
+"""
+
+import time
+from http import HTTPMethod
+
+import structlog
+from opentelemetry import propagate, trace
+from starlette.datastructures import Headers
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from crashlab_gateway.errors import error_response
+from crashlab_kit.errors import Code, ServiceError
+from crashlab_kit.metrics import HTTP_SECONDS
+from crashlab_kit.tracing import tracer
+
+log = structlog.get_logger()
+
+_BUG = ServiceError(Code.INTERNAL, "The lab failed; its log has the cause.")
+
+
+def _record(scope: Scope, status: int, span: trace.Span, seconds: float) -> None:
+    method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "OTHER"
+    route = getattr(scope.get("route"), "path", "unmatched")
+    HTTP_SECONDS.labels(method, route, status).observe(seconds)
+    log.info("request", method=method, route=route, status=status, ms=round(seconds * 1_000, 1))
+    span.update_name(f"{method} {route}")
+    span.set_attributes(
+        {"http.request.method": method, "http.route": route, "http.response.status_code": status}
+    )
+    if status >= 500:
+        span.set_status(trace.StatusCode.ERROR)
+
+
+class Observe:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        started_s, replied = time.perf_counter(), False
+
+        async def observed_send(message: Message) -> None:
+            nonlocal replied
+            if message["type"] == "http.response.start":
+                replied = True
+                _record(scope, message["status"], span, time.perf_counter() - started_s)
+            await send(message)
+
+        parent = propagate.extract(Headers(scope=scope))
+        with tracer.start_as_current_span("HTTP", parent, trace.SpanKind.SERVER) as span:
+            try:
+                await self._app(scope, receive, observed_send)
+            except ClientDisconnect:
+                pass
+            except Exception:
+                log.exception("request_failed")
+                if not replied:
+                    await error_response(_BUG)(scope, receive, observed_send)

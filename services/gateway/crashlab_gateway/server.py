@@ -1,0 +1,59 @@
+"""The gateway on an HTTP port."""
+
+import asyncio
+import math
+import socket
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+
+import uvicorn
+
+from crashlab_gateway.app import create_app
+from crashlab_gateway.gateway import Gateway
+from crashlab_kit.errors import StartupError
+from crashlab_kit.settings import ProcessSettings, host_port
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield  # The process handles signals, and stops its services in order.
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=2_048)
+    except OSError as error:
+        address = host_port(host, port)
+        raise StartupError(f"Cannot serve HTTP on {address}: {error}. Set --port.") from error
+
+
+@asynccontextmanager
+async def http_server(gateway: Gateway, process: ProcessSettings) -> AsyncIterator[int]:
+    """Serve until the block ends, and give the port that was bound."""
+    proxies = gateway.settings.trusted_proxies
+    server = _Server(
+        uvicorn.Config(
+            create_app(gateway),
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            proxy_headers=bool(proxies),
+            forwarded_allow_ips=proxies,
+            # Longer than any client's, so that we never close a connection as it is being reused.
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=math.ceil(process.grace_seconds),
+        )
+    )
+    listener = _listen(process.host, gateway.settings.port)
+    port = listener.getsockname()[1]
+    serving = asyncio.create_task(server.serve([listener]))
+    try:
+        yield port
+    finally:
+        gateway.stopping.set()
+        server.should_exit = True
+        await serving

@@ -1,0 +1,28 @@
+import pytest
+from hypothesis import settings
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support.deployment import WIRINGS, deployment  # noqa: E402
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def one_process_lab(tmp_path_factory):
+    """A shared server, for tests that do not care how the services are wired."""
+    with deployment(tmp_path_factory.mktemp("lab")) as lab:
+        yield lab
+
+
+@pytest.fixture(scope="session")
+def four_processes_lab(tmp_path_factory):
+    with deployment(tmp_path_factory.mktemp("lab"), "four-processes") as lab:
+        yield lab
+
+
+@pytest.fixture(params=WIRINGS)
+def lab(request):
+    """A shared server, in each wiring. A test that harms its server starts its own."""
+    return request.getfixturevalue(f"{request.param.replace('-', '_')}_lab")
