@@ -15,6 +15,7 @@ from crashlab_kit.errors import Code, ServiceError
 class Rate(Enum):
     NEW_RUNS = 30, "new runs"
     TOOL_CALLS = 600, "tool calls"
+    ACCOUNT_ACTIONS = 10, "key changes and requests for sign-in links"
 
     def __init__(self, per_minute: int, what: str) -> None:
         self.limit = RateLimitItemPerMinute(per_minute, namespace=what)

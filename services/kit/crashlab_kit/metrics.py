@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from prometheus_client import Counter, Histogram, start_http_server
+from prometheus_client import Counter, Gauge, Histogram, start_http_server
 
 from crashlab_kit.errors import StartupError
 
@@ -25,6 +25,14 @@ POLICY_DECISIONS = Counter("crashlab_policy_decisions", "Decisions of the policy
 POLICY_REFUSALS = Counter("crashlab_policy_failed_checks", "Checks that failed.", ["check"])
 RUNS_STARTED = Counter("crashlab_runs_started", "Runs opened.")
 RUNS_ENDED = Counter("crashlab_runs_ended", "Runs ended.", ["verdict", "grade"])
+OPEN_RUNS = Gauge(
+    "crashlab_open_runs", "Runs open in the whole ledger. Replicas all report them: take the max."
+)
+RATE_LIMIT_STORE_UP = Gauge(
+    "crashlab_rate_limit_store_up",
+    "Whether the shared store of rate limits answers. Absent when there is none.",
+    ["store"],
+)
 COMMIT_SECONDS = Histogram(
     "crashlab_ledger_commit_duration_seconds",
     "Time to make a write durable, waiting included.",

@@ -13,7 +13,6 @@ from crashlab_kit.metrics import RUNS_ENDED
 from crashlab_protos.json_form import enum_text
 from crashlab_protos.v1.events_pb2 import Event, Grade, Report, Verdict
 from crashlab_protos.v1.tools_pb2 import Error
-from crashlab_runs.changes import Changes
 from crashlab_runs.limits import MAX_EVENTS
 from crashlab_runs.model import TIMEOUT, Entry, Head, RunRef
 from crashlab_runs.report import build_report
@@ -35,9 +34,8 @@ class Appended(NamedTuple):
 
 
 class Recorder:
-    def __init__(self, ledger: Ledger, changes: Changes, clock: Clock) -> None:
+    def __init__(self, ledger: Ledger, clock: Clock) -> None:
         self._ledger = ledger
-        self._changes = changes
         self._clock = clock
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
@@ -61,7 +59,6 @@ class Recorder:
         if not after.is_open:
             report = build_report(after, [*await self._ledger.events(head), entry.event])
         await self._ledger.append(after, entry, report)
-        self._changes.announce(head.run_id)
         if report:
             verdict = enum_text(Verdict.DESCRIPTOR, report.verdict)
             grade = enum_text(Grade.DESCRIPTOR, report.scorecard.verdict)

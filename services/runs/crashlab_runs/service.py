@@ -16,7 +16,6 @@ from crashlab_protos.v1.market_pb2 import ListScenariosRequest
 from crashlab_protos.v1.market_pb2_grpc import MarketServiceStub
 from crashlab_runs.access import Doorman
 from crashlab_runs.calls import Calls
-from crashlab_runs.changes import Changes
 from crashlab_runs.credentials import RUN_TOKEN_PREFIX, unauthorized
 from crashlab_runs.model import Head
 from crashlab_runs.opening import Opener
@@ -43,10 +42,10 @@ class RunService:
         self._accounts = Accounts(database, clock)
         self._shares = Shares(database, clock)
         self._ledger = ledger = Ledger(database)
-        self._changes = Changes()
+        self._changes = database.changes
         self._doorman = Doorman(ledger, clock)
         self._opener = Opener(ledger, market, clock)
-        self._recorder = Recorder(ledger, self._changes, clock)
+        self._recorder = Recorder(ledger, clock)
         self._calls = Calls(self._doorman, ledger, self._recorder, Tools(ledger, market, policy))
 
     @asynccontextmanager

@@ -14,6 +14,7 @@ from sqlalchemy.exc import ArgumentError, OperationalError
 
 from crashlab_kit.errors import Code, ServiceError, StartupError
 from crashlab_kit.metrics import COMMIT_SECONDS
+from crashlab_runs.changes import Changes
 from crashlab_runs.settings import DatabaseSettings
 from crashlab_runs.store.schema import migrate
 
@@ -37,6 +38,7 @@ Scope = str | Lookup
 
 class Database:
     def __init__(self, engine: Engine) -> None:
+        self.changes = Changes()
         self._engine = engine
         self._readers = ThreadPoolExecutor(_READERS, "ledger-read")
         # SQLite takes one writer at a time, and a queue is fairer than its busy-wait.
@@ -49,6 +51,10 @@ class Database:
         """Returns once the work is durable."""
         with COMMIT_SECONDS.time():
             return await self._transact(self._writer, work)
+
+    async def ping(self) -> None:
+        """Raises the error `unavailable` unless the database answers."""
+        await self.read(LOOKUP, lambda c: c.exec_driver_sql("SELECT 1").all())
 
     def close(self) -> None:
         self._readers.shutdown()

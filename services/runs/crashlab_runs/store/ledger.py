@@ -87,6 +87,7 @@ class Ledger:
             connection.execute(_INSERT_EVENT, _event_row(head, Entry(start)))
 
         await self._database.write(head.account_id, work)
+        self._database.changes.announce(head.ref)
 
     async def append(self, head: Head, entry: Entry, ending: Report | None) -> None:
         """Commit an entry, the head that follows from it and, if it ends the run, the result."""
@@ -104,6 +105,7 @@ class Ledger:
             await self._database.write(head.account_id, work)
         except IntegrityError as error:
             raise Overtaken from error
+        self._database.changes.announce(head.ref)
 
     async def head(self, run: RunRef) -> Head | None:
         row = await self._database.read(
