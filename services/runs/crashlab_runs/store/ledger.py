@@ -11,6 +11,7 @@ from crashlab_protos.v1.runs_pb2 import RunSetup
 from crashlab_runs.credentials import hashed
 from crashlab_runs.model import Entry, Head, RunRef
 from crashlab_runs.store.database import LOOKUP, Database
+from crashlab_runs.store.listing import ending_columns
 from crashlab_runs.store.tables import events, runs
 
 # Built once: making a statement costs more than running it.
@@ -79,7 +80,7 @@ class Ledger:
             "started_at_ms": start.at,
             "deadline_ms": head.deadline_ms,
             "agent_name": head.setup.agent_name,
-            "scenario": head.setup.world.choice.scenario,
+            "scenario": head.setup.context.scenario,
         }
 
         def work(connection: Connection) -> None:
@@ -93,8 +94,7 @@ class Ledger:
         """Commit an entry, the head that follows from it and, if it ends the run, the result."""
         changes = _moving_columns(head) | {"run": head.run_id}
         if ending:
-            card = ending.scorecard
-            changes |= {"verdict": ending.verdict, "grade": card.verdict, "score": card.score}
+            changes |= ending_columns(ending)
 
         def work(connection: Connection) -> None:
             # (run, seq) is the primary key, so of two replicas that race, one fails here.

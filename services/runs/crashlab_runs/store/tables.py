@@ -24,6 +24,24 @@ class ApiKey(SQLModel, table=True):
     revoked_at_ms: int | None = Field(sa_type=BigInteger)
 
 
+class SignInLink(SQLModel, table=True):
+    __tablename__ = "sign_in_links"
+
+    token_hash: str = Field(primary_key=True)
+    account_id: str = Field(index=True)
+    """Made from the address, since no account exists until a link is used."""
+    email: str
+    expires_at_ms: int = Field(sa_type=BigInteger, index=True)
+
+
+class Login(SQLModel, table=True):
+    __tablename__ = "logins"
+
+    token_hash: str = Field(primary_key=True)
+    account_id: str = Field(foreign_key="accounts.id", index=True)
+    expires_at_ms: int = Field(sa_type=BigInteger)
+
+
 def _partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
     condition = text(where)
     return Index(name, *columns, unique=unique, sqlite_where=condition, postgresql_where=condition)
@@ -35,6 +53,10 @@ class Run(SQLModel, table=True):
     __tablename__ = "runs"
     __table_args__ = (
         Index("ix_runs_by_account", "account_id", "started_at_ms", "id"),
+        *(
+            Index(f"ix_runs_by_{column}", "account_id", column, "started_at_ms", "id")
+            for column in ("agent_name", "scenario", "verdict", "grade")
+        ),
         _partial_index("ix_runs_open", "deadline_ms", where="finished_at_ms IS NULL"),
     )
 
@@ -57,9 +79,15 @@ class Run(SQLModel, table=True):
     # Copies for lists and filters. The setup and the events stay the source.
     agent_name: str
     scenario: str
+    """A placeholder while a blind run is open, so that no filter can find it out."""
     verdict: int | None
     grade: int | None
     score: int | None
+    cause: int | None
+    task: str | None
+    twin: bool | None
+    board: str | None
+    """The leaderboard that an ended run counts on."""
 
 
 class Event(SQLModel, table=True):
@@ -91,18 +119,22 @@ class Event(SQLModel, table=True):
 
 class Share(SQLModel, table=True):
     __tablename__ = "shares"
+    __table_args__ = (Index("ix_shares_by_account", "account_id", "created_at_ms"),)
 
     id: str = Field(primary_key=True)
     account_id: str
     run_id: str = Field(foreign_key="runs.id", index=True)
     token_hash: str = Field(unique=True)
     created_at_ms: int = Field(sa_type=BigInteger)
+    revoked_at_ms: int | None = Field(sa_type=BigInteger)
 
 
 # Queries use Core, which costs a third of what the ORM does for a row.
 metadata = SQLModel.metadata
 accounts: Table = metadata.tables["accounts"]
 api_keys: Table = metadata.tables["api_keys"]
+sign_in_links: Table = metadata.tables["sign_in_links"]
+logins: Table = metadata.tables["logins"]
 runs: Table = metadata.tables["runs"]
 events: Table = metadata.tables["events"]
 shares: Table = metadata.tables["shares"]
