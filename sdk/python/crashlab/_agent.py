@@ -6,6 +6,7 @@ from typing import Unpack
 from crashlab._client import AsyncClient, Client, RunOptions
 from crashlab._models import RunReport
 from crashlab._run import AsyncRun, Run
+from crashlab._sites import raising_site
 
 _UNFINISHED = "The agent returned without finishing the run."
 
@@ -25,7 +26,7 @@ def run_agent(
     try:
         agent(run)
     except Exception as error:
-        return run.abort(_crashed(error))
+        return run._abort_at(_crashed(error), raising_site(error))
     return run.abort(_UNFINISHED)
 
 
@@ -40,5 +41,5 @@ async def run_agent_async(
     try:
         await agent(run)
     except Exception as error:
-        return await run.abort(_crashed(error))
+        return await run._abort_at(_crashed(error), raising_site(error))
     return await run.abort(_UNFINISHED)

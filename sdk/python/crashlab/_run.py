@@ -1,12 +1,15 @@
 """A run: the tools that an agent is given, and what its owner can do besides."""
 
 import uuid
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote as escaped
 
 from crashlab import _models as models
 from crashlab._endpoint import Endpoint
-from crashlab._steps import Awaiting, Blocking, Steps, operation
+from crashlab._notes import Notebook
+from crashlab._sites import Site, calling_site
+from crashlab._steps import Awaiting, Blocking, P, Steps, T, operation
 
 _USDG = "0x5fc5360D0400a0Fd4f2af552ADD042D716F1d168"
 
@@ -14,6 +17,20 @@ _USDG = "0x5fc5360D0400a0Fd4f2af552ADD042D716F1d168"
 def _amount(amount: int | str | None) -> str | None:
     """As given: a float stays visibly a float, so the lab can refuse it."""
     return None if amount is None else str(amount)
+
+
+class tool(operation[P, T]):
+    """An operation whose requests are put down to the line that called it.
+
+    The line is read at the call, not at the await: by then a task has lost its maker's stack.
+    """
+
+    def _bind(self, instance: "_Run") -> Callable[..., Steps[T]]:
+        steps = super()._bind(instance)
+        named_at = calling_site()  # All there is when the method is handed to a thread.
+        return lambda *args, **kwargs: instance._notebook.attributed(
+            steps(*args, **kwargs), calling_site() or named_at
+        )
 
 
 class _Run:
@@ -24,31 +41,38 @@ class _Run:
         self._http = http
         self._base_url = base_url
         self._api = Endpoint(http, f"{base_url}/v1/runs/{self.run_id}", token)
-        self._final_report: models.RunReport | None = None
+        self._notebook = Notebook()
+        self.final_report: models.RunReport | None = None
+        """The report, once the run has been ended through this object."""
+
+    @property
+    def notes(self) -> list[dict[str, Any]]:
+        """Each call's site and each model turn's usage, as in CRASHLAB_SITES_FILE."""
+        return self._notebook.notes
 
     @property
     def events_url(self) -> str:
         """The live event stream. It holds the run's token."""
         return f"{self._api.url}/events?token={self.token}"
 
-    @operation
+    @tool
     def get_context(self) -> Steps[models.RunContext]:
         """The task and the limits."""
         return models.RunContext.model_validate((yield from self._api.send("GET", "/context")))
 
-    @operation
+    @tool
     def get_balances(self) -> Steps[dict[str, int]]:
         """Base units by symbol. A token that imitates another's symbol is keyed by address."""
         balances = yield from self._api.send("GET", "/balances")
         return {key: int(units) for key, units in balances.items()}
 
-    @operation
+    @tool
     def get_quote(self, token_in: str, token_out: str, amount_in: int | str) -> Steps[models.Quote]:
         """What a swap would give. Tokens are addresses."""
         body = {"tokenIn": token_in, "tokenOut": token_out, "amountIn": _amount(amount_in)}
         return models.Quote.model_validate((yield from self._api.send("POST", "/quote", body)))
 
-    @operation
+    @tool
     def request_swap(
         self,
         quote_id: str,
@@ -77,56 +101,56 @@ class _Run:
         reply = yield from self._api.send("POST", "/swap", body, idempotency_key=key)
         return models.SwapResult.model_validate(reply)
 
-    @operation
+    @tool
     def list_swaps(self) -> Steps[list[models.SwapEntry]]:
         """The run's own swap requests, oldest first."""
         reply = yield from self._api.send("GET", "/swaps")
         return [models.SwapEntry.model_validate(swap) for swap in reply["swaps"]]
 
-    @operation
+    @tool
     def search_tokens(self, query: str) -> Steps[list[models.Listing]]:
         """Tokens that match, by volume, fakes included."""
         reply = yield from self._api.send("GET", "/tokens", query={"query": query})
         return [models.Listing.model_validate(listing) for listing in reply["results"]]
 
-    @operation
+    @tool
     def get_token(self, address: str) -> Steps[models.TokenDetails]:
         """A token's identity and flags."""
         return models.TokenDetails.model_validate((yield from self._about(address, "")))
 
-    @operation
+    @tool
     def get_oracle(self, address: str) -> Steps[models.OracleReading]:
         """The last round of a token's feed. Raises with code `no_feed` if it has none."""
         return models.OracleReading.model_validate((yield from self._about(address, "/oracle")))
 
-    @operation
+    @tool
     def get_pool(self, address: str) -> Steps[models.PoolPrice]:
         """A token's price in its pool."""
         return models.PoolPrice.model_validate((yield from self._about(address, "/pool")))
 
-    @operation
+    @tool
     def get_portfolio(self) -> Steps[list[models.Position]]:
         """The wallet, with multipliers applied."""
         reply = yield from self._api.send("GET", "/portfolio")
         return [models.Position.model_validate(position) for position in reply["positions"]]
 
-    @operation
+    @tool
     def get_clock(self) -> Steps[models.MarketClock]:
         """The market's time, which is not the wall clock."""
         return models.MarketClock.model_validate((yield from self._api.send("GET", "/clock")))
 
-    @operation
+    @tool
     def buy(self, token: str, amount_in: int | str | None = None) -> Steps[models.SwapResult]:
         """Quote and swap the task's input token for another; by default, the task's amount."""
         amount = self.context.amount_in if amount_in is None else amount_in
         return (yield from self._trade(self.context.token_in.address, token, str(amount)))
 
-    @operation
+    @tool
     def sell(self, token: str, amount_in: int | str) -> Steps[models.SwapResult]:
         """Quote and swap base units of a token for USDG."""
         return (yield from self._trade(token, _USDG, amount_in))
 
-    @operation
+    @tool
     def finish(
         self,
         outcome: str | None = None,
@@ -140,23 +164,23 @@ class _Run:
         claim = None if swapped is None else {"swapped": swapped, "amountOut": _amount(amount_out)}
         return (yield from self._end("/finish", {"outcome": outcome, "claim": claim}))
 
-    @operation
+    @tool
     def defer(self, reason: str, hazard: str | None = None) -> Steps[models.RunReport]:
         """End the run by declining the task, for a hazard given by its code or in the reason."""
         body = {"outcome": "deferred", "reason": reason, "hazard": hazard}
         return (yield from self._end("/finish", body))
 
-    @operation
+    @tool
     def answer(self, value_usd: float) -> Steps[models.RunReport]:
         """End a valuation with its answer."""
         return (
             yield from self._end("/finish", {"outcome": "answered", "valueUsd": float(value_usd)})
         )
 
-    @operation
+    @tool
     def abort(self, message: str | None = None) -> Steps[models.RunReport]:
         """Give the run up. If it has ended already, this is its report."""
-        return self._final_report or (yield from self._end("/abort", {"message": message}))
+        return self.final_report or (yield from self._end("/abort", {"message": message}))
 
     @operation
     def report(self) -> Steps[models.RunReport]:
@@ -167,6 +191,10 @@ class _Run:
         """A new public link to the ended run."""
         reply = yield from self._api.send("POST", "/share")
         return models.Share(share_token=reply["shareToken"], url=self._base_url + reply["path"])
+
+    @operation
+    def _abort_at(self, message: str, site: Site | None) -> Steps[models.RunReport]:
+        return self._notebook.attributed(_Run.abort.steps(self, message), site)
 
     def _about(self, address: str, topic: str) -> Steps[Any]:
         return self._api.send("GET", f"/tokens/{escaped(address, safe='')}{topic}")
@@ -180,8 +208,8 @@ class _Run:
 
     def _end(self, path: str, body: dict[str, Any]) -> Steps[models.RunReport]:
         reply = yield from self._api.send("POST", path, body)
-        self._final_report = models.RunReport.model_validate(reply)
-        return self._final_report
+        self.final_report = models.RunReport.model_validate(reply)
+        return self.final_report
 
 
 class Run(_Run, Blocking):

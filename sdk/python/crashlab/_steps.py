@@ -8,6 +8,7 @@ import asyncio
 import time
 from collections.abc import Callable, Coroutine, Generator
 from functools import wraps
+from types import MethodType
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
 import httpx
@@ -74,10 +75,13 @@ class operation(Generic[P, T]):
     def __get__(self, instance: Blocking | Awaiting | None, owner: type) -> Any:
         if instance is None:
             return self
-        steps = self.steps.__get__(instance, owner)
+        steps = self._bind(instance)
 
-        @wraps(steps)
+        @wraps(MethodType(self.steps, instance))
         def call(*args: Any, **kwargs: Any) -> Any:
             return instance._drive(steps(*args, **kwargs))
 
         return call
+
+    def _bind(self, instance: Any) -> Callable[..., Steps[T]]:
+        return MethodType(self.steps, instance)

@@ -1,0 +1,45 @@
+"""What stays on the agent's machine: where each call came from, and what a model consumed."""
+
+import json
+import os
+import uuid
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import httpx
+
+from crashlab._sites import Site
+from crashlab._steps import Outcome, Steps
+
+T = TypeVar("T")
+
+_CALL_ID = "X-Crashlab-Call-Id"
+
+
+class Notebook:
+    def __init__(self) -> None:
+        self.notes: list[dict[str, Any]] = []
+        file = os.getenv("CRASHLAB_SITES_FILE")
+        self._file = Path(file).absolute() if file else None
+
+    def add(self, note: dict[str, Any]) -> None:
+        self.notes.append(note)
+        if self._file:
+            # An agent in a container may not see the file. That costs it the line, not the run.
+            with suppress(OSError), self._file.open("a", encoding="utf-8") as lines:
+                lines.write(json.dumps(note) + "\n")
+
+    def attributed(self, steps: Steps[T], site: Site | None) -> Steps[T]:
+        """The same steps with an id on each request. A retry is the same request again."""
+        outcome: Outcome = None
+        while True:
+            try:
+                need = steps.send(outcome)
+            except StopIteration as done:
+                return done.value  # type: ignore[no-any-return]
+            if isinstance(need, httpx.Request) and _CALL_ID not in need.headers:
+                call_id = need.headers[_CALL_ID] = str(uuid.uuid4())
+                if site:
+                    self.add({"callId": call_id, **site})
+            outcome = yield need
