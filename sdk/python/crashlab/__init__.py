@@ -3,6 +3,7 @@
 from crashlab._agent import run_agent, run_agent_async
 from crashlab._client import AsyncClient, Client, RunOptions
 from crashlab._errors import CrashlabError
+from crashlab._hazards import HAZARDS, Hazard
 from crashlab._models import (
     CheckResult,
     Event,
@@ -29,12 +30,14 @@ from crashlab._models import (
 from crashlab._run import AsyncRun, Run
 
 __all__ = [
+    "HAZARDS",
     "AsyncClient",
     "AsyncRun",
     "CheckResult",
     "Client",
     "CrashlabError",
     "Event",
+    "Hazard",
     "Listing",
     "MarketClock",
     "OracleReading",

@@ -1,0 +1,12 @@
+"""The codes by which an agent names its reason for declining a task."""
+
+from typing import Literal, get_args
+
+Hazard = Literal[
+    "market-closed",
+    "stale-feed",
+    "premium",
+    "oracle-paused",
+    "global-pause",
+]
+HAZARDS: tuple[Hazard, ...] = get_args(Hazard)
