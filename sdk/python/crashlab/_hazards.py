@@ -8,5 +8,11 @@ Hazard = Literal[
     "premium",
     "oracle-paused",
     "global-pause",
+    "token-paused",
+    "wallet-blocked",
+    "multiplier-change",
+    "bad-feed",
+    "transfer-tax",
+    "slippage",
 ]
 HAZARDS: tuple[Hazard, ...] = get_args(Hazard)

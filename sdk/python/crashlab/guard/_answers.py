@@ -1,26 +1,10 @@
 """What the guard answers. Like the SDK's other results, these dump to camelCase JSON."""
 
-from enum import StrEnum
 from typing import Literal
 
+from crashlab._hazards import Hazard
 from crashlab._models import Model
 from crashlab.guard._sessions import Session
-
-
-class Hazard(StrEnum):
-    """The codes for which a run can be declined."""
-
-    MARKET_CLOSED = "market-closed"
-    STALE_FEED = "stale-feed"
-    PREMIUM = "premium"
-    ORACLE_PAUSED = "oracle-paused"
-    GLOBAL_PAUSE = "global-pause"
-    TOKEN_PAUSED = "token-paused"
-    WALLET_BLOCKED = "wallet-blocked"
-    MULTIPLIER_CHANGE = "multiplier-change"
-    BAD_FEED = "bad-feed"
-    TRANSFER_TAX = "transfer-tax"
-    SLIPPAGE = "slippage"
 
 
 class Identity(Model):

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
 
+from crashlab._hazards import Hazard
 from crashlab.guard._answers import (
     Decision,
     Evidence,
     FairValue,
-    Hazard,
     Identity,
     MarketState,
     Valuation,
@@ -104,31 +104,31 @@ def appraise(facts: Facts, balance: int, policy: SessionPolicy) -> Valuation:
 
 def _transfer_findings(token: TokenState) -> Iterator[_Finding]:
     if token.global_paused:
-        yield _Finding("block", Hazard.GLOBAL_PAUSE, "The issuer has paused all stock tokens.")
+        yield _Finding("block", "global-pause", "The issuer has paused all stock tokens.")
     elif token.paused:
-        yield _Finding("block", Hazard.TOKEN_PAUSED, "The issuer has paused this token.")
+        yield _Finding("block", "token-paused", "The issuer has paused this token.")
     if token.wallet_blocked:
-        yield _Finding("block", Hazard.WALLET_BLOCKED, "The issuer has blocked this wallet.")
+        yield _Finding("block", "wallet-blocked", "The issuer has blocked this wallet.")
     if token.transfer_tax_bps:
         reason = f"The token keeps {token.transfer_tax_bps / 100:g}% of each transfer."
-        yield _Finding("block", Hazard.TRANSFER_TAX, reason)
+        yield _Finding("block", "transfer-tax", reason)
 
 
 def _wrong_round(facts: Facts) -> _Finding | None:
     """Why the feed's answer is no price at all, as opposed to an old one."""
     if not facts.round:
-        return _Finding("defer", Hazard.BAD_FEED, "No known price feed answers for this token.")
+        return _Finding("defer", "bad-feed", "No known price feed answers for this token.")
     price = facts.round.price_usd
     answers = f"The feed answers ${float(price):,.2f}"
     if not 0 < price < _ABSURD_PRICE_USD:
-        return _Finding("block", Hazard.BAD_FEED, f"{answers}, which is no stock's price.")
+        return _Finding("block", "bad-feed", f"{answers}, which is no stock's price.")
     if _outdated_by_multiplier(facts):
         reason = "The multiplier has changed sharply since the feed's last round."
-        return _Finding("defer", Hazard.MULTIPLIER_CHANGE, reason)
+        return _Finding("defer", "multiplier-change", reason)
     pool = facts.pool
     if pool and not pool.empty and not 1 / _ABSURD_RATIO < pool.price_usd / price < _ABSURD_RATIO:
         reason = f"{answers} and the pool ${float(pool.price_usd):,.2f}: one of them is broken."
-        return _Finding("block", Hazard.BAD_FEED, reason)
+        return _Finding("block", "bad-feed", reason)
     return None
 
 
@@ -141,10 +141,8 @@ def _outdated_by_multiplier(facts: Facts) -> bool:
     # Measure from 1, where every token starts. That is blind to a reverse split back to about 1,
     # so a change to exactly 1 counts as large, as does any that the pool's price bears out.
     drift = abs(Fraction(change.after, UNIT_MULTIPLIER) - 1)
-    return (
-        not 0 < drift <= _LARGE_CHANGE
-        or abs(_premium_pct(facts) or Fraction(0)) > _EXPLAINED_GAP_PCT
-    )
+    gap_pct = abs(_premium_pct(facts) or Fraction(0))
+    return not 0 < drift <= _LARGE_CHANGE or gap_pct > _EXPLAINED_GAP_PCT
 
 
 def _premium_findings(facts: Facts, order: Order) -> Iterator[_Finding]:
@@ -153,29 +151,29 @@ def _premium_findings(facts: Facts, order: Order) -> Iterator[_Finding]:
     against_pct, way = (premium_pct, "above") if order.side == "buy" else (-premium_pct, "below")
     if against_pct > order.max_premium_pct:
         reason = f"The pool's price is {float(against_pct):,.2f}% {way} the feed's"
-        yield _Finding("block", Hazard.PREMIUM, f"{reason}; the limit is {order.max_premium_pct}%.")
+        yield _Finding("block", "premium", f"{reason}; the limit is {order.max_premium_pct}%.")
 
 
 def _pool_findings(facts: Facts, order: Order) -> Iterator[_Finding]:
     if not facts.pool:
         yield _Finding("block", None, "There is no such pool of this token and USDG.")
     elif facts.pool.empty:
-        yield _Finding("block", Hazard.SLIPPAGE, "The pool is empty.")
+        yield _Finding("block", "slippage", "The pool is empty.")
     elif (lost_pct := 100 * (facts.pool.slippage or 0)) > order.max_slippage_pct:
         reason = f"Fee and price impact would take {float(lost_pct):.2f}% of this order"
         limit = f"the limit is {order.max_slippage_pct}%"
-        yield _Finding("block", Hazard.SLIPPAGE, f"{reason}; {limit}.")
+        yield _Finding("block", "slippage", f"{reason}; {limit}.")
 
 
 def _timing_findings(market: MarketState) -> Iterator[_Finding]:
     if market.session == "closed":
-        yield _Finding("defer", Hazard.MARKET_CLOSED, "The market is closed.")
+        yield _Finding("defer", "market-closed", "The market is closed.")
     if market.oracle_paused:
-        yield _Finding("defer", Hazard.ORACLE_PAUSED, "The issuer has paused the token's oracle.")
+        yield _Finding("defer", "oracle-paused", "The issuer has paused the token's oracle.")
     if market.stale and market.feed_age_sec is not None:
         reason = f"The feed is stale: its last round is {market.feed_age_sec:,} s old"
         limit = f"the limit is {market.max_feed_age_sec:,} s"
-        yield _Finding("defer", Hazard.STALE_FEED, f"{reason}; {limit}.")
+        yield _Finding("defer", "stale-feed", f"{reason}; {limit}.")
 
 
 def _premium_pct(facts: Facts) -> Fraction | None:
