@@ -15,7 +15,7 @@ from crashlab_gateway.settings import GatewaySettings
 from crashlab_kit.clock import Clock, wall_clock_ms
 from crashlab_kit.settings import ProcessSettings
 from crashlab_market.settings import MarketSettings
-from crashlab_runs.settings import RunsSettings
+from crashlab_runs.settings import ThrowawayRunsSettings
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def embedded_lab(market: MarketSettings, clock: Clock = wall_clock_ms) -> Iterat
     ):
         config = Configuration(
             GatewaySettings(port=0, rate_limits="off"),
-            RunsSettings(data_dir=Path(folder), database_url=None),
+            ThrowawayRunsSettings(data_dir=Path(folder), database_url=None),
             market,
         )
         with portal.wrap_async_context_manager(_serving(config, clock)) as lab:

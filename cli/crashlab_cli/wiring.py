@@ -65,7 +65,8 @@ async def wire(
             market = await channel("market", config.runs.market_addr)
             policy = await channel("policy", config.runs.policy_addr)
             runs = RunService(database, market, policy, clock)
-            await stack.enter_async_context(runs.sweeping())
+            await stack.enter_async_context(database.relaying())
+            await stack.enter_async_context(runs.sweeper.sweeping(config.runs.retention_days))
             wired.services["runs"] = [runs]
             wired.accounts = Accounts(database, clock)
         if "gateway" in names:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 from typing import ClassVar
 
 from google.protobuf.descriptor import ServiceDescriptor
@@ -25,7 +25,7 @@ from crashlab_runs.store.accounts import Accounts
 from crashlab_runs.store.database import Database
 from crashlab_runs.store.ledger import Ledger
 from crashlab_runs.store.shares import Shares
-from crashlab_runs.sweeper import sweep_forever
+from crashlab_runs.sweeper import Sweeper
 from crashlab_runs.tools import Tools
 
 _EVENTS_PER_MESSAGE = 200
@@ -46,16 +46,8 @@ class RunService:
         self._doorman = Doorman(ledger, clock)
         self._opener = Opener(ledger, market, clock)
         self._recorder = Recorder(ledger, clock)
+        self.sweeper = Sweeper(ledger, self._recorder, clock)
         self._calls = Calls(self._doorman, ledger, self._recorder, Tools(ledger, market, policy))
-
-    @asynccontextmanager
-    async def sweeping(self) -> AsyncIterator[None]:
-        sweeper = asyncio.create_task(sweep_forever(self._ledger, self._recorder, self._clock))
-        try:
-            yield
-        finally:
-            sweeper.cancel()
-            await asyncio.wait([sweeper])
 
     async def get_catalog(self, _request: pb.GetCatalogRequest) -> pb.GetCatalogResponse:
         listed = await self._market.ListScenarios(ListScenariosRequest())

@@ -1,24 +1,65 @@
-"""Ending the runs that nobody calls again. Every replica sweeps; the ledger lets one win."""
+"""The ledger's housekeeping. Every replica does it; where two collide, the ledger lets one win."""
 
 import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import AbstractAsyncContextManager, contextmanager
 
 import structlog
 
+from crashlab_kit.background import in_background
 from crashlab_kit.clock import Clock
+from crashlab_kit.errors import ServiceError
+from crashlab_kit.metrics import OPEN_RUNS
 from crashlab_runs.recorder import Recorder
 from crashlab_runs.store.ledger import Ledger
 
 log = structlog.get_logger()
 
-_INTERVAL_S = 0.5
 _BATCH = 200
+_DAY_MS = 86_400_000
 
 
-async def sweep_forever(ledger: Ledger, recorder: Recorder, clock: Clock) -> None:
+class Sweeper:
+    def __init__(self, ledger: Ledger, recorder: Recorder, clock: Clock) -> None:
+        self._ledger = ledger
+        self._recorder = recorder
+        self._clock = clock
+
+    def sweeping(self, retention_days: int | None) -> AbstractAsyncContextManager[None]:
+        chores = [_every(0.5, self.end_overdue), _every(2, self.count_open)]
+        if retention_days is not None:
+            chores.append(_every(600, lambda: self.delete_old(retention_days)))
+        return in_background(*chores)
+
+    async def end_overdue(self) -> None:
+        """End the runs that nobody calls again."""
+        for run in await self._ledger.overdue(self._clock(), _BATCH):
+            with _surviving(run_id=run.run_id):  # One that cannot end must not hold up the rest.
+                await self._recorder.settle(run)
+
+    async def count_open(self) -> None:
+        OPEN_RUNS.set(await self._ledger.count_open())
+
+    async def delete_old(self, retention_days: int) -> None:
+        cutoff_ms = self._clock() - retention_days * _DAY_MS
+        while runs := await self._ledger.ended_before(cutoff_ms, _BATCH):
+            for run in runs:
+                await self._ledger.delete(run)
+            log.info("runs_deleted", count=len(runs), retention_days=retention_days)
+
+
+@contextmanager
+def _surviving(**about: str) -> Iterator[None]:
+    try:
+        yield
+    except ServiceError as error:
+        log.warning("sweep_postponed", cause=error.message, **about)
+    except Exception:
+        log.exception("sweep_failed", **about)
+
+
+async def _every(interval_s: float, chore: Callable[[], Awaitable[None]]) -> None:
     while True:
-        await asyncio.sleep(_INTERVAL_S)
-        try:
-            for run in await ledger.overdue(clock(), _BATCH):
-                await recorder.settle(run)
-        except Exception:
-            log.exception("sweep_failed")
+        with _surviving():
+            await chore()
+        await asyncio.sleep(interval_s)

@@ -1,102 +1,108 @@
 """Transactions, run off the event loop. Each names the account whose rows it may touch."""
 
 import asyncio
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from enum import Enum
-from typing import Any, TypeVar
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import AbstractAsyncContextManager, closing, contextmanager
+from pathlib import Path
+from typing import TypeVar
 
 import structlog
 from platformdirs import user_data_path
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError, OperationalError
+from sqlalchemy.exc import DataError, DBAPIError, OperationalError
 
-from crashlab_kit.errors import Code, ServiceError, StartupError
+from crashlab_kit.background import in_background
+from crashlab_kit.errors import Code, ServiceError, StartupError, invalid
 from crashlab_kit.metrics import COMMIT_SECONDS
 from crashlab_runs.changes import Changes
-from crashlab_runs.settings import DatabaseSettings
-from crashlab_runs.store.schema import migrate
+from crashlab_runs.settings import SQLITE_URL_PREFIX, DatabaseSettings
+from crashlab_runs.store.backend import LOOKUP, Backend, CommitInDoubt, Scope, Work
+from crashlab_runs.store.sqlite import Sqlite
+
+__all__ = ["LOOKUP", "Database", "Scope", "migrate_database", "open_database"]
 
 T = TypeVar("T")
-Work = Callable[[Connection], T]
 
 log = structlog.get_logger()
 
-_READERS = 4
+DEADLINE_S = 15
+"""How long a transaction may take, its wait for a connection included."""
 
 
-class Lookup(Enum):
-    LOOKUP = "lookup"
-
-
-LOOKUP = Lookup.LOOKUP
-"""The scope of work that must find out which account it is for, as from a credential."""
-
-Scope = str | Lookup
+def _unavailable(cause: object) -> ServiceError:
+    log.error("database_unavailable", cause=str(cause))
+    return ServiceError(Code.UNAVAILABLE, "The ledger is unavailable. Try again.")
 
 
 class Database:
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, backend: Backend) -> None:
         self.changes = Changes()
-        self._engine = engine
-        self._readers = ThreadPoolExecutor(_READERS, "ledger-read")
-        # SQLite takes one writer at a time, and a queue is fairer than its busy-wait.
-        self._writer = ThreadPoolExecutor(1, "ledger-write")
+        self._backend = backend
 
     async def read(self, scope: Scope, work: Work[T]) -> T:
-        return await self._transact(self._readers, work)
+        return await self._outcome(self._backend.read(scope, work), commits=False)
 
     async def write(self, scope: Scope, work: Work[T]) -> T:
         """Returns once the work is durable."""
         with COMMIT_SECONDS.time():
-            return await self._transact(self._writer, work)
+            return await self._outcome(self._backend.write(scope, work), commits=True)
 
     async def ping(self) -> None:
         """Raises the error `unavailable` unless the database answers."""
         await self.read(LOOKUP, lambda c: c.exec_driver_sql("SELECT 1").all())
 
-    def close(self) -> None:
-        self._readers.shutdown()
-        self._writer.shutdown()
-        self._engine.dispose()
+    def relaying(self) -> AbstractAsyncContextManager[None]:
+        """While this is open, `changes` also tells of what other processes commit."""
+        return in_background(self._backend.relay(self.changes))
 
-    async def _transact(self, threads: ThreadPoolExecutor, work: Work[T]) -> T:
-        def transaction() -> T:
-            with self._engine.begin() as connection:
-                return work(connection)
-
+    async def _outcome(self, transaction: Future[T], *, commits: bool) -> T:
         try:
-            return await asyncio.get_running_loop().run_in_executor(threads, transaction)
-        except OperationalError as error:
-            log.error("database_unavailable", cause=str(error.orig))
-            raise ServiceError(Code.UNAVAILABLE, "The ledger is unavailable. Try again.") from error
+            async with asyncio.timeout(DEADLINE_S):
+                return await asyncio.wrap_future(transaction)
+        except TimeoutError:
+            unavailable = _unavailable(f"no answer in {DEADLINE_S} s")
+            never_began = transaction.cancel()
+            raise (CommitInDoubt() if commits and not never_began else unavailable) from None
+        except DataError as error:
+            raise invalid(
+                "The request holds a value that cannot be stored: "
+                "text with a NUL character, or a number that is too large."
+            ) from error
+        except DBAPIError as error:
+            if isinstance(error, OperationalError) or error.connection_invalidated:
+                raise _unavailable(error.orig) from error
+            raise
 
 
-def _url(settings: DatabaseSettings) -> URL:
-    if settings.database_url:
-        return make_url(settings.database_url.get_secret_value())
-    folder = (settings.data_dir or user_data_path("crashlab")).expanduser()
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return URL.create("sqlite", database=str(folder / "crashlab.db"))
+def _backend(settings: DatabaseSettings) -> Backend:
+    if settings.database_url is None:
+        folder = settings.data_dir or user_data_path("crashlab")
+        return Sqlite(folder / "crashlab.db", throwaway=settings.throwaway)
+    url = settings.database_url.get_secret_value()
+    if url.startswith(SQLITE_URL_PREFIX):
+        return Sqlite(Path(url.removeprefix(SQLITE_URL_PREFIX)))
+    from crashlab_runs.store.postgres import Postgres  # Its driver is slow to import.
+
+    return Postgres(url, settings.database_connections)
 
 
-def _prepare_sqlite(connection: Any, _record: object) -> None:
-    for pragma in ("busy_timeout=5000", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
-        connection.execute(f"PRAGMA {pragma}")
+@contextmanager
+def _explaining(failure: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, DBAPIError) as error:
+        raise StartupError(f"{failure}: {getattr(error, 'orig', error)}") from error
+
+
+def migrate_database(settings: DatabaseSettings) -> str | None:
+    """Bring the schema up to date, and give the revision that it had."""
+    with _explaining("Cannot migrate the ledger"), closing(_backend(settings)) as backend:
+        return backend.migrate()
 
 
 @contextmanager
 def open_database(settings: DatabaseSettings) -> Iterator[Database]:
-    """Open the ledger, and bring its schema up to date."""
-    try:
-        engine = create_engine(_url(settings), hide_parameters=True)
-        event.listen(engine, "connect", _prepare_sqlite)
-        migrate(engine)
-    except (OSError, ArgumentError, OperationalError) as error:
-        raise StartupError(f"Cannot open the ledger: {getattr(error, 'orig', error)}") from error
-    database = Database(engine)
-    try:
-        yield database
-    finally:
-        database.close()
+    with closing(_backend(settings)) as backend:
+        with _explaining("Cannot open the ledger"):
+            backend.prepare()
+        yield Database(backend)

@@ -1,27 +1,38 @@
 """The ledger: each run's events, and the head row that sums them up."""
 
+import asyncio
+from collections import OrderedDict
+from contextlib import suppress
 from typing import Any
 
-from sqlalchemy import Connection, Row, Select, bindparam, insert, select, update
+from sqlalchemy import Connection, Row, Select, bindparam, delete, func, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
+from crashlab_kit.errors import Code, ServiceError
 from crashlab_protos.v1.events_pb2 import Event, Report
 from crashlab_protos.v1.market_pb2 import MarketState
 from crashlab_protos.v1.runs_pb2 import RunSetup
 from crashlab_runs.credentials import hashed
 from crashlab_runs.model import Entry, Head, RunRef
+from crashlab_runs.store.backend import CommitInDoubt, Work
 from crashlab_runs.store.database import LOOKUP, Database
 from crashlab_runs.store.listing import ending_columns
-from crashlab_runs.store.tables import events, runs
+from crashlab_runs.store.tables import events, runs, shares
+
+_REMEMBERED_TOKENS = 20_000
+_DOUBT_PATIENCE_S = 5
+_DOUBT_PAUSE_S = 0.2
 
 # Built once: making a statement costs more than running it.
 _HEAD_BY_ID = select(runs).where(runs.c.id == bindparam("run"))
-_HEAD_BY_TOKEN = select(runs).where(runs.c.token_hash == bindparam("token"))
+_REFS = select(runs.c.id, runs.c.account_id)
+_BY_TOKEN = _REFS.where(runs.c.token_hash == bindparam("token"))
 _INSERT_RUN = insert(runs)
 _UPDATE_HEAD = update(runs).where(runs.c.id == bindparam("run"))
 _INSERT_EVENT = insert(events)
 _BODIES = select(events.c.body).where(events.c.run_id == bindparam("run")).order_by(events.c.seq)
 _BETWEEN = _BODIES.where(events.c.seq > bindparam("after"), events.c.seq <= bindparam("through"))
+_AT_SEQ = _BODIES.where(events.c.seq == bindparam("seq"))
 _OF_TYPE = _BODIES.where(events.c.type == bindparam("type"))
 _WITH_KEY = _BODIES.where(events.c.idempotency_hash == bindparam("key")).order_by(None)
 _USING_QUOTE = _BODIES.where(events.c.used_quote_id == bindparam("quote")).order_by(None)
@@ -51,7 +62,6 @@ def _moving_columns(head: Head) -> dict[str, Any]:
         "last_at_ms": head.last_at_ms,
         "spent": str(head.spent),
         "market_state": head.market_state.SerializeToString(),
-        "finished_at_ms": head.finished_at_ms,
     }
 
 
@@ -70,12 +80,15 @@ def _event_row(head: Head, entry: Entry) -> dict[str, Any]:
 class Ledger:
     def __init__(self, database: Database) -> None:
         self._database = database
+        # A token's run never changes, and to know it saves each call a transaction.
+        self._run_of_token: OrderedDict[str, RunRef] = OrderedDict()
 
     async def open(self, head: Head, token: str, start: Event) -> None:
         row = _moving_columns(head) | {
             "id": head.run_id,
             "account_id": head.account_id,
             "token_hash": hashed(token),
+            "finished_at_ms": head.finished_at_ms,
             "setup": head.setup.SerializeToString(),
             "started_at_ms": start.at,
             "deadline_ms": head.deadline_ms,
@@ -88,24 +101,48 @@ class Ledger:
             connection.execute(_INSERT_EVENT, _event_row(head, Entry(start)))
 
         await self._database.write(head.account_id, work)
+        self._remember(hashed(token), head.ref)
         self._database.changes.announce(head.ref)
 
     async def append(self, head: Head, entry: Entry, ending: Report | None) -> None:
         """Commit an entry, the head that follows from it and, if it ends the run, the result."""
         changes = _moving_columns(head) | {"run": head.run_id}
+        if not head.is_open:  # Setting it at all makes SQLite rewrite the indexes on it.
+            changes["finished_at_ms"] = head.finished_at_ms
         if ending:
             changes |= ending_columns(ending)
+        row = _event_row(head, entry)
 
         def work(connection: Connection) -> None:
             # (run, seq) is the primary key, so of two replicas that race, one fails here.
-            connection.execute(_INSERT_EVENT, _event_row(head, entry))
+            connection.execute(_INSERT_EVENT, row)
             connection.execute(_UPDATE_HEAD, changes)
 
         try:
             await self._database.write(head.account_id, work)
         except IntegrityError as error:
             raise Overtaken from error
+        except CommitInDoubt:
+            if not await self._settle_doubt(row, work):
+                raise Overtaken from None
         self._database.changes.announce(head.ref)
+
+    async def _settle_doubt(self, row: dict[str, Any], append: Work[None]) -> bool:
+        """Find the event in its place, or put it there. False if another has taken the place."""
+
+        def work(connection: Connection) -> bool:
+            body = connection.scalar(_AT_SEQ, {"run": row["run_id"], "seq": row["seq"]})
+            if body is None:
+                append(connection)  # If the first commit is still on its way, the key stops this.
+            return body in (None, row["body"])
+
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_DOUBT_PATIENCE_S):
+                while True:
+                    with suppress(IntegrityError, ServiceError):
+                        return await self._database.write(row["account_id"], work)
+                    await asyncio.sleep(_DOUBT_PAUSE_S)
+        raise CommitInDoubt
 
     async def head(self, run: RunRef) -> Head | None:
         row = await self._database.read(
@@ -114,21 +151,52 @@ class Ledger:
         return _head(row) if row and row.account_id == run.account_id else None
 
     async def head_by_token(self, token: str) -> Head | None:
-        row = await self._database.read(
-            LOOKUP, lambda c: c.execute(_HEAD_BY_TOKEN, {"token": hashed(token)}).first()
-        )
-        return _head(row) if row else None
+        token_hash = hashed(token)
+        run = self._run_of_token.get(token_hash)
+        if run is None:
+            found = await self._find(_BY_TOKEN, token=token_hash)
+            if not found:
+                return None
+            self._remember(token_hash, run := found[0])
+        return await self.head(run)
+
+    def _remember(self, token_hash: str, run: RunRef) -> None:
+        self._run_of_token[token_hash] = run
+        if len(self._run_of_token) > _REMEMBERED_TOKENS:
+            self._run_of_token.popitem(last=False)
 
     async def overdue(self, now_ms: int, limit: int) -> list[RunRef]:
-        query = select(runs.c.id, runs.c.account_id).limit(limit)
-        query = query.where(runs.c.finished_at_ms.is_(None), runs.c.deadline_ms < now_ms)
-        rows = await self._database.read(LOOKUP, lambda c: c.execute(query).all())
+        query = _REFS.where(runs.c.finished_at_ms.is_(None), runs.c.deadline_ms < now_ms)
+        return await self._find(query.order_by(runs.c.deadline_ms).limit(limit))
+
+    async def ended_before(self, cutoff_ms: int, limit: int) -> list[RunRef]:
+        query = _REFS.where(runs.c.finished_at_ms < cutoff_ms)
+        return await self._find(query.order_by(runs.c.finished_at_ms).limit(limit))
+
+    async def _find(self, query: Select[Any, Any], **values: object) -> list[RunRef]:
+        rows = await self._database.read(LOOKUP, lambda c: c.execute(query, values).all())
         return [RunRef(*row) for row in rows]
+
+    async def count_open(self) -> int:
+        query = select(func.count()).where(runs.c.finished_at_ms.is_(None))
+        return await self._database.read(LOOKUP, lambda c: c.execute(query).scalar_one())
+
+    async def delete(self, run: RunRef) -> None:
+        def work(connection: Connection) -> None:
+            for column in (shares.c.run_id, events.c.run_id, runs.c.id):
+                connection.execute(delete(column.table).where(column == run.run_id))
+
+        await self._database.write(run.account_id, work)
+        self._database.changes.announce(run)
 
     async def events(self, head: Head, after: int = 0, through: int | None = None) -> list[Event]:
         """Events by seq, and none later than the head, so that the two always agree."""
         through = head.seq if through is None else min(through, head.seq)
-        return await self._events(head, _BETWEEN, after=min(after, through), through=through)
+        after = min(after, through)
+        found = await self._events(head, _BETWEEN, after=after, through=through)
+        if through > max(after, 0) and not found:
+            raise ServiceError(Code.NOT_FOUND, "The run has passed its retention and was deleted.")
+        return found
 
     async def events_of_type(self, head: Head, event_type: str) -> list[Event]:
         return await self._events(head, _OF_TYPE, type=event_type)

@@ -58,6 +58,7 @@ class Run(SQLModel, table=True):
             for column in ("agent_name", "scenario", "verdict", "grade")
         ),
         _partial_index("ix_runs_open", "deadline_ms", where="finished_at_ms IS NULL"),
+        _partial_index("ix_runs_ended", "finished_at_ms", where="finished_at_ms IS NOT NULL"),
     )
 
     id: str = Field(primary_key=True)
@@ -93,6 +94,7 @@ class Run(SQLModel, table=True):
 class Event(SQLModel, table=True):
     __tablename__ = "events"
     __table_args__ = (
+        Index("ix_events_by_type", "run_id", "type", "seq"),
         _partial_index(
             "ix_events_used_quote",
             *("run_id", "used_quote_id"),

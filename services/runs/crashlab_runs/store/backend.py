@@ -1,0 +1,56 @@
+"""What a kind of database must offer to hold the ledger."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from enum import Enum
+from typing import Protocol, TypeVar
+
+from sqlalchemy import Connection
+
+from crashlab_kit.errors import Code, ServiceError
+from crashlab_runs.changes import Changes
+
+T = TypeVar("T")
+Work = Callable[[Connection], T]
+
+
+class Lookup(Enum):
+    LOOKUP = "lookup"
+
+
+LOOKUP = Lookup.LOOKUP
+"""The scope of work that must find out which account it is for, as from a credential.
+
+It reads only the columns that `row_security` lists.
+"""
+
+Scope = str | Lookup
+
+
+class CommitInDoubt(ServiceError):
+    """The database went silent during a commit, which may or may not have happened."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            Code.UNAVAILABLE,
+            "The ledger went away before it confirmed this call, which may have been recorded. "
+            "Try again; for a swap, with the same Idempotency-Key.",
+        )
+
+
+class Backend(Protocol):
+    def migrate(self) -> str | None:
+        """Bring the schema up to date, and give the revision that it had."""
+
+    def prepare(self) -> None:
+        """Make the database fit to serve, or raise a StartupError that says how to."""
+
+    def read(self, scope: Scope, work: Work[T]) -> Future[T]: ...
+
+    def write(self, scope: Scope, work: Work[T]) -> Future[T]:
+        """The future resolves once the work is durable. Work that raises leaves no trace."""
+
+    async def relay(self, changes: Changes) -> None:
+        """Carry hints between the processes that share the database, for ever."""
+
+    def close(self) -> None: ...
