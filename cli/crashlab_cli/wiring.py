@@ -71,4 +71,5 @@ async def wire(
             wired.accounts = Accounts(database, clock)
         if "gateway" in names:
             wired.gateway = Gateway(config.gateway, await channel("runs", config.gateway.runs_addr))
+            await stack.enter_async_context(wired.gateway.rates.connected())
         yield wired

@@ -14,7 +14,7 @@ class Gateway:
     def __init__(self, settings: GatewaySettings, runs: Channel) -> None:
         self.settings = settings
         self.runs = RunServiceStub(runs)
-        self.rates = RateLimits(enabled=settings.rate_limits == "on")
+        self.rates = RateLimits(settings)
         self.stopping = asyncio.Event()
         """Set at shutdown, so that event streams end and their clients resume elsewhere."""
 

@@ -1,14 +1,14 @@
 """Rate limits, per client address."""
 
-import math
-import time
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from enum import Enum
 
 from limits import RateLimitItemPerMinute
 from limits.aio.storage import MemoryStorage
-from limits.aio.strategies import MovingWindowRateLimiter
 from starlette.requests import Request
 
+from crashlab_gateway.settings import GatewaySettings
+from crashlab_gateway.windows import Windows, WindowsDown
 from crashlab_kit.errors import Code, ServiceError
 
 
@@ -33,12 +33,25 @@ class RateLimited(ServiceError):
 
 
 class RateLimits:
-    def __init__(self, *, enabled: bool) -> None:
-        self._enabled = enabled
-        self._limiter = MovingWindowRateLimiter(MemoryStorage())
+    def __init__(self, settings: GatewaySettings) -> None:
+        self._enabled = settings.rate_limits == "on"
+        self._own = Windows(MemoryStorage())
+        self._shared = None
+        if self._enabled and settings.redis_url:
+            from crashlab_gateway.shared_rates import SharedWindows  # Slow to import.
+
+            self._shared = SharedWindows(settings.redis_url.get_secret_value())
+
+    def connected(self) -> AbstractAsyncContextManager[None]:
+        return self._shared.connected() if self._shared else nullcontext()
 
     async def spend(self, rate: Rate, request: Request) -> None:
         address = request.client.host if request.client else ""
-        if self._enabled and not await self._limiter.hit(rate.limit, address):
-            window = await self._limiter.get_window_stats(rate.limit, address)
-            raise RateLimited(rate, max(1, math.ceil(window.reset_time - time.time())))
+        if self._enabled and (wait_s := await self._spend(rate, address)):
+            raise RateLimited(rate, wait_s)
+
+    async def _spend(self, rate: Rate, address: str) -> int | None:
+        if self._shared:
+            with suppress(WindowsDown):
+                return await self._shared.spend(rate.limit, address)
+        return await self._own.spend(rate.limit, address)
