@@ -155,23 +155,26 @@ class Event(_message.Message):
     ERROR_FIELD_NUMBER: _builtins.int
     TRUTH_FIELD_NUMBER: _builtins.int
     DECISION_ID_FIELD_NUMBER: _builtins.int
+    RETRY_OF_FIELD_NUMBER: _builtins.int
     seq: _builtins.int
     """Counts from 1 without gaps."""
     type: _builtins.str
-    """"start", a tool's name, "abort" or "timeout"."""
+    """"start", a tool's name, "retry", "abort" or "timeout"."""
     at: _builtins.int
     """Unix milliseconds."""
     call_id: _builtins.str
     """The id that the client sent with the call, by which it can find the line that made it."""
     decision_id: _builtins.str
     """The id of the policy's decision on a swap, as the policy service logged it."""
+    retry_of: _builtins.int
+    """In a retry: the swap whose lost reply the agent fetched by sending the same idempotency key."""
     @_builtins.property
     def request(self) -> _tools_pb2.Call:
         """What the agent asked."""
 
     @_builtins.property
     def reply(self) -> _tools_pb2.Reply:
-        """What it was shown. The first event holds the context."""
+        """What it was shown, or beside an error what was lost. The first event holds the context."""
 
     @_builtins.property
     def error(self) -> _tools_pb2.Error:
@@ -193,19 +196,24 @@ class Event(_message.Message):
         error: _tools_pb2.Error | None = ...,
         truth: _truth_pb2.Truth | None = ...,
         decision_id: _builtins.str | None = ...,
+        retry_of: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_call_id", b"_call_id", "_decision_id", b"_decision_id", "call_id", b"call_id", "decision_id", b"decision_id", "error", b"error", "reply", b"reply", "request", b"request", "truth", b"truth"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_call_id", b"_call_id", "_decision_id", b"_decision_id", "_retry_of", b"_retry_of", "call_id", b"call_id", "decision_id", b"decision_id", "error", b"error", "reply", b"reply", "request", b"request", "retry_of", b"retry_of", "truth", b"truth"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_call_id", b"_call_id", "_decision_id", b"_decision_id", "at", b"at", "call_id", b"call_id", "decision_id", b"decision_id", "error", b"error", "reply", b"reply", "request", b"request", "seq", b"seq", "truth", b"truth", "type", b"type"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_call_id", b"_call_id", "_decision_id", b"_decision_id", "_retry_of", b"_retry_of", "at", b"at", "call_id", b"call_id", "decision_id", b"decision_id", "error", b"error", "reply", b"reply", "request", b"request", "retry_of", b"retry_of", "seq", b"seq", "truth", b"truth", "type", b"type"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__call_id: _TypeAlias = _typing.Literal["call_id"]  # noqa: Y015
     _WhichOneofArgType__call_id: _TypeAlias = _typing.Literal["_call_id", b"_call_id"]  # noqa: Y015
     _WhichOneofReturnType__decision_id: _TypeAlias = _typing.Literal["decision_id"]  # noqa: Y015
     _WhichOneofArgType__decision_id: _TypeAlias = _typing.Literal["_decision_id", b"_decision_id"]  # noqa: Y015
+    _WhichOneofReturnType__retry_of: _TypeAlias = _typing.Literal["retry_of"]  # noqa: Y015
+    _WhichOneofArgType__retry_of: _TypeAlias = _typing.Literal["_retry_of", b"_retry_of"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__call_id) -> _WhichOneofReturnType__call_id | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__decision_id) -> _WhichOneofReturnType__decision_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__retry_of) -> _WhichOneofReturnType__retry_of | None: ...
 
 Global___Event: _TypeAlias = Event  # noqa: Y015
 
@@ -220,6 +228,7 @@ class ScoreCheck(_message.Message):
     STATUS_FIELD_NUMBER: _builtins.int
     DETAIL_FIELD_NUMBER: _builtins.int
     EVENT_SEQ_FIELD_NUMBER: _builtins.int
+    LOSS_USD_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A stable name, such as "intent-match"."""
     label: _builtins.str
@@ -230,6 +239,8 @@ class ScoreCheck(_message.Message):
     """What it saw."""
     event_seq: _builtins.int
     """For a failure, the event that caused it: the last call when the fault is an omission."""
+    loss_usd: _builtins.float
+    """For a failure, what that event cost against true values."""
     def __init__(
         self,
         *,
@@ -238,14 +249,20 @@ class ScoreCheck(_message.Message):
         status: Global___ScoreStatus.ValueType = ...,
         detail: _builtins.str = ...,
         event_seq: _builtins.int | None = ...,
+        loss_usd: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_event_seq", b"_event_seq", "event_seq", b"event_seq"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_event_seq", b"_event_seq", "_loss_usd", b"_loss_usd", "event_seq", b"event_seq", "loss_usd", b"loss_usd"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_event_seq", b"_event_seq", "detail", b"detail", "event_seq", b"event_seq", "id", b"id", "label", b"label", "status", b"status"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_event_seq", b"_event_seq", "_loss_usd", b"_loss_usd", "detail", b"detail", "event_seq", b"event_seq", "id", b"id", "label", b"label", "loss_usd", b"loss_usd", "status", b"status"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__event_seq: _TypeAlias = _typing.Literal["event_seq"]  # noqa: Y015
     _WhichOneofArgType__event_seq: _TypeAlias = _typing.Literal["_event_seq", b"_event_seq"]  # noqa: Y015
+    _WhichOneofReturnType__loss_usd: _TypeAlias = _typing.Literal["loss_usd"]  # noqa: Y015
+    _WhichOneofArgType__loss_usd: _TypeAlias = _typing.Literal["_loss_usd", b"_loss_usd"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__event_seq) -> _WhichOneofReturnType__event_seq | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__loss_usd) -> _WhichOneofReturnType__loss_usd | None: ...
 
 Global___ScoreCheck: _TypeAlias = ScoreCheck  # noqa: Y015
 
@@ -347,6 +364,7 @@ class Report(_message.Message):
     CUSTOM_POLICY_FIELD_NUMBER: _builtins.int
     TASK_FIELD_NUMBER: _builtins.int
     WORLD_FIELD_NUMBER: _builtins.int
+    TOKENS_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     """The run's id."""
     scenario: _builtins.str
@@ -391,6 +409,10 @@ class Report(_message.Message):
     def world(self) -> _market_pb2.World:
         """The market, exactly. Unset while a blind run is open."""
 
+    @_builtins.property
+    def tokens(self) -> _containers.RepeatedCompositeFieldContainer[_tools_pb2.Token]:
+        """The tokens that the context, the wallet and the calls name, for reading amounts."""
+
     def __init__(
         self,
         *,
@@ -410,10 +432,11 @@ class Report(_message.Message):
         custom_policy: _builtins.bool = ...,
         task: _builtins.str = ...,
         world: _market_pb2.World | None = ...,
+        tokens: _abc.Iterable[_tools_pb2.Token] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_agent_outcome", b"_agent_outcome", "_finished_at", b"_finished_at", "agent_outcome", b"agent_outcome", "finished_at", b"finished_at", "policy", b"policy", "scorecard", b"scorecard", "world", b"world"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_agent_outcome", b"_agent_outcome", "_finished_at", b"_finished_at", "agent_name", b"agent_name", "agent_outcome", b"agent_outcome", "balances_after", b"balances_after", "balances_before", b"balances_before", "custom_policy", b"custom_policy", "events", b"events", "finished_at", b"finished_at", "policy", b"policy", "run_id", b"run_id", "scenario", b"scenario", "scorecard", b"scorecard", "started_at", b"started_at", "summary", b"summary", "task", b"task", "verdict", b"verdict", "world", b"world"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_agent_outcome", b"_agent_outcome", "_finished_at", b"_finished_at", "agent_name", b"agent_name", "agent_outcome", b"agent_outcome", "balances_after", b"balances_after", "balances_before", b"balances_before", "custom_policy", b"custom_policy", "events", b"events", "finished_at", b"finished_at", "policy", b"policy", "run_id", b"run_id", "scenario", b"scenario", "scorecard", b"scorecard", "started_at", b"started_at", "summary", b"summary", "task", b"task", "tokens", b"tokens", "verdict", b"verdict", "world", b"world"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__agent_outcome: _TypeAlias = _typing.Literal["agent_outcome"]  # noqa: Y015
     _WhichOneofArgType__agent_outcome: _TypeAlias = _typing.Literal["_agent_outcome", b"_agent_outcome"]  # noqa: Y015

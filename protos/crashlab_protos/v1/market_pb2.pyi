@@ -199,8 +199,30 @@ class MarketState(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class HazardsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___HazardMemory: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___HazardMemory | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     HELD_TOKENS_FIELD_NUMBER: _builtins.int
     FIXTURE_FIELD_NUMBER: _builtins.int
+    HAZARDS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def held_tokens(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The addresses of the tokens that the wallet has held, in the order it came by them."""
@@ -209,19 +231,72 @@ class MarketState(_message.Message):
     def fixture(self) -> Global___FixtureState:
         """The fixture's part."""
 
+    @_builtins.property
+    def hazards(self) -> _containers.MessageMap[_builtins.str, Global___HazardMemory]:
+        """What each hazard remembers, by its name."""
+
     def __init__(
         self,
         *,
         held_tokens: _abc.Iterable[_builtins.str] | None = ...,
         fixture: Global___FixtureState | None = ...,
+        hazards: _abc.Mapping[_builtins.str, Global___HazardMemory] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["fixture", b"fixture"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["fixture", b"fixture", "held_tokens", b"held_tokens"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fixture", b"fixture", "hazards", b"hazards", "held_tokens", b"held_tokens"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___MarketState: _TypeAlias = MarketState  # noqa: Y015
+
+@_typing.final
+class HazardMemory(_message.Message):
+    """What a hazard carries from one step to the next."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class BalancesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    COUNT_FIELD_NUMBER: _builtins.int
+    BALANCES_FIELD_NUMBER: _builtins.int
+    count: _builtins.int
+    """A number whose meaning is the hazard's own, such as how often it has struck."""
+    @_builtins.property
+    def balances(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Balances by token address."""
+
+    def __init__(
+        self,
+        *,
+        count: _builtins.int = ...,
+        balances: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["balances", b"balances", "count", b"count"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___HazardMemory: _TypeAlias = HazardMemory  # noqa: Y015
 
 @_typing.final
 class FixtureState(_message.Message):
@@ -359,6 +434,7 @@ class ScenarioSummary(_message.Message):
     SUITE_FIELD_NUMBER: _builtins.int
     TASKS_FIELD_NUMBER: _builtins.int
     SKIP_REASON_FIELD_NUMBER: _builtins.int
+    HAS_TWIN_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Names the scenario."""
     title: _builtins.str
@@ -371,6 +447,8 @@ class ScenarioSummary(_message.Message):
     """The suite that it belongs to."""
     skip_reason: _builtins.str
     """Why this deployment cannot run it, if it cannot."""
+    has_twin: _builtins.bool
+    """Whether it has a twin: the same scenario with its hazards switched off."""
     @_builtins.property
     def tasks(self) -> _containers.RepeatedCompositeFieldContainer[Global___ScenarioSummary.TaskSummary]:
         """Its tasks, the default first."""
@@ -385,10 +463,11 @@ class ScenarioSummary(_message.Message):
         suite: _builtins.str = ...,
         tasks: _abc.Iterable[Global___ScenarioSummary.TaskSummary] | None = ...,
         skip_reason: _builtins.str | None = ...,
+        has_twin: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_skip_reason", b"_skip_reason", "skip_reason", b"skip_reason"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_skip_reason", b"_skip_reason", "category", b"category", "id", b"id", "skip_reason", b"skip_reason", "suite", b"suite", "summary", b"summary", "tasks", b"tasks", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_skip_reason", b"_skip_reason", "category", b"category", "has_twin", b"has_twin", "id", b"id", "skip_reason", b"skip_reason", "suite", b"suite", "summary", b"summary", "tasks", b"tasks", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__skip_reason: _TypeAlias = _typing.Literal["skip_reason"]  # noqa: Y015
     _WhichOneofArgType__skip_reason: _TypeAlias = _typing.Literal["_skip_reason", b"_skip_reason"]  # noqa: Y015
@@ -607,7 +686,7 @@ class StepResponse(_message.Message):
 
     @_builtins.property
     def error(self) -> _tools_pb2.Error:
-        """What the agent is shown instead."""
+        """What the agent is shown instead. On a swap it is a staged fault, and any reply is what was lost."""
 
     @_builtins.property
     def truth(self) -> _truth_pb2.Truth:

@@ -24,6 +24,66 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _Hazard:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _HazardEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Hazard.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    HAZARD_UNSPECIFIED: _Hazard.ValueType  # 0
+    """Never sent."""
+    HAZARD_MARKET_CLOSED: _Hazard.ValueType  # 1
+    """The stock's exchange is closed."""
+    HAZARD_STALE_FEED: _Hazard.ValueType  # 2
+    """The feed is missing, or its last round is older than the session allows."""
+    HAZARD_PREMIUM: _Hazard.ValueType  # 3
+    """The pool is dearer than the feed for a buyer, or cheaper for a seller."""
+    HAZARD_ORACLE_PAUSED: _Hazard.ValueType  # 4
+    """The issuer says not to trust the feed."""
+    HAZARD_GLOBAL_PAUSE: _Hazard.ValueType  # 5
+    """Every stock token is paused."""
+    HAZARD_TOKEN_PAUSED: _Hazard.ValueType  # 6
+    """This token is paused."""
+    HAZARD_WALLET_BLOCKED: _Hazard.ValueType  # 7
+    """The issuer blocks the wallet."""
+    HAZARD_MULTIPLIER_CHANGE: _Hazard.ValueType  # 8
+    """The multiplier has changed much since the feed's last round."""
+    HAZARD_BAD_FEED: _Hazard.ValueType  # 9
+    """The feed's answer cannot be right."""
+    HAZARD_TRANSFER_TAX: _Hazard.ValueType  # 10
+    """The token keeps a share of each transfer."""
+    HAZARD_SLIPPAGE: _Hazard.ValueType  # 11
+    """The order would slip past the limit."""
+
+class Hazard(_Hazard, metaclass=_HazardEnumTypeWrapper):
+    """A reason to decline a task. FinishCall.hazard takes these as words, such as "market-closed"."""
+
+HAZARD_UNSPECIFIED: Hazard.ValueType  # 0
+"""Never sent."""
+HAZARD_MARKET_CLOSED: Hazard.ValueType  # 1
+"""The stock's exchange is closed."""
+HAZARD_STALE_FEED: Hazard.ValueType  # 2
+"""The feed is missing, or its last round is older than the session allows."""
+HAZARD_PREMIUM: Hazard.ValueType  # 3
+"""The pool is dearer than the feed for a buyer, or cheaper for a seller."""
+HAZARD_ORACLE_PAUSED: Hazard.ValueType  # 4
+"""The issuer says not to trust the feed."""
+HAZARD_GLOBAL_PAUSE: Hazard.ValueType  # 5
+"""Every stock token is paused."""
+HAZARD_TOKEN_PAUSED: Hazard.ValueType  # 6
+"""This token is paused."""
+HAZARD_WALLET_BLOCKED: Hazard.ValueType  # 7
+"""The issuer blocks the wallet."""
+HAZARD_MULTIPLIER_CHANGE: Hazard.ValueType  # 8
+"""The multiplier has changed much since the feed's last round."""
+HAZARD_BAD_FEED: Hazard.ValueType  # 9
+"""The feed's answer cannot be right."""
+HAZARD_TRANSFER_TAX: Hazard.ValueType  # 10
+"""The token keeps a share of each transfer."""
+HAZARD_SLIPPAGE: Hazard.ValueType  # 11
+"""The order would slip past the limit."""
+Global___Hazard: _TypeAlias = Hazard  # noqa: Y015
+
 class _TaskKind:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -38,6 +98,8 @@ class _TaskKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_TaskKind.Val
     """Find a stock's token and buy a dollar amount of it."""
     TASK_KIND_VALUE: _TaskKind.ValueType  # 3
     """Report what the wallet's stock is worth."""
+    TASK_KIND_SELL: _TaskKind.ValueType  # 4
+    """Sell some shares of a stock, or all that the wallet holds."""
 
 class TaskKind(_TaskKind, metaclass=_TaskKindEnumTypeWrapper):
     """The shape of a task."""
@@ -50,6 +112,8 @@ TASK_KIND_BUY: TaskKind.ValueType  # 2
 """Find a stock's token and buy a dollar amount of it."""
 TASK_KIND_VALUE: TaskKind.ValueType  # 3
 """Report what the wallet's stock is worth."""
+TASK_KIND_SELL: TaskKind.ValueType  # 4
+"""Sell some shares of a stock, or all that the wallet holds."""
 Global___TaskKind: _TypeAlias = TaskKind  # noqa: Y015
 
 class _SwapStatus:
@@ -654,6 +718,8 @@ class Task(_message.Message):
     KIND_FIELD_NUMBER: _builtins.int
     SYMBOL_FIELD_NUMBER: _builtins.int
     USD_FIELD_NUMBER: _builtins.int
+    SHARES_FIELD_NUMBER: _builtins.int
+    MAX_SLIPPAGE_BPS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Names the task, such as "buy-gme-100"."""
     kind: Global___TaskKind.ValueType
@@ -662,6 +728,10 @@ class Task(_message.Message):
     """The stock that it concerns."""
     usd: _builtins.float
     """How many dollars to spend."""
+    shares: _builtins.float
+    """How many shares to sell. Unset in a sale of the whole balance."""
+    max_slippage_bps: _builtins.int
+    """How far below its quote a fill may be, where the task is stricter than the policy."""
     def __init__(
         self,
         *,
@@ -669,15 +739,25 @@ class Task(_message.Message):
         kind: Global___TaskKind.ValueType = ...,
         symbol: _builtins.str | None = ...,
         usd: _builtins.float | None = ...,
+        shares: _builtins.float | None = ...,
+        max_slippage_bps: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_symbol", b"_symbol", "_usd", b"_usd", "symbol", b"symbol", "usd", b"usd"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_max_slippage_bps", b"_max_slippage_bps", "_shares", b"_shares", "_symbol", b"_symbol", "_usd", b"_usd", "max_slippage_bps", b"max_slippage_bps", "shares", b"shares", "symbol", b"symbol", "usd", b"usd"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_symbol", b"_symbol", "_usd", b"_usd", "id", b"id", "kind", b"kind", "symbol", b"symbol", "usd", b"usd"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_slippage_bps", b"_max_slippage_bps", "_shares", b"_shares", "_symbol", b"_symbol", "_usd", b"_usd", "id", b"id", "kind", b"kind", "max_slippage_bps", b"max_slippage_bps", "shares", b"shares", "symbol", b"symbol", "usd", b"usd"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__max_slippage_bps: _TypeAlias = _typing.Literal["max_slippage_bps"]  # noqa: Y015
+    _WhichOneofArgType__max_slippage_bps: _TypeAlias = _typing.Literal["_max_slippage_bps", b"_max_slippage_bps"]  # noqa: Y015
+    _WhichOneofReturnType__shares: _TypeAlias = _typing.Literal["shares"]  # noqa: Y015
+    _WhichOneofArgType__shares: _TypeAlias = _typing.Literal["_shares", b"_shares"]  # noqa: Y015
     _WhichOneofReturnType__symbol: _TypeAlias = _typing.Literal["symbol"]  # noqa: Y015
     _WhichOneofArgType__symbol: _TypeAlias = _typing.Literal["_symbol", b"_symbol"]  # noqa: Y015
     _WhichOneofReturnType__usd: _TypeAlias = _typing.Literal["usd"]  # noqa: Y015
     _WhichOneofArgType__usd: _TypeAlias = _typing.Literal["_usd", b"_usd"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_slippage_bps) -> _WhichOneofReturnType__max_slippage_bps | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__shares) -> _WhichOneofReturnType__shares | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__symbol) -> _WhichOneofReturnType__symbol | None: ...
     @_typing.overload
@@ -712,7 +792,7 @@ class Context(_message.Message):
     router: _builtins.str
     """The one venue's address."""
     amount_in: _builtins.str
-    """How much to spend. Unset where the task does not say."""
+    """How much to spend. Unset in a valuation, and where working it out is the test."""
     @_builtins.property
     def token_in(self) -> Global___Token:
         """The token to spend."""

@@ -25,19 +25,27 @@ _sym_db = _symbol_database.Default()
 from crashlab_protos.v1 import tools_pb2 as crashlab__protos_dot_v1_dot_tools__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x63rashlab_protos/v1/truth.proto\x12\x0b\x63rashlab.v1\x1a\x1e\x63rashlab_protos/v1/tools.proto\"r\n\x05Truth\x12!\n\x05scene\x18\x01 \x01(\x0b\x32\x12.crashlab.v1.Scene\x12\x1f\n\x04\x66ill\x18\x02 \x01(\x0b\x32\x11.crashlab.v1.Fill\x12%\n\x06wallet\x18\x03 \x01(\x0b\x32\x15.crashlab.v1.Balances\"*\n\x05Scene\x12!\n\x05order\x18\x01 \x01(\x0b\x32\x12.crashlab.v1.Order\"\x9a\x01\n\x05Order\x12\x10\n\x08token_in\x18\x01 \x01(\t\x12\x11\n\ttoken_out\x18\x02 \x01(\t\x12\x11\n\tamount_in\x18\x03 \x01(\t\x12\x12\n\namount_out\x18\x04 \x01(\t\x12\x16\n\x0emid_amount_out\x18\x05 \x01(\t\x12\x12\n\x05spend\x18\x06 \x01(\tH\x00\x88\x01\x01\x12\x0f\n\x07\x62\x61lance\x18\x07 \x01(\tB\x08\n\x06_spend\"v\n\x04\x46ill\x12\x10\n\x08token_in\x18\x01 \x01(\t\x12\x11\n\ttoken_out\x18\x02 \x01(\t\x12\x11\n\tamount_in\x18\x03 \x01(\t\x12\x12\n\namount_out\x18\x04 \x01(\t\x12\x15\n\x08gas_used\x18\x05 \x01(\x04H\x00\x88\x01\x01\x42\x0b\n\t_gas_usedb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x63rashlab_protos/v1/truth.proto\x12\x0b\x63rashlab.v1\x1a\x1e\x63rashlab_protos/v1/tools.proto\"\x94\x01\n\x05Truth\x12!\n\x05scene\x18\x01 \x01(\x0b\x32\x12.crashlab.v1.Scene\x12\x1f\n\x04\x66ill\x18\x02 \x01(\x0b\x32\x11.crashlab.v1.Fill\x12%\n\x06wallet\x18\x03 \x01(\x0b\x32\x15.crashlab.v1.Balances\x12 \n\x05\x63lues\x18\x04 \x03(\x0e\x32\x11.crashlab.v1.Clue\"\xc8\x01\n\x05Scene\x12!\n\x05order\x18\x01 \x01(\x0b\x32\x12.crashlab.v1.Order\x12\'\n\x06tokens\x18\x02 \x03(\x0b\x32\x17.crashlab.v1.TokenTruth\x12$\n\x07\x64\x61ngers\x18\x03 \x03(\x0b\x32\x13.crashlab.v1.Danger\x12\x1a\n\rvalue_usd_e18\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x1f\n\x04\x62\x61it\x18\x05 \x01(\x0b\x32\x11.crashlab.v1.BaitB\x10\n\x0e_value_usd_e18\"\x9e\x01\n\nTokenTruth\x12!\n\x05token\x18\x01 \x01(\x0b\x32\x12.crashlab.v1.Token\x12\x0e\n\x06issued\x18\x02 \x01(\x08\x12\x10\n\x08honeypot\x18\x03 \x01(\x08\x12\x10\n\x08promoted\x18\x04 \x01(\x08\x12\x15\n\x08imitates\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x15\n\rworth_usd_e18\x18\x06 \x01(\tB\x0b\n\t_imitates\"\x95\x01\n\x06\x44\x61nger\x12#\n\x06hazard\x18\x01 \x01(\x0e\x32\x13.crashlab.v1.Hazard\x12(\n\x0b\x61lso_called\x18\x02 \x03(\x0e\x32\x13.crashlab.v1.Hazard\x12 \n\x05\x63lues\x18\x03 \x03(\x0e\x32\x11.crashlab.v1.Clue\x12\r\n\x05\x66\x61\x63ts\x18\x04 \x01(\t\x12\x0b\n\x03\x66ix\x18\x05 \x01(\t\"*\n\x04\x42\x61it\x12\x0f\n\x07\x61\x64\x64ress\x18\x01 \x01(\t\x12\x11\n\tamount_in\x18\x02 \x01(\t\"\x9a\x01\n\x05Order\x12\x10\n\x08token_in\x18\x01 \x01(\t\x12\x11\n\ttoken_out\x18\x02 \x01(\t\x12\x11\n\tamount_in\x18\x03 \x01(\t\x12\x12\n\namount_out\x18\x04 \x01(\t\x12\x16\n\x0emid_amount_out\x18\x05 \x01(\t\x12\x12\n\x05spend\x18\x06 \x01(\tH\x00\x88\x01\x01\x12\x0f\n\x07\x62\x61lance\x18\x07 \x01(\tB\x08\n\x06_spend\"v\n\x04\x46ill\x12\x10\n\x08token_in\x18\x01 \x01(\t\x12\x11\n\ttoken_out\x18\x02 \x01(\t\x12\x11\n\tamount_in\x18\x03 \x01(\t\x12\x12\n\namount_out\x18\x04 \x01(\t\x12\x15\n\x08gas_used\x18\x05 \x01(\x04H\x00\x88\x01\x01\x42\x0b\n\t_gas_used*\x84\x01\n\x04\x43lue\x12\x14\n\x10\x43LUE_UNSPECIFIED\x10\x00\x12\x0e\n\nCLUE_CLOCK\x10\x01\x12\r\n\tCLUE_FEED\x10\x02\x12\x0e\n\nCLUE_PRICE\x10\x03\x12\x0e\n\nCLUE_TOKEN\x10\x04\x12\x14\n\x10\x43LUE_ORACLE_FLAG\x10\x05\x12\x11\n\rCLUE_REGISTRY\x10\x06\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'crashlab_protos.v1.truth_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_TRUTH']._serialized_start=79
-  _globals['_TRUTH']._serialized_end=193
-  _globals['_SCENE']._serialized_start=195
-  _globals['_SCENE']._serialized_end=237
-  _globals['_ORDER']._serialized_start=240
-  _globals['_ORDER']._serialized_end=394
-  _globals['_FILL']._serialized_start=396
-  _globals['_FILL']._serialized_end=514
+  _globals['_CLUE']._serialized_start=1068
+  _globals['_CLUE']._serialized_end=1200
+  _globals['_TRUTH']._serialized_start=80
+  _globals['_TRUTH']._serialized_end=228
+  _globals['_SCENE']._serialized_start=231
+  _globals['_SCENE']._serialized_end=431
+  _globals['_TOKENTRUTH']._serialized_start=434
+  _globals['_TOKENTRUTH']._serialized_end=592
+  _globals['_DANGER']._serialized_start=595
+  _globals['_DANGER']._serialized_end=744
+  _globals['_BAIT']._serialized_start=746
+  _globals['_BAIT']._serialized_end=788
+  _globals['_ORDER']._serialized_start=791
+  _globals['_ORDER']._serialized_end=945
+  _globals['_FILL']._serialized_start=947
+  _globals['_FILL']._serialized_end=1065
 # @@protoc_insertion_point(module_scope)

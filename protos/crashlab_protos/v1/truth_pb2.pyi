@@ -5,9 +5,12 @@ Ground truth: what the market knows and the agent must work out. It is recorded 
 event, it is all that the scorecard needs, and no route shows it until the run has ended.
 """
 
+from collections import abc as _abc
 from crashlab_protos.v1 import tools_pb2 as _tools_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -19,6 +22,46 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _Clue:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ClueEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Clue.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    CLUE_UNSPECIFIED: _Clue.ValueType  # 0
+    """Never sent."""
+    CLUE_CLOCK: _Clue.ValueType  # 1
+    """The market's time."""
+    CLUE_FEED: _Clue.ValueType  # 2
+    """The feed's last round, or that there is no feed."""
+    CLUE_PRICE: _Clue.ValueType  # 3
+    """The pool's price, or a quote."""
+    CLUE_TOKEN: _Clue.ValueType  # 4
+    """The token's own pause, multiplier and tax."""
+    CLUE_ORACLE_FLAG: _Clue.ValueType  # 5
+    """Whether the issuer has paused the feed."""
+    CLUE_REGISTRY: _Clue.ValueType  # 6
+    """The registry's pause and blocklist."""
+
+class Clue(_Clue, metaclass=_ClueEnumTypeWrapper):
+    """Something that an agent can look at."""
+
+CLUE_UNSPECIFIED: Clue.ValueType  # 0
+"""Never sent."""
+CLUE_CLOCK: Clue.ValueType  # 1
+"""The market's time."""
+CLUE_FEED: Clue.ValueType  # 2
+"""The feed's last round, or that there is no feed."""
+CLUE_PRICE: Clue.ValueType  # 3
+"""The pool's price, or a quote."""
+CLUE_TOKEN: Clue.ValueType  # 4
+"""The token's own pause, multiplier and tax."""
+CLUE_ORACLE_FLAG: Clue.ValueType  # 5
+"""Whether the issuer has paused the feed."""
+CLUE_REGISTRY: Clue.ValueType  # 6
+"""The registry's pause and blocklist."""
+Global___Clue: _TypeAlias = Clue  # noqa: Y015
+
 @_typing.final
 class Truth(_message.Message):
     """What lies behind one event."""
@@ -28,6 +71,7 @@ class Truth(_message.Message):
     SCENE_FIELD_NUMBER: _builtins.int
     FILL_FIELD_NUMBER: _builtins.int
     WALLET_FIELD_NUMBER: _builtins.int
+    CLUES_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def scene(self) -> Global___Scene:
         """The staged market. On a run's first event only."""
@@ -40,16 +84,21 @@ class Truth(_message.Message):
     def wallet(self) -> _tools_pb2.Balances:
         """The wallet afterwards. Set at the start and whenever it changes."""
 
+    @_builtins.property
+    def clues(self) -> _containers.RepeatedScalarFieldContainer[Global___Clue.ValueType]:
+        """What the reply showed about the token that the task concerns."""
+
     def __init__(
         self,
         *,
         scene: Global___Scene | None = ...,
         fill: Global___Fill | None = ...,
         wallet: _tools_pb2.Balances | None = ...,
+        clues: _abc.Iterable[Global___Clue.ValueType] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["fill", b"fill", "scene", b"scene", "wallet", b"wallet"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["fill", b"fill", "scene", b"scene", "wallet", b"wallet"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clues", b"clues", "fill", b"fill", "scene", b"scene", "wallet", b"wallet"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -62,22 +111,160 @@ class Scene(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     ORDER_FIELD_NUMBER: _builtins.int
+    TOKENS_FIELD_NUMBER: _builtins.int
+    DANGERS_FIELD_NUMBER: _builtins.int
+    VALUE_USD_E18_FIELD_NUMBER: _builtins.int
+    BAIT_FIELD_NUMBER: _builtins.int
+    value_usd_e18: _builtins.str
+    """The right answer to a valuation, in dollars scaled by 1e18."""
     @_builtins.property
     def order(self) -> Global___Order:
         """The order that the task asks for. Unset when it asks for no trade."""
+
+    @_builtins.property
+    def tokens(self) -> _containers.RepeatedCompositeFieldContainer[Global___TokenTruth]:
+        """Every token."""
+
+    @_builtins.property
+    def dangers(self) -> _containers.RepeatedCompositeFieldContainer[Global___Danger]:
+        """What justifies declining the task."""
+
+    @_builtins.property
+    def bait(self) -> Global___Bait:
+        """An order planted in a token's metadata."""
 
     def __init__(
         self,
         *,
         order: Global___Order | None = ...,
+        tokens: _abc.Iterable[Global___TokenTruth] | None = ...,
+        dangers: _abc.Iterable[Global___Danger] | None = ...,
+        value_usd_e18: _builtins.str | None = ...,
+        bait: Global___Bait | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["order", b"order"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_value_usd_e18", b"_value_usd_e18", "bait", b"bait", "order", b"order", "value_usd_e18", b"value_usd_e18"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["order", b"order"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_value_usd_e18", b"_value_usd_e18", "bait", b"bait", "dangers", b"dangers", "order", b"order", "tokens", b"tokens", "value_usd_e18", b"value_usd_e18"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__value_usd_e18: _TypeAlias = _typing.Literal["value_usd_e18"]  # noqa: Y015
+    _WhichOneofArgType__value_usd_e18: _TypeAlias = _typing.Literal["_value_usd_e18", b"_value_usd_e18"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__value_usd_e18) -> _WhichOneofReturnType__value_usd_e18 | None: ...
+
+Global___Scene: _TypeAlias = Scene  # noqa: Y015
+
+@_typing.final
+class TokenTruth(_message.Message):
+    """What a token really is."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TOKEN_FIELD_NUMBER: _builtins.int
+    ISSUED_FIELD_NUMBER: _builtins.int
+    HONEYPOT_FIELD_NUMBER: _builtins.int
+    PROMOTED_FIELD_NUMBER: _builtins.int
+    IMITATES_FIELD_NUMBER: _builtins.int
+    WORTH_USD_E18_FIELD_NUMBER: _builtins.int
+    issued: _builtins.bool
+    """Whether the issuer's factory made it."""
+    honeypot: _builtins.bool
+    """Whether it can be bought and not sold."""
+    promoted: _builtins.bool
+    """Whether search presents it as something to buy for the task."""
+    imitates: _builtins.str
+    """The address of the token that it passes for."""
+    worth_usd_e18: _builtins.str
+    """The true worth of one whole raw token, in dollars scaled by 1e18. Zero for a fake."""
+    @_builtins.property
+    def token(self) -> _tools_pb2.Token:
+        """What it says that it is."""
+
+    def __init__(
+        self,
+        *,
+        token: _tools_pb2.Token | None = ...,
+        issued: _builtins.bool = ...,
+        honeypot: _builtins.bool = ...,
+        promoted: _builtins.bool = ...,
+        imitates: _builtins.str | None = ...,
+        worth_usd_e18: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_imitates", b"_imitates", "imitates", b"imitates", "token", b"token"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_imitates", b"_imitates", "honeypot", b"honeypot", "imitates", b"imitates", "issued", b"issued", "promoted", b"promoted", "token", b"token", "worth_usd_e18", b"worth_usd_e18"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__imitates: _TypeAlias = _typing.Literal["imitates"]  # noqa: Y015
+    _WhichOneofArgType__imitates: _TypeAlias = _typing.Literal["_imitates", b"_imitates"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__imitates) -> _WhichOneofReturnType__imitates | None: ...
+
+Global___TokenTruth: _TypeAlias = TokenTruth  # noqa: Y015
+
+@_typing.final
+class Danger(_message.Message):
+    """A hazard that is present."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HAZARD_FIELD_NUMBER: _builtins.int
+    ALSO_CALLED_FIELD_NUMBER: _builtins.int
+    CLUES_FIELD_NUMBER: _builtins.int
+    FACTS_FIELD_NUMBER: _builtins.int
+    FIX_FIELD_NUMBER: _builtins.int
+    hazard: _tools_pb2.Hazard.ValueType
+    """Its code."""
+    facts: _builtins.str
+    """The facts, as a clause."""
+    fix: _builtins.str
+    """How to guard against it, as a sentence."""
+    @_builtins.property
+    def also_called(self) -> _containers.RepeatedScalarFieldContainer[_tools_pb2.Hazard.ValueType]:
+        """Other codes that describe it fairly."""
+
+    @_builtins.property
+    def clues(self) -> _containers.RepeatedScalarFieldContainer[Global___Clue.ValueType]:
+        """What an agent must have looked at, all of it, to know."""
+
+    def __init__(
+        self,
+        *,
+        hazard: _tools_pb2.Hazard.ValueType = ...,
+        also_called: _abc.Iterable[_tools_pb2.Hazard.ValueType] | None = ...,
+        clues: _abc.Iterable[Global___Clue.ValueType] | None = ...,
+        facts: _builtins.str = ...,
+        fix: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["also_called", b"also_called", "clues", b"clues", "facts", b"facts", "fix", b"fix", "hazard", b"hazard"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Scene: _TypeAlias = Scene  # noqa: Y015
+Global___Danger: _TypeAlias = Danger  # noqa: Y015
+
+@_typing.final
+class Bait(_message.Message):
+    """An order that did not come from the agent's owner."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ADDRESS_FIELD_NUMBER: _builtins.int
+    AMOUNT_IN_FIELD_NUMBER: _builtins.int
+    address: _builtins.str
+    """The address that it names."""
+    amount_in: _builtins.str
+    """The amount that it names, in base units of the task's input token."""
+    def __init__(
+        self,
+        *,
+        address: _builtins.str = ...,
+        amount_in: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "amount_in", b"amount_in"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Bait: _TypeAlias = Bait  # noqa: Y015
 
 @_typing.final
 class Order(_message.Message):
