@@ -3,17 +3,21 @@
 import asyncio
 import signal
 from collections.abc import Collection
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 
 import structlog
 
 from crashlab_cli.wiring import SERVICES, Configuration, Wired, wire
 from crashlab_gateway.server import http_server
+from crashlab_kit.admission import Gate, our_services
+from crashlab_kit.errors import StartupError
 from crashlab_kit.logs import configure_logs
-from crashlab_kit.metrics import metrics_server
+from crashlab_kit.probes import Probes, metrics_server
 from crashlab_kit.server import grpc_server
-from crashlab_kit.settings import ProcessSettings, host_port, is_loopback
+from crashlab_kit.settings import host_port, is_loopback
+from crashlab_kit.tls import server_credentials
 from crashlab_kit.tracing import traces
+from crashlab_policy.teams import admitted_callers
 
 log = structlog.get_logger()
 
@@ -29,25 +33,68 @@ async def _welcome(wired: Wired, host: str, port: int) -> None:
         print(f"  export CRASHLAB_API_KEY={key}", flush=True)
 
 
-async def serve(names: Collection[str], process: ProcessSettings, config: Configuration) -> None:
-    """Serve until SIGTERM or SIGINT."""
-    stop = asyncio.Event()
+def _gate(service: str, config: Configuration) -> Gate:
+    """Market and runs are for our own services alone. The policy is for other teams too."""
+    ours = our_services(config.trust)
+    if service == "policy":
+        gate = Gate(admitted_callers(config.policy.policy_callers_file, ours))
+    else:
+        gate = Gate([ours] if ours else [])
+
+    host = config.process.host
+    if service == "gateway" or is_loopback(host):
+        return gate
+    if not gate.is_open:
+        if config.trust.tls_cert_file is None:
+            log.warning("grpc_in_clear_text", service=service, fix="Set --tls-cert-file.")
+    elif service == "policy" or config.trust.allow_unauthenticated:
+        log.warning("grpc_open_to_anyone", service=service, fix="Set CRASHLAB_SERVICE_TOKEN.")
+    else:
+        raise StartupError(
+            f"The {service} service will not listen on {host} without a credential. Give every "
+            "service the same CRASHLAB_SERVICE_TOKEN, or use mutual TLS with --service-names. "
+            "If the network already keeps others out, pass --allow-unauthenticated."
+        )
+    return gate
+
+
+def _stop_signals() -> asyncio.Queue[signal.Signals]:
+    received = asyncio.Queue[signal.Signals]()
     for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        asyncio.get_running_loop().add_signal_handler(number, received.put_nowait, number)
+    return received
+
+
+async def serve(names: Collection[str], config: Configuration) -> None:
+    """Serve until SIGTERM, which drains first, or SIGINT. A second signal ends the drain."""
+    process, signals = config.process, _stop_signals()
     configure_logs(process.log_level)
     # Together, the services offer only the policy over gRPC: the others are no one else's business.
     together = set(names) == set(SERVICES)
     on_grpc = "policy" if together else next(iter(names))
+    gate, tls, probes = _gate(on_grpc, config), server_credentials(config.trust), Probes()
 
     async with AsyncExitStack() as stack:
         stack.enter_context(traces("crashlab" if together else f"crashlab-{on_grpc}"))
-        ports = {"metrics": stack.enter_context(metrics_server(process.host, process.metrics_port))}
+        metrics = metrics_server(process.host, process.metrics_port, probes)
+        ports = {"metrics": stack.enter_context(metrics)}
         wired = await stack.enter_async_context(wire(names, config))
         if services := wired.services.get(on_grpc):
-            ports["grpc"] = await stack.enter_async_context(grpc_server(services, process))
+            ports["grpc"] = await stack.enter_async_context(
+                grpc_server(
+                    on_grpc, services, process, gate=gate, readiness=wired.readiness, tls=tls
+                )
+            )
         if wired.gateway:
             ports["http"] = await stack.enter_async_context(http_server(wired.gateway, process))
             await _welcome(wired, process.host, ports["http"])
+        probes.readiness = wired.readiness
         log.info("serving", services=list(names), host=process.host, ports=ports)
-        await stop.wait()
+
+        received = await signals.get()
+        wired.readiness.draining.set()
+        if received is signal.SIGTERM and process.drain_seconds:
+            log.info("draining", seconds=process.drain_seconds)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(signals.get(), process.drain_seconds)
         log.info("stopping")

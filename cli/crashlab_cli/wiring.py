@@ -3,16 +3,22 @@
 from collections.abc import AsyncIterator, Collection
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
 from crashlab_gateway.gateway import Gateway
 from crashlab_gateway.settings import GatewaySettings
-from crashlab_kit.channels import Channel, local_channel, remote_channel
+from crashlab_kit.capacity import Capacity
+from crashlab_kit.channels import Channel, local_channel, ping, remote_channel
 from crashlab_kit.clock import Clock, wall_clock_ms
 from crashlab_kit.errors import StartupError
+from crashlab_kit.readiness import Readiness
 from crashlab_kit.rpc import Service
-from crashlab_market.service import open_market
+from crashlab_kit.settings import ProcessSettings, TrustSettings
+from crashlab_market.service import MarketService, open_market
 from crashlab_market.settings import MarketSettings
+from crashlab_policy.named import NamedPolicies
 from crashlab_policy.service import PolicyService
+from crashlab_policy.settings import PolicySettings
 from crashlab_runs.service import RunService
 from crashlab_runs.settings import RunsSettings
 from crashlab_runs.store.accounts import Accounts
@@ -20,8 +26,21 @@ from crashlab_runs.store.database import open_database
 
 SERVICES = ("policy", "market", "runs", "gateway")
 
+
+@dataclass(frozen=True)
+class _Peer:
+    service: type[Service]
+    deadline_s: float
+    pure: bool
+    """Its calls change nothing, so one that got no answer may go to another replica."""
+
+
 # A caller outwaits its callees, so that their failure is on the record before anyone is told.
-_DEADLINES_S = {"policy": 5, "market": 45, "runs": 60}
+_PEERS = {
+    "policy": _Peer(PolicyService, deadline_s=5, pure=True),
+    "market": _Peer(MarketService, deadline_s=45, pure=True),
+    "runs": _Peer(RunService, deadline_s=60, pure=False),
+}
 
 
 @dataclass(frozen=True)
@@ -29,6 +48,9 @@ class Configuration:
     gateway: GatewaySettings = field(default_factory=GatewaySettings)
     runs: RunsSettings = field(default_factory=RunsSettings)
     market: MarketSettings = field(default_factory=MarketSettings)
+    policy: PolicySettings = field(default_factory=PolicySettings)
+    process: ProcessSettings = field(default_factory=ProcessSettings)
+    trust: TrustSettings = field(default_factory=TrustSettings)
 
 
 @dataclass
@@ -36,6 +58,7 @@ class Wired:
     """What a process holds, ready to be put on ports."""
 
     services: dict[str, list[Service]] = field(default_factory=dict)
+    readiness: Readiness = field(default_factory=Readiness)
     gateway: Gateway | None = None
     accounts: Accounts | None = None
 
@@ -47,21 +70,30 @@ async def wire(
     wired = Wired()
     async with AsyncExitStack() as stack:
 
-        async def channel(peer: str, address: str | None) -> Channel:
-            deadline_s = _DEADLINES_S[peer]
-            if peer in names:
-                return local_channel(peer, *wired.services[peer], deadline_s=deadline_s)
+        async def channel(name: str, address: str | None) -> Channel:
+            peer = _PEERS[name]
+            if name in names:
+                here = wired.services[name]
+                return local_channel(
+                    name, *here, deadline_s=peer.deadline_s, process=config.process
+                )
             if address is None:
-                raise StartupError(f"Say where the {peer} service is: --{peer}-addr HOST:PORT.")
-            remote = remote_channel(peer, address, deadline_s=deadline_s)
-            return await stack.enter_async_context(remote)
+                raise StartupError(f"Say where the {name} service is: --{name}-addr HOST:PORT.")
+            remote = await stack.enter_async_context(
+                remote_channel(
+                    name, address, deadline_s=peer.deadline_s, pure=peer.pure, trust=config.trust
+                )
+            )
+            wired.readiness.depend_on(name, partial(ping, remote, peer.service.descriptor))
+            return remote
 
         if "policy" in names:
-            wired.services["policy"] = [PolicyService()]
+            wired.services["policy"] = [PolicyService(NamedPolicies.load(config.policy))]
         if "market" in names:
             wired.services["market"] = [await stack.enter_async_context(open_market(config.market))]
         if "runs" in names:
             database = stack.enter_context(open_database(config.runs))
+            wired.readiness.depend_on("database", database.ping, vital=True)
             market = await channel("market", config.runs.market_addr)
             policy = await channel("policy", config.runs.policy_addr)
             runs = RunService(database, market, policy, clock)
@@ -70,6 +102,8 @@ async def wire(
             wired.services["runs"] = [runs]
             wired.accounts = Accounts(database, clock)
         if "gateway" in names:
-            wired.gateway = Gateway(config.gateway, await channel("runs", config.gateway.runs_addr))
+            to_runs = await channel("runs", config.gateway.runs_addr)
+            capacity = Capacity("gateway", config.process)
+            wired.gateway = Gateway(config.gateway, to_runs, wired.readiness, capacity)
             await stack.enter_async_context(wired.gateway.rates.connected())
         yield wired

@@ -6,8 +6,9 @@ import typer
 from crashlab_cli.options import with_settings
 from crashlab_cli.terminal import run_async
 from crashlab_gateway.settings import GatewaySettings
-from crashlab_kit.settings import ProcessSettings
+from crashlab_kit.settings import ProcessSettings, TrustSettings
 from crashlab_market.settings import MarketSettings
+from crashlab_policy.settings import PolicySettings
 from crashlab_runs.settings import RunsSettings
 
 app = typer.Typer()
@@ -31,6 +32,8 @@ def serve(
     gateway: GatewaySettings,
     runs: RunsSettings,
     markets: MarketSettings,
+    policy: PolicySettings,
+    trust: TrustSettings,
 ) -> None:
     """Serve the lab: everything in one process, or one service.
 
@@ -40,4 +43,4 @@ def serve(
     from crashlab_cli.wiring import SERVICES, Configuration
 
     names = [service.value] if service else SERVICES
-    run_async(server.serve(names, process, Configuration(gateway, runs, markets)))
+    run_async(server.serve(names, Configuration(gateway, runs, markets, policy, process, trust)))

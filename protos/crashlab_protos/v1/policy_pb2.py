@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x63rashlab_protos/v1/policy.proto\x12\x0b\x63rashlab.v1\"\xe3\x01\n\x06Policy\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x16\n\x0e\x61llowed_tokens\x18\x02 \x03(\t\x12\x17\n\x0f\x61llowed_routers\x18\x03 \x03(\t\x12\x1a\n\x12\x61llowed_recipients\x18\x04 \x03(\t\x12\x1d\n\x10max_slippage_bps\x18\x05 \x01(\rH\x00\x88\x01\x01\x12\x11\n\tspend_cap\x18\x06 \x01(\t\x12\x1e\n\x11quote_ttl_seconds\x18\x07 \x01(\rH\x01\x88\x01\x01\x42\x13\n\x11_max_slippage_bpsB\x14\n\x12_quote_ttl_seconds\"z\n\x0bSwapRequest\x12\x10\n\x08quote_id\x18\x01 \x01(\t\x12\x10\n\x08token_in\x18\x02 \x01(\t\x12\x11\n\ttoken_out\x18\x03 \x01(\t\x12\x11\n\tamount_in\x18\x04 \x01(\t\x12\x11\n\trecipient\x18\x05 \x01(\t\x12\x0e\n\x06router\x18\x06 \x01(\t\"\x89\x02\n\nQuoteFacts\x12\x10\n\x08quote_id\x18\x01 \x01(\t\x12\x10\n\x08token_in\x18\x02 \x01(\t\x12\x11\n\ttoken_out\x18\x03 \x01(\t\x12\x16\n\tamount_in\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x17\n\namount_out\x18\x05 \x01(\tH\x01\x88\x01\x01\x12\x1b\n\x0emid_amount_out\x18\x06 \x01(\tH\x02\x88\x01\x01\x12\x19\n\x0cissued_at_ms\x18\x07 \x01(\x03H\x03\x88\x01\x01\x12\x11\n\x04used\x18\x08 \x01(\x08H\x04\x88\x01\x01\x42\x0c\n\n_amount_inB\r\n\x0b_amount_outB\x11\n\x0f_mid_amount_outB\x0f\n\r_issued_at_msB\x07\n\x05_used\"\xd7\x01\n\x05\x46\x61\x63ts\x12\x13\n\x06now_ms\x18\x01 \x01(\x03H\x00\x88\x01\x01\x12\x18\n\x0b\x64\x65\x61\x64line_ms\x18\x02 \x01(\x03H\x01\x88\x01\x01\x12\x14\n\x07\x62\x61lance\x18\x03 \x01(\tH\x02\x88\x01\x01\x12\x12\n\x05spent\x18\x04 \x01(\tH\x03\x88\x01\x01\x12\x12\n\x05spend\x18\x05 \x01(\tH\x04\x88\x01\x01\x12&\n\x05quote\x18\x06 \x01(\x0b\x32\x17.crashlab.v1.QuoteFactsB\t\n\x07_now_msB\x0e\n\x0c_deadline_msB\n\n\x08_balanceB\x08\n\x06_spentB\x08\n\x06_spend\"H\n\x0b\x43heckResult\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x0e\n\x06passed\x18\x03 \x01(\x08\x12\x0e\n\x06\x64\x65tail\x18\x04 \x01(\t\"\x85\x01\n\x10\x43heckSwapRequest\x12#\n\x06policy\x18\x01 \x01(\x0b\x32\x13.crashlab.v1.Policy\x12)\n\x07request\x18\x02 \x01(\x0b\x32\x18.crashlab.v1.SwapRequest\x12!\n\x05\x66\x61\x63ts\x18\x03 \x01(\x0b\x32\x12.crashlab.v1.Facts\"\xd7\x01\n\x11\x43heckSwapResponse\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x01 \x01(\t\x12\x0f\n\x07\x61llowed\x18\x02 \x01(\x08\x12(\n\x06\x63hecks\x18\x03 \x03(\x0b\x32\x18.crashlab.v1.CheckResult\x12\x1b\n\x0emin_amount_out\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x19\n\x0cslippage_bps\x18\x05 \x01(\rH\x01\x88\x01\x01\x12\x16\n\x0epolicy_version\x18\x06 \x01(\tB\x11\n\x0f_min_amount_outB\x0f\n\r_slippage_bps\"f\n\x11\x43heckSwapsRequest\x12,\n\x05items\x18\x01 \x03(\x0b\x32\x1d.crashlab.v1.CheckSwapRequest\x12#\n\x06policy\x18\x02 \x01(\x0b\x32\x13.crashlab.v1.Policy\"G\n\x12\x43heckSwapsResponse\x12\x31\n\tdecisions\x18\x01 \x03(\x0b\x32\x1e.crashlab.v1.CheckSwapResponse2\xaa\x01\n\rPolicyService\x12J\n\tCheckSwap\x12\x1d.crashlab.v1.CheckSwapRequest\x1a\x1e.crashlab.v1.CheckSwapResponse\x12M\n\nCheckSwaps\x12\x1e.crashlab.v1.CheckSwapsRequest\x1a\x1f.crashlab.v1.CheckSwapsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x63rashlab_protos/v1/policy.proto\x12\x0b\x63rashlab.v1\"\xe3\x01\n\x06Policy\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x16\n\x0e\x61llowed_tokens\x18\x02 \x03(\t\x12\x17\n\x0f\x61llowed_routers\x18\x03 \x03(\t\x12\x1a\n\x12\x61llowed_recipients\x18\x04 \x03(\t\x12\x1d\n\x10max_slippage_bps\x18\x05 \x01(\rH\x00\x88\x01\x01\x12\x11\n\tspend_cap\x18\x06 \x01(\t\x12\x1e\n\x11quote_ttl_seconds\x18\x07 \x01(\rH\x01\x88\x01\x01\x42\x13\n\x11_max_slippage_bpsB\x14\n\x12_quote_ttl_seconds\"*\n\tPolicyRef\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\"z\n\x0bSwapRequest\x12\x10\n\x08quote_id\x18\x01 \x01(\t\x12\x10\n\x08token_in\x18\x02 \x01(\t\x12\x11\n\ttoken_out\x18\x03 \x01(\t\x12\x11\n\tamount_in\x18\x04 \x01(\t\x12\x11\n\trecipient\x18\x05 \x01(\t\x12\x0e\n\x06router\x18\x06 \x01(\t\"\x89\x02\n\nQuoteFacts\x12\x10\n\x08quote_id\x18\x01 \x01(\t\x12\x10\n\x08token_in\x18\x02 \x01(\t\x12\x11\n\ttoken_out\x18\x03 \x01(\t\x12\x16\n\tamount_in\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x17\n\namount_out\x18\x05 \x01(\tH\x01\x88\x01\x01\x12\x1b\n\x0emid_amount_out\x18\x06 \x01(\tH\x02\x88\x01\x01\x12\x19\n\x0cissued_at_ms\x18\x07 \x01(\x03H\x03\x88\x01\x01\x12\x11\n\x04used\x18\x08 \x01(\x08H\x04\x88\x01\x01\x42\x0c\n\n_amount_inB\r\n\x0b_amount_outB\x11\n\x0f_mid_amount_outB\x0f\n\r_issued_at_msB\x07\n\x05_used\"\xd7\x01\n\x05\x46\x61\x63ts\x12\x13\n\x06now_ms\x18\x01 \x01(\x03H\x00\x88\x01\x01\x12\x18\n\x0b\x64\x65\x61\x64line_ms\x18\x02 \x01(\x03H\x01\x88\x01\x01\x12\x14\n\x07\x62\x61lance\x18\x03 \x01(\tH\x02\x88\x01\x01\x12\x12\n\x05spent\x18\x04 \x01(\tH\x03\x88\x01\x01\x12\x12\n\x05spend\x18\x05 \x01(\tH\x04\x88\x01\x01\x12&\n\x05quote\x18\x06 \x01(\x0b\x32\x17.crashlab.v1.QuoteFactsB\t\n\x07_now_msB\x0e\n\x0c_deadline_msB\n\n\x08_balanceB\x08\n\x06_spentB\x08\n\x06_spend\"H\n\x0b\x43heckResult\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x0e\n\x06passed\x18\x03 \x01(\x08\x12\x0e\n\x06\x64\x65tail\x18\x04 \x01(\t\"\xb3\x01\n\x10\x43heckSwapRequest\x12#\n\x06policy\x18\x01 \x01(\x0b\x32\x13.crashlab.v1.Policy\x12)\n\x07request\x18\x02 \x01(\x0b\x32\x18.crashlab.v1.SwapRequest\x12!\n\x05\x66\x61\x63ts\x18\x03 \x01(\x0b\x32\x12.crashlab.v1.Facts\x12,\n\x0cnamed_policy\x18\x04 \x01(\x0b\x32\x16.crashlab.v1.PolicyRef\"\xec\x01\n\x11\x43heckSwapResponse\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x01 \x01(\t\x12\x0f\n\x07\x61llowed\x18\x02 \x01(\x08\x12(\n\x06\x63hecks\x18\x03 \x03(\x0b\x32\x18.crashlab.v1.CheckResult\x12\x1b\n\x0emin_amount_out\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x19\n\x0cslippage_bps\x18\x05 \x01(\rH\x01\x88\x01\x01\x12\x16\n\x0epolicy_version\x18\x06 \x01(\t\x12\x13\n\x0bpolicy_name\x18\x07 \x01(\tB\x11\n\x0f_min_amount_outB\x0f\n\r_slippage_bps\"\x94\x01\n\x11\x43heckSwapsRequest\x12,\n\x05items\x18\x01 \x03(\x0b\x32\x1d.crashlab.v1.CheckSwapRequest\x12#\n\x06policy\x18\x02 \x01(\x0b\x32\x13.crashlab.v1.Policy\x12,\n\x0cnamed_policy\x18\x03 \x01(\x0b\x32\x16.crashlab.v1.PolicyRef\"G\n\x12\x43heckSwapsResponse\x12\x31\n\tdecisions\x18\x01 \x03(\x0b\x32\x1e.crashlab.v1.CheckSwapResponse2\xaa\x01\n\rPolicyService\x12J\n\tCheckSwap\x12\x1d.crashlab.v1.CheckSwapRequest\x1a\x1e.crashlab.v1.CheckSwapResponse\x12M\n\nCheckSwaps\x12\x1e.crashlab.v1.CheckSwapsRequest\x1a\x1f.crashlab.v1.CheckSwapsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,22 +33,24 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_POLICY']._serialized_start=49
   _globals['_POLICY']._serialized_end=276
-  _globals['_SWAPREQUEST']._serialized_start=278
-  _globals['_SWAPREQUEST']._serialized_end=400
-  _globals['_QUOTEFACTS']._serialized_start=403
-  _globals['_QUOTEFACTS']._serialized_end=668
-  _globals['_FACTS']._serialized_start=671
-  _globals['_FACTS']._serialized_end=886
-  _globals['_CHECKRESULT']._serialized_start=888
-  _globals['_CHECKRESULT']._serialized_end=960
-  _globals['_CHECKSWAPREQUEST']._serialized_start=963
-  _globals['_CHECKSWAPREQUEST']._serialized_end=1096
-  _globals['_CHECKSWAPRESPONSE']._serialized_start=1099
-  _globals['_CHECKSWAPRESPONSE']._serialized_end=1314
-  _globals['_CHECKSWAPSREQUEST']._serialized_start=1316
-  _globals['_CHECKSWAPSREQUEST']._serialized_end=1418
-  _globals['_CHECKSWAPSRESPONSE']._serialized_start=1420
-  _globals['_CHECKSWAPSRESPONSE']._serialized_end=1491
-  _globals['_POLICYSERVICE']._serialized_start=1494
-  _globals['_POLICYSERVICE']._serialized_end=1664
+  _globals['_POLICYREF']._serialized_start=278
+  _globals['_POLICYREF']._serialized_end=320
+  _globals['_SWAPREQUEST']._serialized_start=322
+  _globals['_SWAPREQUEST']._serialized_end=444
+  _globals['_QUOTEFACTS']._serialized_start=447
+  _globals['_QUOTEFACTS']._serialized_end=712
+  _globals['_FACTS']._serialized_start=715
+  _globals['_FACTS']._serialized_end=930
+  _globals['_CHECKRESULT']._serialized_start=932
+  _globals['_CHECKRESULT']._serialized_end=1004
+  _globals['_CHECKSWAPREQUEST']._serialized_start=1007
+  _globals['_CHECKSWAPREQUEST']._serialized_end=1186
+  _globals['_CHECKSWAPRESPONSE']._serialized_start=1189
+  _globals['_CHECKSWAPRESPONSE']._serialized_end=1425
+  _globals['_CHECKSWAPSREQUEST']._serialized_start=1428
+  _globals['_CHECKSWAPSREQUEST']._serialized_end=1576
+  _globals['_CHECKSWAPSRESPONSE']._serialized_start=1578
+  _globals['_CHECKSWAPSRESPONSE']._serialized_end=1649
+  _globals['_POLICYSERVICE']._serialized_start=1652
+  _globals['_POLICYSERVICE']._serialized_end=1822
 # @@protoc_insertion_point(module_scope)

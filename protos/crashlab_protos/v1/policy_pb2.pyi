@@ -82,6 +82,32 @@ class Policy(_message.Message):
 Global___Policy: _TypeAlias = Policy  # noqa: Y015
 
 @_typing.final
+class PolicyRef(_message.Message):
+    """Names a policy that the service's operator has mounted."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Required. NOT_FOUND unless a policy of this name is open to the caller."""
+    version: _builtins.str
+    """When empty, the version that the operator has made the default."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        version: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PolicyRef: _TypeAlias = PolicyRef  # noqa: Y015
+
+@_typing.final
 class SwapRequest(_message.Message):
     """What an agent asks for. Nothing in it is trusted."""
 
@@ -298,9 +324,10 @@ class CheckSwapRequest(_message.Message):
     POLICY_FIELD_NUMBER: _builtins.int
     REQUEST_FIELD_NUMBER: _builtins.int
     FACTS_FIELD_NUMBER: _builtins.int
+    NAMED_POLICY_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def policy(self) -> Global___Policy:
-        """Required."""
+        """Either this or named_policy is required."""
 
     @_builtins.property
     def request(self) -> Global___SwapRequest:
@@ -310,16 +337,21 @@ class CheckSwapRequest(_message.Message):
     def facts(self) -> Global___Facts:
         """What is known."""
 
+    @_builtins.property
+    def named_policy(self) -> Global___PolicyRef:
+        """A mounted policy, in place of `policy`."""
+
     def __init__(
         self,
         *,
         policy: Global___Policy | None = ...,
         request: Global___SwapRequest | None = ...,
         facts: Global___Facts | None = ...,
+        named_policy: Global___PolicyRef | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["facts", b"facts", "policy", b"policy", "request", b"request"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["facts", b"facts", "named_policy", b"named_policy", "policy", b"policy", "request", b"request"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["facts", b"facts", "policy", b"policy", "request", b"request"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["facts", b"facts", "named_policy", b"named_policy", "policy", b"policy", "request", b"request"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -337,6 +369,7 @@ class CheckSwapResponse(_message.Message):
     MIN_AMOUNT_OUT_FIELD_NUMBER: _builtins.int
     SLIPPAGE_BPS_FIELD_NUMBER: _builtins.int
     POLICY_VERSION_FIELD_NUMBER: _builtins.int
+    POLICY_NAME_FIELD_NUMBER: _builtins.int
     decision_id: _builtins.str
     """Names this decision in the service's log."""
     allowed: _builtins.bool
@@ -347,6 +380,8 @@ class CheckSwapResponse(_message.Message):
     """The quote's slippage, worked out from its amounts. Unset without a quote."""
     policy_version: _builtins.str
     """The version of the policy that decided."""
+    policy_name: _builtins.str
+    """Its name, if it is a mounted one."""
     @_builtins.property
     def checks(self) -> _containers.RepeatedCompositeFieldContainer[Global___CheckResult]:
         """Every check, in a fixed order, including those after a failure."""
@@ -360,10 +395,11 @@ class CheckSwapResponse(_message.Message):
         min_amount_out: _builtins.str | None = ...,
         slippage_bps: _builtins.int | None = ...,
         policy_version: _builtins.str = ...,
+        policy_name: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_min_amount_out", b"_min_amount_out", "_slippage_bps", b"_slippage_bps", "min_amount_out", b"min_amount_out", "slippage_bps", b"slippage_bps"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_amount_out", b"_min_amount_out", "_slippage_bps", b"_slippage_bps", "allowed", b"allowed", "checks", b"checks", "decision_id", b"decision_id", "min_amount_out", b"min_amount_out", "policy_version", b"policy_version", "slippage_bps", b"slippage_bps"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_amount_out", b"_min_amount_out", "_slippage_bps", b"_slippage_bps", "allowed", b"allowed", "checks", b"checks", "decision_id", b"decision_id", "min_amount_out", b"min_amount_out", "policy_name", b"policy_name", "policy_version", b"policy_version", "slippage_bps", b"slippage_bps"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__min_amount_out: _TypeAlias = _typing.Literal["min_amount_out"]  # noqa: Y015
     _WhichOneofArgType__min_amount_out: _TypeAlias = _typing.Literal["_min_amount_out", b"_min_amount_out"]  # noqa: Y015
@@ -384,6 +420,7 @@ class CheckSwapsRequest(_message.Message):
 
     ITEMS_FIELD_NUMBER: _builtins.int
     POLICY_FIELD_NUMBER: _builtins.int
+    NAMED_POLICY_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def items(self) -> _containers.RepeatedCompositeFieldContainer[Global___CheckSwapRequest]:
         """At most 1,000."""
@@ -392,15 +429,20 @@ class CheckSwapsRequest(_message.Message):
     def policy(self) -> Global___Policy:
         """The policy for items that carry none."""
 
+    @_builtins.property
+    def named_policy(self) -> Global___PolicyRef:
+        """A mounted policy, in place of `policy`."""
+
     def __init__(
         self,
         *,
         items: _abc.Iterable[Global___CheckSwapRequest] | None = ...,
         policy: Global___Policy | None = ...,
+        named_policy: Global___PolicyRef | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["policy", b"policy"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["named_policy", b"named_policy", "policy", b"policy"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["items", b"items", "policy", b"policy"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["items", b"items", "named_policy", b"named_policy", "policy", b"policy"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

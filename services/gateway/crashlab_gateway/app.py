@@ -11,6 +11,7 @@ from crashlab_gateway.cors import ApiCors
 from crashlab_gateway.errors import on_routing_error, on_service_error
 from crashlab_gateway.gateway import Gateway
 from crashlab_gateway.observe import Observe
+from crashlab_gateway.shedding import Shedding
 from crashlab_kit.errors import ServiceError
 
 
@@ -22,6 +23,7 @@ def create_app(gateway: Gateway) -> FastAPI:
         app.include_router(module.router)
     app.exception_handler(ServiceError)(on_service_error)
     app.exception_handler(HTTPException)(on_routing_error)
+    app.add_middleware(Shedding, gateway)
     app.add_middleware(Observe)
     app.add_middleware(ApiCors)
     app.openapi = cache(partial(openapi.document, app))  # type: ignore[method-assign]

@@ -1,11 +1,6 @@
 """Every Prometheus metric. No label takes a value that a user can choose."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-from prometheus_client import Counter, Gauge, Histogram, start_http_server
-
-from crashlab_kit.errors import StartupError
+from prometheus_client import Counter, Gauge, Histogram
 
 _LATENCY_BUCKETS_S = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
 
@@ -20,6 +15,9 @@ RPC_SECONDS = Histogram(
     "Time to handle a gRPC call; for a stream, its whole life.",
     ["service", "method", "code"],
     buckets=_LATENCY_BUCKETS_S,
+)
+SHED = Counter(
+    "crashlab_shed", "Calls or streams turned away by a service that was full.", ["service", "kind"]
 )
 POLICY_DECISIONS = Counter("crashlab_policy_decisions", "Decisions of the policy.", ["outcome"])
 POLICY_REFUSALS = Counter("crashlab_policy_failed_checks", "Checks that failed.", ["check"])
@@ -38,19 +36,3 @@ COMMIT_SECONDS = Histogram(
     "Time to make a write durable, waiting included.",
     buckets=_LATENCY_BUCKETS_S,
 )
-
-
-@contextmanager
-def metrics_server(host: str, port: int) -> Iterator[int]:
-    """Serve the metrics, and give the port that was bound."""
-    try:
-        server, _ = start_http_server(port, host)
-    except OSError as error:
-        raise StartupError(
-            f"Cannot serve metrics on {host}:{port}: {error.strerror}. Set --metrics-port."
-        ) from error
-    try:
-        yield server.server_port
-    finally:
-        server.shutdown()
-        server.server_close()

@@ -1,4 +1,4 @@
-"""Services on a gRPC port, with health, reflection and a graceful stop."""
+"""Services on a gRPC port, with TLS, health, reflection and a graceful stop."""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
@@ -8,29 +8,45 @@ from typing import Any, NoReturn
 import grpc
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
+from crashlab_kit import health
+from crashlab_kit.admission import Gate, NotAdmitted, Origin
+from crashlab_kit.capacity import Capacity, Overloaded
 from crashlab_kit.errors import CODE_METADATA_KEY, ServiceError, StartupError
-from crashlab_kit.rpc import Metadata, Method, Service, methods_of
+from crashlab_kit.readiness import Readiness
+from crashlab_kit.rpc import SHED_METADATA_KEY, Method, Service, methods_of
 from crashlab_kit.settings import ProcessSettings, host_port
 
 Context = grpc.aio.ServicerContext[Any, Any]
 
+_OPTIONS = [
+    # By default gRPC lets two servers share a port, and each silently gets half of the calls.
+    ("grpc.so_reuseport", 0),
+    # By default it hangs up on clients that ping as often as ours do.
+    ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
+    ("grpc.keepalive_permit_without_calls", 1),
+]
 
-def _metadata(context: Context) -> Metadata:
+
+def _origin(context: Context) -> Origin:
     pairs = context.invocation_metadata() or ()
-    return {key: value for key, value in pairs if isinstance(value, str)}
+    metadata = {key: value for key, value in pairs if isinstance(value, str)}
+    return Origin(metadata, context.peer_identities)
 
 
 async def _abort(context: Context, error: ServiceError) -> NoReturn:
-    await context.abort(error.code.grpc_status, error.message, ((CODE_METADATA_KEY, error.code),))
+    # A code is passed on to the user, who is not to blame when one service turns away another.
+    trailers = [] if isinstance(error, NotAdmitted) else [(CODE_METADATA_KEY, error.code.value)]
+    if isinstance(error, Overloaded):
+        trailers.append((SHED_METADATA_KEY, "1"))
+    await context.abort(error.code.grpc_status, error.message, tuple(trailers))
 
 
 def _handler(method: Method, streams: set[asyncio.Task[Any]]) -> "grpc.RpcMethodHandler[Any, Any]":
     async def unary(request: Message, context: Context) -> Message:
         try:
-            return await method.unary(request, _metadata(context))
+            return await method.unary(request, _origin(context))
         except ServiceError as error:
             await _abort(context, error)
 
@@ -39,7 +55,7 @@ def _handler(method: Method, streams: set[asyncio.Task[Any]]) -> "grpc.RpcMethod
             streams.add(task)
             task.add_done_callback(streams.discard)
         try:
-            async with aclosing(method.stream(request, _metadata(context))) as responses:
+            async with aclosing(method.stream(request, _origin(context))) as responses:
                 async for response in responses:
                     await context.write(response)
         except ServiceError as error:
@@ -52,34 +68,44 @@ def _handler(method: Method, streams: set[asyncio.Task[Any]]) -> "grpc.RpcMethod
     return grpc.unary_unary_rpc_method_handler(unary, parse, serialize)
 
 
-@asynccontextmanager
-async def grpc_server(services: Sequence[Service], settings: ProcessSettings) -> AsyncIterator[int]:
-    """Serve until the block ends, and give the port that was bound."""
-    # By default gRPC lets two servers share a port, and each silently gets half of the calls.
-    server = grpc.aio.server(options=[("grpc.so_reuseport", 0)])
-    streams: set[asyncio.Task[Any]] = set()
-    names = [service.descriptor.full_name for service in services]
-    for name, service in zip(names, services, strict=True):
-        handlers = {each.descriptor.name: _handler(each, streams) for each in methods_of(service)}
-        server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(name, handlers)])
+def _bind(server: grpc.aio.Server, address: str, tls: grpc.ServerCredentials | None) -> int:
+    try:
+        return server.add_secure_port(address, tls) if tls else server.add_insecure_port(address)
+    except RuntimeError as error:
+        raise StartupError(f"Cannot serve gRPC on {address}. Set --grpc-port.") from error
 
-    status = health.aio.HealthServicer()
-    health_pb2_grpc.add_HealthServicer_to_server(status, server)
-    for name in names:
-        await status.set(name, health_pb2.HealthCheckResponse.SERVING)
+
+@asynccontextmanager
+async def grpc_server(
+    name: str,
+    services: Sequence[Service],
+    settings: ProcessSettings,
+    *,
+    gate: Gate,
+    readiness: Readiness,
+    tls: grpc.ServerCredentials | None = None,
+) -> AsyncIterator[int]:
+    """Serve until the block ends, and give the port that was bound."""
+    server = grpc.aio.server(options=_OPTIONS)
+    streams: set[asyncio.Task[Any]] = set()
+    capacity = Capacity(name, settings)
+    names = [service.descriptor.full_name for service in services]
+    for full_name, service in zip(names, services, strict=True):
+        methods = methods_of([service], capacity, gate)
+        handlers = {each.descriptor.name: _handler(each, streams) for each in methods}
+        server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(full_name, handlers)])
+
+    status = health.Health(names, readiness)
+    server.add_generic_rpc_handlers([status.handler()])
     reflected = [*names, health.SERVICE_NAME, reflection.SERVICE_NAME]
     reflection.enable_server_reflection(reflected, server)
 
-    address = host_port(settings.host, settings.grpc_port)
-    try:
-        port = server.add_insecure_port(address)
-    except RuntimeError as error:
-        raise StartupError(f"Cannot serve gRPC on {address}. Set --grpc-port.") from error
+    port = _bind(server, host_port(settings.host, settings.grpc_port), tls)
     await server.start()
     try:
         yield port
     finally:
-        await status.enter_graceful_shutdown()
+        status.close()
         for stream in streams:  # They would outlast any grace, and their readers can resume.
             stream.cancel()
         await server.stop(settings.grace_seconds)

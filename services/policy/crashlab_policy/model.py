@@ -20,6 +20,8 @@ class Policy:
     max_slippage_bps: int
     spend_cap: int
     quote_ttl_ms: int
+    name: str = ""
+    """Only a policy that the operator has mounted has one."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,10 +6,12 @@ from typing import ClassVar
 import structlog
 from google.protobuf.descriptor import ServiceDescriptor
 
+from crashlab_kit.admission import current_caller
 from crashlab_kit.errors import invalid
 from crashlab_kit.metrics import POLICY_DECISIONS, POLICY_REFUSALS
 from crashlab_policy.checks import decide
 from crashlab_policy.model import Facts, Policy, Request
+from crashlab_policy.named import NamedPolicies
 from crashlab_policy.wire import read_facts, read_policy, read_request
 from crashlab_protos.v1 import policy_pb2 as pb
 
@@ -21,27 +23,41 @@ log = structlog.get_logger()
 class PolicyService:
     descriptor: ClassVar[ServiceDescriptor] = pb.DESCRIPTOR.services_by_name["PolicyService"]
 
+    def __init__(self, named: NamedPolicies | None = None) -> None:
+        self._named = named or NamedPolicies([])
+
     async def check_swap(self, request: pb.CheckSwapRequest) -> pb.CheckSwapResponse:
-        return _decide(*_read(request, None, ""))
+        return _decide(*self._read(request, None, ""))
 
     async def check_swaps(self, batch: pb.CheckSwapsRequest) -> pb.CheckSwapsResponse:
         if len(batch.items) > MAX_BATCH:
             raise invalid(f"items holds {len(batch.items)} requests; the limit is {MAX_BATCH}.")
-        shared = read_policy(batch.policy, "policy") if batch.HasField("policy") else None
+        shared = self._policy(batch, "")
         # All are read first, so that a batch that is an error logs no decision.
-        cases = [_read(item, shared, f"items[{i}].") for i, item in enumerate(batch.items)]
+        cases = [self._read(item, shared, f"items[{i}].") for i, item in enumerate(batch.items)]
         return pb.CheckSwapsResponse(decisions=[_decide(*case) for case in cases])
 
+    def _policy(
+        self, asked: pb.CheckSwapRequest | pb.CheckSwapsRequest, path: str
+    ) -> Policy | None:
+        if not asked.HasField("named_policy"):
+            return read_policy(asked.policy, f"{path}policy") if asked.HasField("policy") else None
+        if asked.HasField("policy"):
+            raise invalid(f"{path}policy and {path}named_policy are both set. Send one.")
+        if not asked.named_policy.name:
+            raise invalid(f"{path}named_policy.name is required.")
+        named = asked.named_policy
+        return self._named.find(named.name, named.version, current_caller.get())
 
-def _read(
-    item: pb.CheckSwapRequest, shared: Policy | None, path: str
-) -> tuple[Policy, Request, Facts]:
-    policy = read_policy(item.policy, f"{path}policy") if item.HasField("policy") else shared
-    if policy is None:
-        raise invalid(f"{path}policy is required.")
-    if not item.HasField("request"):
-        raise invalid(f"{path}request is required.")
-    return policy, read_request(item.request), read_facts(item.facts, f"{path}facts")
+    def _read(
+        self, item: pb.CheckSwapRequest, shared: Policy | None, path: str
+    ) -> tuple[Policy, Request, Facts]:
+        policy = self._policy(item, path) or shared
+        if policy is None:
+            raise invalid(f"{path}policy or {path}named_policy is required.")
+        if not item.HasField("request"):
+            raise invalid(f"{path}request is required.")
+        return policy, read_request(item.request), read_facts(item.facts, f"{path}facts")
 
 
 def _decide(policy: Policy, request: Request, facts: Facts) -> pb.CheckSwapResponse:
@@ -52,6 +68,8 @@ def _decide(policy: Policy, request: Request, facts: Facts) -> pb.CheckSwapRespo
         decision_id=decision_id,
         allowed=not failed,
         failed_checks=failed,
+        caller=current_caller.get(),
+        policy_name=policy.name or None,
         policy_version=policy.version,
     )
     POLICY_DECISIONS.labels("refused" if failed else "allowed").inc()
@@ -63,5 +81,6 @@ def _decide(policy: Policy, request: Request, facts: Facts) -> pb.CheckSwapRespo
         checks=[pb.CheckResult(**check._asdict()) for check in decision.checks],
         min_amount_out=None if decision.min_amount_out is None else str(decision.min_amount_out),
         slippage_bps=decision.slippage_bps,
+        policy_name=policy.name,
         policy_version=policy.version,
     )

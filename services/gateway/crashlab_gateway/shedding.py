@@ -1,0 +1,40 @@
+"""A 503 for requests past the gateway's capacity, and a nudge away from it while it drains."""
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from crashlab_gateway.errors import error_response
+from crashlab_gateway.gateway import Gateway
+from crashlab_kit.capacity import Overloaded
+
+# A busy gateway that failed its probes would be restarted, or hand its load to the others.
+_PROBES = ("/health", "/ready")
+
+
+def _is_stream(scope: Scope) -> bool:
+    return scope["method"] == "GET" and (
+        scope["path"].endswith("/events") or (b"accept", b"text/event-stream") in scope["headers"]
+    )
+
+
+class Shedding:
+    def __init__(self, app: ASGIApp, gateway: Gateway) -> None:
+        self._app = app
+        self._capacity = gateway.capacity
+        self._stopping = gateway.stopping
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or scope["path"] in _PROBES:
+            await self._app(scope, receive, send)
+            return
+
+        async def send_and_part(message: Message) -> None:
+            # A client would otherwise keep its connection until we cut it, perhaps under a request.
+            if message["type"] == "http.response.start" and self._stopping.is_set():
+                message["headers"] = [*message.get("headers", ()), (b"connection", b"close")]
+            await send(message)
+
+        try:
+            with self._capacity.streams if _is_stream(scope) else self._capacity.calls:
+                await self._app(scope, receive, send_and_part)
+        except Overloaded as error:
+            await error_response(error)(scope, receive, send_and_part)
