@@ -4,6 +4,9 @@ PYTHON ?= python3
 UV := $(shell command -v uv || echo .tools/bin/uv)
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
+# No target calls a paid model, whatever credentials are about.
+override export CRASHLAB_LLM_BUDGET_USD := 0
+
 .PHONY: demo test lint format protos setup
 
 demo: .venv/.synced

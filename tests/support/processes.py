@@ -14,7 +14,9 @@ CRASHLAB = [sys.executable, "-m", "crashlab_cli"]
 def clean_env(**variables):
     """The environment without whatever the developer has set for Crashlab itself."""
     ours = ("CRASHLAB_", "REVERS_", "OTEL_", "ANTHROPIC_")
-    return {k: v for k, v in os.environ.items() if not k.startswith(ours)} | variables
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(ours)}
+    # A login profile on disk would be enough to call a paid model.
+    return kept | {"CRASHLAB_LLM_BUDGET_USD": "0"} | variables
 
 
 def crashlab(*args, cwd=None, timeout=240, **variables):

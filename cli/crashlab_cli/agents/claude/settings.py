@@ -1,0 +1,25 @@
+from decimal import Decimal
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from crashlab_cli.aliases import AliasedSettings
+
+Usd = Annotated[Decimal, Field(ge=0, le=1_000_000)]
+
+
+class ClaudeSettings(AliasedSettings):
+    llm_budget_usd: Usd = Field(
+        Decimal("0.50"), description="No model call starts once this much is spent. 0 calls none."
+    )
+    claude_sonnet: bool = Field(False, description="Run claude-sonnet beside claude-haiku.")
+    claude_effort: Literal["low", "medium", "high", "xhigh", "max"] = "low"
+    claude_max_turns: int = Field(20, ge=1, le=200)
+
+    claude_haiku_model: str = "claude-haiku-5-5"
+    claude_haiku_input_usd_per_mtok: Usd = Decimal("0.10")
+    claude_haiku_output_usd_per_mtok: Usd = Decimal("0.50")
+
+    claude_sonnet_model: str = "claude-sonnet-5-5"
+    claude_sonnet_input_usd_per_mtok: Usd = Decimal(2)
+    claude_sonnet_output_usd_per_mtok: Usd = Decimal(10)
