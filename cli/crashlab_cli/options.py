@@ -27,7 +27,7 @@ def _option(name: str, field: FieldInfo) -> inspect.Parameter:
         _flag(name),
         help=field.description,
         metavar=None if is_switch else "|".join(choices) or name.rsplit("_")[-1].upper(),
-        show_default=str(field.default) if field.default else False,
+        show_default=str(field.default) if field.default and not field.is_required() else False,
     )
     annotation = Annotated[bool | None if is_switch else str | None, option]  # type: ignore[valid-type]
     return inspect.Parameter(
