@@ -29,7 +29,7 @@ from crashlab_runs.sweeper import Sweeper
 from crashlab_runs.tools import Tools
 
 _EVENTS_PER_MESSAGE = 200
-_POLL_S = 5
+_POLL_S = 15
 """How long a stream can lag when the hint that a run has changed is lost."""
 
 

@@ -27,9 +27,14 @@ class DatabaseSettings(Settings):
     @field_validator("database_url")
     @classmethod
     def _known_database(cls, secret: SecretStr | None) -> SecretStr | None:
-        if secret is None or secret.get_secret_value().startswith(SQLITE_URL_PREFIX):
-            return secret
-        return server_url(secret, ["postgresql", "postgres"])
+        if secret is None:
+            return None
+        url = secret.get_secret_value().strip()
+        if not url.startswith(SQLITE_URL_PREFIX):
+            return server_url(secret, ["postgresql", "postgres"])
+        if url.removeprefix(SQLITE_URL_PREFIX) in ("", ":memory:"):
+            raise ValueError(f"{SQLITE_URL_PREFIX} must be followed by the path of a file")
+        return SecretStr(url)
 
 
 class RunsSettings(DatabaseSettings):

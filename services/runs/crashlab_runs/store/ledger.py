@@ -95,14 +95,14 @@ class Ledger:
             "agent_name": head.setup.agent_name,
             "scenario": head.setup.context.scenario,
         }
+        event_row = _event_row(head, Entry(start))
 
         def work(connection: Connection) -> None:
             connection.execute(_INSERT_RUN, row)
-            connection.execute(_INSERT_EVENT, _event_row(head, Entry(start)))
+            connection.execute(_INSERT_EVENT, event_row)
 
-        await self._database.write(head.account_id, work)
+        await self._commit(head.ref, event_row, work)
         self._remember(hashed(token), head.ref)
-        self._database.changes.announce(head.ref)
 
     async def append(self, head: Head, entry: Entry, ending: Report | None) -> None:
         """Commit an entry, the head that follows from it and, if it ends the run, the result."""
@@ -111,36 +111,40 @@ class Ledger:
             changes["finished_at_ms"] = head.finished_at_ms
         if ending:
             changes |= ending_columns(ending)
-        row = _event_row(head, entry)
+        event_row = _event_row(head, entry)
 
         def work(connection: Connection) -> None:
             # (run, seq) is the primary key, so of two replicas that race, one fails here.
-            connection.execute(_INSERT_EVENT, row)
+            connection.execute(_INSERT_EVENT, event_row)
             connection.execute(_UPDATE_HEAD, changes)
 
         try:
-            await self._database.write(head.account_id, work)
+            await self._commit(head.ref, event_row, work)
         except IntegrityError as error:
             raise Overtaken from error
-        except CommitInDoubt:
-            if not await self._settle_doubt(row, work):
-                raise Overtaken from None
-        self._database.changes.announce(head.ref)
 
-    async def _settle_doubt(self, row: dict[str, Any], append: Work[None]) -> bool:
+    async def _commit(self, run: RunRef, event_row: dict[str, Any], work: Work[None]) -> None:
+        try:
+            await self._database.write(run.account_id, work)
+        except CommitInDoubt:
+            if not await self._settle_doubt(run, event_row, work):
+                raise Overtaken from None
+        self._database.changes.announce(run)
+
+    async def _settle_doubt(self, run: RunRef, event_row: dict[str, Any], add: Work[None]) -> bool:
         """Find the event in its place, or put it there. False if another has taken the place."""
 
         def work(connection: Connection) -> bool:
-            body = connection.scalar(_AT_SEQ, {"run": row["run_id"], "seq": row["seq"]})
+            body = connection.scalar(_AT_SEQ, {"run": run.run_id, "seq": event_row["seq"]})
             if body is None:
-                append(connection)  # If the first commit is still on its way, the key stops this.
-            return body in (None, row["body"])
+                add(connection)  # If the first commit is still on its way, the key stops this.
+            return body in (None, event_row["body"])
 
         with suppress(TimeoutError):
             async with asyncio.timeout(_DOUBT_PATIENCE_S):
                 while True:
                     with suppress(IntegrityError, ServiceError):
-                        return await self._database.write(row["account_id"], work)
+                        return await self._database.write(run.account_id, work)
                     await asyncio.sleep(_DOUBT_PAUSE_S)
         raise CommitInDoubt
 
@@ -192,9 +196,10 @@ class Ledger:
     async def events(self, head: Head, after: int = 0, through: int | None = None) -> list[Event]:
         """Events by seq, and none later than the head, so that the two always agree."""
         through = head.seq if through is None else min(through, head.seq)
-        after = min(after, through)
+        if through <= max(after, 0):
+            return []
         found = await self._events(head, _BETWEEN, after=after, through=through)
-        if through > max(after, 0) and not found:
+        if not found:
             raise ServiceError(Code.NOT_FOUND, "The run has passed its retention and was deleted.")
         return found
 

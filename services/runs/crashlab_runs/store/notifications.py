@@ -49,5 +49,10 @@ async def _relay(parameters: dict[str, Any], changes: Changes) -> None:
 async def _send(sender: AsyncConnection, changes: Changes) -> None:
     while True:
         runs = await changes.take_announced()
-        await sender.execute(_NOTIFY, [[" ".join(run) for run in runs]])
+        try:
+            await sender.execute(_NOTIFY, [[" ".join(run) for run in runs]])
+        except BaseException:
+            for run in runs:  # For the next connection.
+                changes.announce(run)
+            raise
         await asyncio.sleep(_BATCH_INTERVAL_S)

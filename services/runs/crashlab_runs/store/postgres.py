@@ -1,15 +1,12 @@
 """The ledger in PostgreSQL, which any number of replicas can share."""
 
-import re
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-import psycopg
 import structlog
-from psycopg.conninfo import conninfo_to_dict
-from sqlalchemy import Connection, create_engine, event
+from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from crashlab_kit.errors import StartupError
@@ -17,6 +14,7 @@ from crashlab_runs.changes import Changes
 from crashlab_runs.store import row_security
 from crashlab_runs.store.backend import CommitInDoubt, Scope, Work
 from crashlab_runs.store.notifications import relay_forever
+from crashlab_runs.store.postgres_engine import connection_parameters, postgres_engine
 from crashlab_runs.store.schema import LATEST, revision_of, upgrade
 
 T = TypeVar("T")
@@ -25,64 +23,19 @@ log = structlog.get_logger()
 
 _MIGRATION_LOCK = int.from_bytes(b"crashlab")
 
-# The URL can override each. Together they notice a vanished server in about ten seconds.
-_CONNECTION_DEFAULTS = {
-    "application_name": "crashlab",
-    "client_encoding": "utf8",
-    "connect_timeout": 5,
-    "keepalives_idle": 5,
-    "keepalives_interval": 2,
-    "keepalives_count": 3,
-    "tcp_user_timeout": 10_000,
-    "target_session_attrs": "read-write",
-}
-
-# A frozen replica must not keep a run's rows locked. The search path is pinned because its
-# default, "$user", would change with the role.
-_SESSION = """
-    SELECT set_config('statement_timeout', '10s', false),
-           set_config('idle_in_transaction_session_timeout', '10s', false),
-           set_config('search_path', quote_ident(coalesce(current_schema(), 'public')), false)
-"""
-
-
-def _parameters(url: str) -> dict[str, Any]:
-    # The driver's own complaints quote the URL.
-    unreadable = StartupError(
-        "--database-url is not like postgresql://user:password@host:5432/database?option=value, "
-        "or names an unknown option. Write % in a password as %25, and a space as %20."
-    )
-    try:
-        given = conninfo_to_dict(url)
-    except (psycopg.ProgrammingError, UnicodeError):
-        raise unreadable from None
-    if not re.fullmatch(r"[\d,]*", str(given.get("port", ""))):
-        raise unreadable
-    return _CONNECTION_DEFAULTS | given
-
-
-def _configure(connection: Any, _record: object) -> None:
-    connection.execute(_SESSION)
-    connection.commit()
-
 
 class Postgres:
     def __init__(self, url: str, connections: int) -> None:
-        self._parameters = _parameters(url)
-        self._engine = create_engine(
-            "postgresql+psycopg://",
-            connect_args=self._parameters,
-            hide_parameters=True,
-            isolation_level="READ COMMITTED",
-            pool_size=connections,
-            max_overflow=0,
-            use_native_hstore=False,
-        )
-        event.listen(self._engine, "connect", _configure)
+        self._parameters = connection_parameters(url)
+        self._engine = postgres_engine(self._parameters, connections)
         self._threads = ThreadPoolExecutor(connections, "ledger")
 
     def migrate(self) -> str | None:
         with self._engine.begin() as connection:
+            # A migration takes as long as it takes, on a connection that no call gets afterwards.
+            driver: Any = connection.connection.driver_connection
+            driver.patience_s = None
+            connection.detach()
             connection.exec_driver_sql(
                 "SET LOCAL statement_timeout = 0;"
                 "SET LOCAL idle_in_transaction_session_timeout = 0;"

@@ -56,7 +56,7 @@ def enter(connection: Connection, scope: Scope) -> None:
 
 def enforce(connection: Connection) -> None:
     """Add whatever is missing, to every table: one that is new cannot be forgotten."""
-    account, lookup, backup = (_provide(connection, role) for role in Role)
+    account, lookup, backup = _provide_roles(connection)
     schema = connection.scalar(text("SELECT quote_ident(current_schema())"))
     statements = [
         f"GRANT USAGE ON SCHEMA {schema} TO {account}, {lookup}, {backup}",
@@ -123,26 +123,27 @@ def _may_take_on(connection: Connection, name: str) -> bool | None:
     return may
 
 
-def _provide(connection: Connection, role: Role) -> str:
-    """Create a role and join it, unless an administrator has. Gives its name as SQL."""
-    name = _name(connection, role)
-    quoted: str = connection.scalar(text("SELECT quote_ident(:name)"), {"name": name})
+def _provide_roles(connection: Connection) -> list[str]:
+    """Create the roles and join them, unless an administrator has. Gives their names as SQL."""
     login = connection.scalar(text("SELECT quote_ident(current_user)"))
-    may = _may_take_on(connection, name)
-    if not may:
-        create = f"CREATE ROLE {quoted} NOLOGIN; " if may is None else ""
-        statements = f"{create}GRANT {quoted} TO {login};"
-        try:
-            _run(connection, statements)
-        except ProgrammingError as error:
-            if not isinstance(error.orig, InsufficientPrivilege):
-                raise
-            raise StartupError(
-                f"The login {login} may not set up the ledger's roles, whose names end in "
-                f"{', '.join(f'_{each}' for each in Role)}. Give it CREATEROLE, or have an "
-                f"administrator run this, and the same for the others: {statements}"
-            ) from error
-    return quoted
+    roles, missing = [], ""
+    for name in [_name(connection, role) for role in Role]:
+        roles.append(quoted := connection.scalar(text("SELECT quote_ident(:name)"), {"name": name}))
+        may = _may_take_on(connection, name)
+        if may is None:
+            missing += f" CREATE ROLE {quoted} NOLOGIN;"
+        if not may:
+            missing += f" GRANT {quoted} TO {login};"
+    try:
+        _run(connection, missing)
+    except ProgrammingError as error:
+        if not isinstance(error.orig, InsufficientPrivilege):
+            raise
+        raise StartupError(
+            f"The login {login} may not set up the ledger's roles. "
+            f"Give it CREATEROLE, or have an administrator run this:{missing}"
+        ) from error
+    return roles
 
 
 def _run(connection: Connection, statements: str) -> None:
