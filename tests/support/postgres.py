@@ -52,6 +52,10 @@ class PostgresServer(Daemon):
         sql(self.url(), f"CREATE DATABASE {database} OWNER {login}")
         return self.url(database, login)
 
+    def drop_databases(self):
+        for (name,) in sql(self.url(), "SELECT datname FROM pg_database WHERE datname ~ '^ledger'"):
+            sql(self.url(), f"DROP DATABASE {name} WITH (FORCE)")
+
     def __exit__(self, *error):
         super().__exit__(*error)
         if self._data:
