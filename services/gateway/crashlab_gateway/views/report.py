@@ -1,0 +1,54 @@
+"""report.html: a lab run's results as one file, with no script and nothing to fetch."""
+
+import base64
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from urllib.parse import quote
+
+from crashlab_gateway.views.board import Board
+from crashlab_gateway.views.rendering import render, static_text
+from crashlab_kit.results import Attribution, Check, Results, Run
+
+
+@dataclass
+class GuiltyLine:
+    """A line of an agent's source, and the checks that it failed."""
+
+    failures: list[tuple[Run, Check, Attribution]] = field(default_factory=list)
+
+    @property
+    def cases(self) -> list[tuple[Run, Check]]:
+        """The first failure in each scenario and task."""
+        firsts: dict[tuple[str, str], tuple[Run, Check]] = {}
+        for run, check, _ in self.failures:
+            firsts.setdefault((run.scenario_id, run.task_id), (run, check))
+        return list(firsts.values())
+
+
+def _guilty_lines(runs: Iterable[Run]) -> list[GuiltyLine]:
+    lines: dict[tuple[object, ...], GuiltyLine] = defaultdict(GuiltyLine)
+    for run in runs:
+        for place, check in enumerate(run.failed_checks):
+            site = check.attribution or (None if place else run.attribution)
+            if site and site.file:
+                lines[run.agent_id, site.file, site.line].failures.append((run, check, site))
+    return sorted(lines.values(), key=lambda line: -len(line.cases))
+
+
+def report_html(results: Results) -> str:
+    style = static_text("base.css", "board.css", "report.css")
+    board = Board(results)
+    anchors = {id(run): f"run-{number}" for number, run in enumerate(results.runs, 1)}
+    return render(
+        "report/report.html",
+        results=results,
+        board=board,
+        guilty_lines=_guilty_lines(results.runs),
+        anchor=lambda run: anchors[id(run)],
+        link=lambda side: f"#{anchors[id(side.telling_run)]}",
+        style=style,
+        style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
+        icon=f"data:image/svg+xml,{quote(static_text('icon.svg'))}",
+    )
