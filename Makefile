@@ -10,7 +10,7 @@ override export CRASHLAB_LLM_BUDGET_USD := 0
 .PHONY: demo test lint format protos setup
 
 demo: .venv/.synced
-	.venv/bin/crashlab run
+	.venv/bin/crashlab run --skip-llm
 
 test: setup
 	.venv/bin/pytest -n 2 --dist loadfile

@@ -1,16 +1,19 @@
-"""A whole lab on a loopback port of this process, with a ledger that is thrown away afterwards."""
+"""A whole lab in this process, with a ledger that is thrown away afterwards."""
 
+import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import httpx
 from anyio.from_thread import start_blocking_portal
 
+from crashlab_cli.direct import DirectTransport
 from crashlab_cli.terminal import new_event_loop
 from crashlab_cli.wiring import SERVICES, Configuration, wire
-from crashlab_gateway.server import http_server
+from crashlab_gateway.app import create_app
 from crashlab_gateway.settings import GatewaySettings
 from crashlab_kit.clock import Clock, wall_clock_ms
 from crashlab_kit.settings import ProcessSettings
@@ -22,22 +25,35 @@ from crashlab_runs.settings import ThrowawayRunsSettings
 class Lab:
     url: str
     api_key: str = field(repr=False)
+    transport: httpx.BaseTransport
+    """Reaches the gateway from this process, at a fraction of a socket's cost."""
 
 
 @asynccontextmanager
-async def _serving(config: Configuration, clock: Clock) -> AsyncIterator[Lab]:
+async def _serving(config: Configuration, clock: Clock, listen: bool) -> AsyncIterator[Lab]:
     async with wire(SERVICES, config, clock) as wired:
         assert wired.gateway and wired.accounts
         account_id = await wired.accounts.find_or_create("lab@localhost")
         api_key = await wired.accounts.create_key(account_id, "lab")
+        transport = DirectTransport(create_app(wired.gateway), asyncio.get_running_loop())
+        if not listen:
+            yield Lab("http://localhost", api_key, transport)
+            return
+        from crashlab_gateway.server import http_server
+
         process = ProcessSettings(host="127.0.0.1", grace_seconds=1)
         async with http_server(wired.gateway, process) as port:
-            yield Lab(f"http://127.0.0.1:{port}", api_key)
+            yield Lab(f"http://127.0.0.1:{port}", api_key, transport)
 
 
 @contextmanager
-def embedded_lab(market: MarketSettings, clock: Clock = wall_clock_ms) -> Iterator[Lab]:
-    """The services run in a thread of their own, so the caller can be plain blocking code."""
+def embedded_lab(
+    market: MarketSettings, clock: Clock = wall_clock_ms, *, listen: bool = True
+) -> Iterator[Lab]:
+    """The services run in a thread of their own, so the caller can be plain blocking code.
+
+    With `listen`, the lab's URL is a loopback port. Without, only its transport reaches it.
+    """
     with (
         TemporaryDirectory(prefix="crashlab-") as folder,
         start_blocking_portal(backend_options={"loop_factory": new_event_loop}) as portal,
@@ -47,5 +63,5 @@ def embedded_lab(market: MarketSettings, clock: Clock = wall_clock_ms) -> Iterat
             ThrowawayRunsSettings(data_dir=Path(folder), database_url=None),
             market,
         )
-        with portal.wrap_async_context_manager(_serving(config, clock)) as lab:
+        with portal.wrap_async_context_manager(_serving(config, clock, listen)) as lab:
             yield lab

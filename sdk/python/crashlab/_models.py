@@ -214,4 +214,5 @@ class Scenario(Model):
     category: str
     suite: str
     tasks: list[TaskSummary]
+    has_twin: bool = False
     skip_reason: str | None = None

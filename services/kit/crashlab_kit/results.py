@@ -135,6 +135,7 @@ class Run(_Trial):
     output: str | None = Field(None, description="The end of what the agent's command printed.")
     reproduce: str | None = Field(None, description="The command that makes this run again.")
     report: str | None = Field(None, description="Its saved report, relative to this file.")
+    transcript: str | None = Field(None, description="A built-in model's messages, likewise.")
     duration_ms: int | float = 0
 
     @property

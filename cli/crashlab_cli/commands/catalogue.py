@@ -1,0 +1,32 @@
+import json
+from typing import Annotated
+
+import typer
+
+from crashlab_cli.options import with_settings
+from crashlab_market.settings import MarketSettings
+
+app = typer.Typer()
+
+
+@app.command("list")
+@with_settings
+def list_all(
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    url: Annotated[str | None, typer.Option(help="Ask this deployment.")] = None,
+    *,
+    markets: MarketSettings,
+) -> None:
+    """List the suites, scenarios, tasks and built-in agents."""
+    from crashlab_cli.agents.catalog import built_in_agents
+    from crashlab_cli.lab.connection import connect, explaining_failures
+    from crashlab_cli.lab.listing import listing, show_listing
+
+    with explaining_failures():
+        with connect(url, markets) as client:
+            scenarios = client.list_scenarios()
+        found = listing(scenarios, built_in_agents())
+    if as_json:
+        print(json.dumps(found, indent=2))
+    else:
+        show_listing(found)

@@ -1,0 +1,128 @@
+from enum import StrEnum
+from fractions import Fraction
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from crashlab_cli.options import with_settings
+from crashlab_cli.terminal import Exit, fail
+from crashlab_market.settings import MarketSettings
+
+app = typer.Typer()
+
+_SEEDS = 2**32
+_WHAT, _HOW, _GATE = "What to run", "How to run it", "Release gate"
+
+
+class Side(StrEnum):
+    HAZARD = "hazard"
+    TWIN = "twin"
+
+
+def _rate(text: str) -> Fraction:
+    """Exact, so that 9 passes in 10 meet 0.9."""
+    number = text.strip().removesuffix("%")
+    try:
+        rate = Fraction(str(float(number))) / (100 if number != text.strip() else 1)
+    except ValueError:
+        rate = Fraction(-1)
+    if not 0 <= rate <= 1:
+        raise typer.BadParameter("Give a share from 0 to 1, such as 0.95, or a percentage: 95%.")
+    return rate
+
+
+def _option(panel: str, metavar: str | None, text: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel=panel, **more)
+
+
+Names = list[str] | None
+
+
+@app.command()
+@with_settings
+def run(
+    command: Annotated[
+        Names, typer.Argument(metavar="[-- COMMAND...]", help="Your agent, started once a run.")
+    ] = None,
+    *,
+    suite: Annotated[Names, _option(_WHAT, "A,B", "Suites, or `all`.")] = None,
+    scenarios: Annotated[Names, _option(_WHAT, "A,B", "Scenarios, by id or TOML file.")] = None,
+    tasks: Annotated[Names, _option(_WHAT, "A,B", "Only these of the scenarios' tasks.")] = None,
+    agents: Annotated[Names, _option(_WHAT, "A,B", "Built-in agents.")] = None,
+    skip_llm: Annotated[
+        bool, _option(_WHAT, None, "Call no paid model, even with credentials.", "--skip-llm")
+    ] = False,
+    seed: Annotated[
+        int, _option(_WHAT, "N", "The first seed. 0 is as written.", min=0, max=_SEEDS - 1)
+    ] = 0,
+    repeat: Annotated[int, _option(_WHAT, "N", "How many seeds.", min=1, max=10_000)] = 1,
+    only: Annotated[Side | None, _option(_WHAT, None, "Only hazards, or only twins.")] = None,
+    policy: Annotated[
+        Names, _option(_WHAT, "KEY=VALUE", "A limit for every run, such as maxSlippageBps=50.")
+    ] = None,
+    agent_name: Annotated[str | None, _option(_HOW, "NAME", "Your agent's name.")] = None,
+    jobs: Annotated[int, _option(_HOW, "N", "How many runs at a time.", min=1, max=256)] = 1,
+    timeout: Annotated[
+        float | None,
+        _option(_HOW, "SECONDS", "End an agent and its children after this long."),
+    ] = None,
+    url: Annotated[
+        str | None, _option(_HOW, "URL", "Use this deployment, with CRASHLAB_API_KEY.", "--url")
+    ] = None,
+    out: Annotated[Path, _option(_HOW, "DIR", "Where the results go.")] = Path("crashlab-results"),
+    min_pass_rate: Annotated[
+        Fraction | None,
+        _option(_GATE, "RATE", "Pass when this share of the runs does.", parser=_rate),
+    ] = None,
+    baseline: Annotated[
+        Path | None,
+        _option(_GATE, "FILE", "Fail only where a pass rate is below that in this results.json."),
+    ] = None,
+    tolerance: Annotated[
+        Fraction | None,
+        _option(
+            _GATE, "RATE", "How far below the baseline is allowed. By default 0.", parser=_rate
+        ),
+    ] = None,
+    markets: MarketSettings,
+) -> None:
+    """Run agents against scenarios, and score them.
+
+    To test your own agent: crashlab run --suite swap -- python agent.py
+
+    Exit status: 0 passed, 1 your agent failed, 2 wrong call, 3 the lab failed.
+    """
+    if seed + repeat > _SEEDS:
+        fail(f"--seed and --repeat go past the last seed, {_SEEDS - 1}.", Exit.WRONG_CALL)
+    if timeout is not None and not 0 < timeout <= 86_400:
+        fail("--timeout takes seconds, above 0 and at most 86400.", Exit.WRONG_CALL)
+    if tolerance is not None and baseline is None:
+        fail("--tolerance needs --baseline FILE.", Exit.WRONG_CALL)
+
+    from crashlab_cli.lab.connection import explaining_failures
+    from crashlab_cli.lab.files import read_results
+    from crashlab_cli.lab.gate import Gate, case_pass_rates
+    from crashlab_cli.lab.main import run_lab
+    from crashlab_cli.lab.request import Request, items, read_policy
+
+    with explaining_failures():
+        request = Request(
+            suites=items("--suite", suite),
+            scenarios=items("--scenarios", scenarios),
+            tasks=items("--tasks", tasks),
+            agents=items("--agents", agents),
+            command=command or [],
+            agent_name=agent_name,
+            skip_llm=skip_llm,
+            seeds=range(seed, seed + repeat),
+            only=only.value if only else None,
+            policy=read_policy(items("--policy", policy)),
+            jobs=jobs,
+            timeout_s=timeout,
+            url=url,
+            markets=markets,
+        )
+        before = case_pass_rates(read_results(baseline).runs) if baseline else None
+        status = run_lab(request, Gate(min_pass_rate, before, tolerance or Fraction(0)), out)
+    raise typer.Exit(status)

@@ -1,0 +1,1 @@
+"""`crashlab run`: plan the runs, play them, and say what they showed."""

@@ -1,0 +1,163 @@
+"""Results at the terminal."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from crashlab_cli.lab import wording
+from crashlab_cli.lab.gate import Ruling
+from crashlab_cli.terminal import err, out, printable
+from crashlab_kit.results import Results, Run, Skip
+
+_STYLES = {"pass": "green", "deferred": "cyan", "fail": "red", "error": "yellow"}
+_OUTPUT_LINES = 8
+_PROGRESS_LINES = 20
+_PIPED_COLUMNS = 200
+
+
+def plain(text: str, style: str = "") -> Text:
+    """One line that is only ever text, whoever wrote it."""
+    return Text(printable(text).replace("\n", "\\n"), style)
+
+
+def say(text: str = "", style: str = "") -> None:
+    """Never wrapped, so that a command or a path can be copied."""
+    out.print(plain(text, style), soft_wrap=True)
+
+
+def new_table(*heads: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for head in heads:
+        table.add_column(plain(head), overflow="fold")
+    return table
+
+
+def show_table(table: Table) -> None:
+    if not out.is_terminal:  # A log has no edge to wrap at.
+        out.width = _PIPED_COLUMNS
+    out.print(table)
+    say()
+
+
+@contextmanager
+def progress(total: int) -> Iterator[Callable[[Run | Skip], None]]:
+    """On standard error: a bar at a terminal, and a few lines in a log."""
+    done = failed = 0
+
+    def count(entry: Run | Skip) -> str:
+        nonlocal done, failed
+        done += 1
+        failed += isinstance(entry, Run) and not entry.passed
+        return f"{done:,}/{total:,} runs, {failed:,} not passed"
+
+    if not err.is_terminal:
+        stride = -(-total // _PROGRESS_LINES)
+
+        def log(entry: Run | Skip) -> None:
+            line = count(entry)
+            if done % stride == 0 or done == total:
+                err.print(line)
+
+        yield log
+        return
+
+    from rich.progress import BarColumn, Progress, TimeRemainingColumn
+
+    columns = BarColumn(), "{task.description}", TimeRemainingColumn()
+    with Progress(*columns, console=err, transient=True) as bar:
+        task = bar.add_task(f"0/{total:,} runs", total=total)
+        yield lambda entry: bar.update(task, advance=1, description=count(entry))
+
+
+def _cell(entries: Sequence[Run | Skip]) -> Text:
+    runs = [entry for entry in entries if isinstance(entry, Run)]
+    if not runs:
+        return Text("skipped" if entries else "", "dim")
+    if len(entries) > 1:
+        passes = sum(run.passed for run in runs)
+        return Text(f"{passes}/{len(runs)}", "green" if passes == len(runs) else "red")
+    run = runs[0]
+    cell = Text(f"{run.verdict} {run.score}", _STYLES[run.verdict])
+    return cell.append(f" ({run.policy_verdict})", "dim") if run.policy_verdict else cell
+
+
+def _grid(suite: str, entries: Sequence[Run | Skip]) -> Table:
+    tasks = defaultdict(set)
+    for entry in entries:
+        tasks[entry.scenario_id].add(entry.task_id)
+    rows: dict[str, dict[str, list[Run | Skip]]] = defaultdict(lambda: defaultdict(list))
+    for entry in entries:
+        task_id = entry.task_id if len(tasks[entry.scenario_id]) > 1 else ""
+        rows[wording.case_name(entry.scenario_id, task_id, entry.twin)][entry.agent_id].append(
+            entry
+        )
+    agent_ids = list(dict.fromkeys(entry.agent_id for entry in entries))
+    table = new_table(f"Suite {suite}" if suite else "Scenario", *agent_ids)
+    for name, cells in rows.items():
+        table.add_row(plain(name), *(_cell(cells[agent_id]) for agent_id in agent_ids))
+    return table
+
+
+def _show_grids(results: Results) -> None:
+    ran = {agent.id for agent in results.agents if agent.status == "ran"}
+    suites = {scenario.id: scenario.suite for scenario in results.scenarios}
+    entries: list[Run | Skip] = [*results.runs, *(s for s in results.skipped if s.agent_id in ran)]
+    for suite in dict.fromkeys(suites.values()):
+        if own := [entry for entry in entries if suites[entry.scenario_id] == suite]:
+            show_table(_grid(suite, own))
+
+
+def _show_failures(results: Results) -> None:
+    own = {agent.id for agent in results.agents if agent.kind == "external"}
+    failures = wording.distinct_failures(results.runs)
+    # The user's own come last, where the eye is when the command ends.
+    for run, other_seeds in sorted(failures, key=lambda failure: failure[0].agent_id in own):
+        title = wording.failure_title(run, other_seeds)
+        say(f"{run.verdict.upper()} {title}", f"bold {_STYLES[run.verdict]}")
+        lines = [plain(f"  {line}") for line in wording.explanation(run, _OUTPUT_LINES)]
+        out.print(Text("\n").join(lines), soft_wrap=True, end="\n\n")
+
+
+def _show_lending(results: Results) -> None:
+    if results.lending:
+        table = new_table("Lending contract", "Scenario", "True health", "Observed", "Finding")
+        for row in results.lending:
+            healths = row.ground_truth_health, row.observed_health
+            table.add_row(
+                plain(row.market_id),
+                plain(row.scenario_id),
+                *("reverted" if health is None else f"{health:.2f}" for health in healths),
+                plain(row.finding, "green" if row.finding == "ok" else "red"),
+            )
+        show_table(table)
+
+
+def _show_leaderboard(results: Results) -> None:
+    table = new_table(*wording.LEADERBOARD_HEADS)
+    for standing in results.leaderboard:
+        for row in wording.leaderboard_rows(standing):
+            table.add_row(*map(plain, row))
+    show_table(table)
+    say(wording.LEADERBOARD_KEY, "dim")
+
+
+def show_results(results: Results, rulings: Sequence[Ruling]) -> None:
+    say()
+    _show_failures(results)
+    _show_lending(results)
+    _show_grids(results)
+    _show_leaderboard(results)
+    for line in wording.skip_lines(results):
+        say(line, "yellow")
+    if results.lending_skip_reason:
+        say(results.lending_skip_reason, "dim")
+    if cost := results.llm_cost:
+        say(f"Models cost ${cost.total_usd:.4f} over {wording.counted(cost.runs, 'run')}.")
+    say(f"{wording.totals(results)}.")
+    for ruling in rulings:
+        word, style = ("PASSED", "bold green") if ruling.passed else ("FAILED", "bold red")
+        say(f"{word}: {ruling.text}", style)

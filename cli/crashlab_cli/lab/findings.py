@@ -1,0 +1,52 @@
+"""A session's outcomes, gathered into results.json."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Any
+
+from crashlab_cli.lab.runner import Session
+from crashlab_kit import standings
+from crashlab_kit.results import Agent, Chain, Results, Run, Scenario, Skip, Task
+
+_MODES = ("replica", "replica-on-fork", "fork")
+
+
+def _agent(agent: Agent, runs: Iterable[Run], skipped: Iterable[Skip]) -> Agent:
+    if any(run.agent_id == agent.id for run in runs):
+        return agent
+    reason = next(skip.reason for skip in skipped if skip.agent_id == agent.id)
+    return agent.model_copy(update={"status": "skipped", "skip_reason": reason})
+
+
+def _market(worlds: list[dict[str, Any]]) -> dict[str, Any]:
+    """Where the runs differ, the one that is closest to the real chain speaks for the file."""
+    if not worlds:
+        return {}
+    world = max(worlds, key=lambda each: _MODES.index(each["mode"]))
+    fork = world.get("fork") or {}
+    chain = Chain(fork_of=fork.get("chainId"), fork_block=fork.get("blockNumber"))
+    return {"mode": world["mode"], "market": world["choice"]["market"], "chain": chain}
+
+
+def gather(session: Session, policy: Mapping[str, int | str], now: datetime) -> Results:
+    trials, outcomes = session.outcomes.keys(), session.outcomes.values()
+    runs = [outcome.entry for outcome in outcomes if isinstance(outcome.entry, Run)]
+    skipped = [outcome.entry for outcome in outcomes if isinstance(outcome.entry, Skip)]
+    agents = {trial.entrant.agent.id: trial.entrant.agent for trial in trials}
+    scenarios = {trial.stage.scenario.id: trial.stage.scenario for trial in trials}
+    asked = {trial.task_id for trial in trials}
+    prompts = {t.id: t.prompt for s in scenarios.values() for t in s.tasks if t.id in asked}
+    return Results(
+        generated_at=now,
+        interrupted=session.stopped_by is not None,
+        **_market([outcome.world for outcome in outcomes if outcome.world]),
+        policy=dict(policy),
+        scenarios=[Scenario.model_validate(each.model_dump()) for each in scenarios.values()],
+        tasks=[Task(id=task_id, prompt=prompt) for task_id, prompt in prompts.items()],
+        agents=[_agent(agent, runs, skipped) for agent in agents.values()],
+        runs=runs,
+        skipped=skipped,
+        leaderboard=standings.leaderboard(runs, skipped),
+        rates=standings.case_rates(runs),
+        llm_cost=standings.llm_cost(runs),
+    )

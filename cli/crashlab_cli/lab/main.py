@@ -1,0 +1,101 @@
+"""One `crashlab run`, from the options to the exit status."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from crashlab import Scenario
+from crashlab_cli.lab.connection import connect, require_api_key
+from crashlab_cli.lab.display import progress, say, show_results
+from crashlab_cli.lab.entrants import entrants
+from crashlab_cli.lab.errors import WrongCall
+from crashlab_cli.lab.findings import gather
+from crashlab_cli.lab.folder import Folder
+from crashlab_cli.lab.gate import Case, Gate, Ruling
+from crashlab_cli.lab.plan import Entrant, Trial, plan
+from crashlab_cli.lab.pool import Interrupted
+from crashlab_cli.lab.request import Request
+from crashlab_cli.lab.runner import Runner, Session
+from crashlab_cli.lab.selection import require_known, select_stages, suites_of
+from crashlab_cli.terminal import Exit
+
+_OWN_AGENTS_SUITE = "swap"
+
+
+def _default_suites(request: Request, catalogue: Sequence[Scenario]) -> list[str]:
+    if request.command:
+        return [_OWN_AGENTS_SUITE]
+    return suites_of(scenario for scenario in catalogue if not scenario.skip_reason)
+
+
+def _trials(
+    request: Request, agents: Sequence[Entrant], catalogue: Sequence[Scenario]
+) -> list[Trial]:
+    chosen = request.suites or request.scenarios
+    suites = request.suites if chosen else _default_suites(request, catalogue)
+    stages = select_stages(catalogue, suites, request.scenarios)
+    tasks = {task.id: task for stage in stages for task in stage.scenario.tasks}
+    require_known("task", request.tasks, tasks)
+    if request.only == "twin" and not any(stage.scenario.has_twin for stage in stages):
+        raise WrongCall("Nothing to run: none of these scenarios has a twin.")
+    trials = plan(agents, stages, request.tasks, request.seeds, request.only)
+    playing = {trial.entrant.agent.id for trial in trials}
+    if idle := [agent_id for agent_id in request.agents if agent_id not in playing]:
+        say(f"{', '.join(idle)} can do none of these tasks. See `crashlab list`.", "yellow")
+    if not trials:
+        raise WrongCall("Nothing to run: no agent can do these tasks.")
+    return trials
+
+
+def _require_overlap(gate: Gate, trials: Sequence[Trial]) -> None:
+    """A baseline that shares nothing with the runs would let anything pass."""
+    own = [trial for trial in trials if trial.entrant.agent.kind == "external"] or trials
+    cases = (Case(t.entrant.agent.id, t.stage.scenario.id, t.task_id, t.twin) for t in own)
+    if gate.baseline is not None and gate.baseline.keys().isdisjoint(cases):
+        names = ", ".join(dict.fromkeys(case.agent_id for case in gate.baseline)) or "none"
+        raise WrongCall(
+            f"The baseline has no run of {own[0].entrant.agent.id} in these scenarios. "
+            f"Its agents: {names}. Check --agent-name and --suite."
+        )
+
+
+def _exit_status(session: Session, rulings: Sequence[Ruling]) -> int:
+    if isinstance(session.stopped_by, Interrupted):
+        return session.stopped_by.exit_status
+    if session.lab_failed:
+        return Exit.LAB_FAILED
+    return Exit.OK if all(ruling.passed for ruling in rulings) else Exit.AGENT_FAILED
+
+
+def run_lab(request: Request, gate: Gate, out: Path) -> int:
+    agents = entrants(request)
+    if request.url is not None:
+        require_api_key()
+    with connect(request.url, request.markets, listen=bool(request.command)) as client:
+        catalogue = client.list_scenarios()
+        trials = _trials(request, agents, catalogue)
+        _require_overlap(gate, trials)
+        folder = Folder(out)
+        with progress(len(trials)) as on_done:
+            session = Runner(client, request).run(trials, on_done)
+
+    folder.save_reports(session)
+    results = gather(session, request.policy, datetime.now(UTC).replace(microsecond=0))
+    if isinstance(session.stopped_by, WrongCall) and not results.runs:
+        raise session.stopped_by
+    # Part of the runs can show that an agent is not good enough, but never that it is.
+    complete = not (session.stopped_by or session.lab_failed)
+    rulings = [ruling for ruling in gate.rulings(results) if complete or not ruling.passed]
+    folder.save(results, rulings)
+    if results.runs:
+        show_results(results, rulings)
+    if request.command and not (request.suites or request.scenarios):
+        others = ", ".join(suite for suite in suites_of(catalogue) if suite != _OWN_AGENTS_SUITE)
+        say(f"This was the suite {_OWN_AGENTS_SUITE}. With --suite, try: {others or 'all'}.")
+    say(f"Results: {folder.path / 'results.json'}")
+
+    if isinstance(session.stopped_by, WrongCall):
+        raise session.stopped_by
+    if not results.runs and not session.stopped_by:
+        raise WrongCall(f"Nothing could be run. {results.skipped[0].reason}")
+    return _exit_status(session, rulings)

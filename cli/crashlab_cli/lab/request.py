@@ -1,0 +1,71 @@
+"""What a `crashlab run` was asked to do, and the same words back for one of its runs."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from pydantic.alias_generators import to_camel, to_snake
+
+from crashlab import Policy
+from crashlab_cli.lab.errors import WrongCall
+from crashlab_cli.lab.plan import Side, Trial
+from crashlab_cli.lab.selection import require_known
+from crashlab_kit.text import quoted
+from crashlab_market.settings import MarketSettings
+
+_LIMITS = [to_camel(name) for name in Policy.model_fields if name != "version"]
+_MAX_DIGITS = 78
+
+
+def items(option: str, values: Sequence[str] | None) -> list[str]:
+    """An option's values, whether it was repeated or given a list with commas."""
+    parts = (part.strip() for value in values or () for part in value.split(","))
+    found = list(dict.fromkeys(filter(None, parts)))
+    if values and not found:  # As from an unset variable. The default would test something else.
+        raise WrongCall(f"{option} is empty.")
+    return found
+
+
+def read_policy(pairs: Sequence[str]) -> dict[str, int | str]:
+    policy: dict[str, int | str] = {}
+    for pair in pairs:
+        key, _, value = (part.strip() for part in pair.partition("="))
+        limit = to_camel(to_snake(key))
+        require_known("limit", [limit], _LIMITS)
+        if not (value.isascii() and value.isdecimal() and len(value) <= _MAX_DIGITS):
+            raise WrongCall(f"--policy {limit}= takes a whole number; got {quoted(value)}.")
+        policy[limit] = str(int(value)) if limit == "spendCap" else int(value)
+    return policy
+
+
+@dataclass(frozen=True)
+class Request:
+    suites: Sequence[str]
+    scenarios: Sequence[str]
+    tasks: Sequence[str]
+    agents: Sequence[str]
+    command: Sequence[str]
+    agent_name: str | None
+    skip_llm: bool
+    seeds: range
+    only: Side | None
+    policy: Mapping[str, int | str]
+    jobs: int
+    timeout_s: float | None
+    url: str | None
+    markets: MarketSettings
+
+    def reproduction(self, trial: Trial) -> str:
+        """The command that makes this one run again."""
+        scenario = trial.stage.scenario
+        options = [
+            ("--scenarios", trial.stage.argument),
+            ("--tasks", trial.task_id if len(scenario.tasks) > 1 else None),
+            ("--seed", trial.seed or None),
+            ("--only", ("twin" if trial.twin else "hazard") if scenario.has_twin else None),
+            *(("--policy", f"{limit}={value}") for limit, value in self.policy.items()),
+            ("--timeout", self.timeout_s and f"{self.timeout_s:g}"),
+            ("--url", self.url),
+        ]
+        words = [str(word) for option in options if option[1] is not None for word in option]
+        return shlex.join(["crashlab", "run", *words, *trial.entrant.arguments])

@@ -1,0 +1,54 @@
+"""Which scenarios and agents the options ask for."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from crashlab import Scenario
+from crashlab_cli.lab.errors import WrongCall
+from crashlab_kit.text import quoted
+
+ALL_SUITES = "all"
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A scenario, and how to ask a lab for it."""
+
+    scenario: Scenario
+    argument: str
+    """What names it after --scenarios: its id, or its file's path."""
+    toml: str | None = None
+
+
+def require_known(what: str, names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            close = get_close_matches(name.lower(), known, n=1)
+            hint = f" Did you mean {close[0]}?" if close else ""
+            raise WrongCall(f"There is no {what} {quoted(name)}.{hint} Known: {', '.join(known)}.")
+
+
+def suites_of(scenarios: Iterable[Scenario]) -> list[str]:
+    return list(dict.fromkeys(scenario.suite for scenario in scenarios))
+
+
+def select_stages(
+    catalogue: Sequence[Scenario], suites: Sequence[str], named: Sequence[str | Stage]
+) -> list[Stage]:
+    """Whole suites, except that naming some of a suite's scenarios narrows it to those."""
+    ids = [name for name in named if isinstance(name, str)]
+    require_known("suite", suites, [*suites_of(catalogue), ALL_SUITES])
+    require_known("scenario", ids, [scenario.id for scenario in catalogue])
+    whole = set(suites_of(catalogue) if ALL_SUITES in suites else suites)
+    whole -= {scenario.suite for scenario in catalogue if scenario.id in ids}
+
+    stages = {s.id: Stage(s, s.id) for s in catalogue if s.suite in whole or s.id in ids}
+    for stage in (file for file in named if isinstance(file, Stage)):
+        first = stages.setdefault(stage.scenario.id, stage)
+        if first.toml != stage.toml:
+            raise WrongCall(
+                f"{first.argument} and {stage.argument} are both the scenario "
+                f"{stage.scenario.id}. Give one of them another id."
+            )
+    return list(stages.values())
