@@ -15,6 +15,7 @@ def clean_env(**variables):
     """The environment without whatever the developer has set for Crashlab itself."""
     ours = ("CRASHLAB_", "REVERS_", "OTEL_", "ANTHROPIC_")
     kept = {k: v for k, v in os.environ.items() if not k.startswith(ours)}
+    kept.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each process spends seconds on its imports.
     # A login profile on disk would be enough to call a paid model.
     return kept | {"CRASHLAB_LLM_BUDGET_USD": "0"} | variables
 
