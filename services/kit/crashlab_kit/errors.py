@@ -5,9 +5,11 @@ from typing import Self
 
 from grpc import StatusCode
 
+from crashlab_kit.text import clipped
 from crashlab_protos.v1.tools_pb2 import Error
 
 CODE_METADATA_KEY = "crashlab-error"
+MAX_MESSAGE_CHARS = 4_000
 
 
 class Code(StrEnum):
@@ -48,9 +50,9 @@ class ServiceError(Exception):
     """A failure that the caller is told of. The message names the cause and the fix."""
 
     def __init__(self, code: Code, message: str) -> None:
-        super().__init__(message)
         self.code = code
-        self.message = message
+        self.message = clipped(message, MAX_MESSAGE_CHARS)
+        super().__init__(self.message)
 
     @classmethod
     def from_proto(cls, error: Error) -> Self:

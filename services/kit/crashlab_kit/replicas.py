@@ -18,7 +18,7 @@ import structlog
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 
 from crashlab_kit import health
-from crashlab_kit.errors import StartupError
+from crashlab_kit.errors import MAX_MESSAGE_CHARS, StartupError
 from crashlab_kit.settings import host_port, listed
 from crashlab_kit.text import quoted
 
@@ -33,6 +33,8 @@ _REWATCH_AFTER_S = 0.1
 _OPTIONS = [
     # A report holds up to 10,000 events.
     ("grpc.max_receive_message_length", 256 * 2**20),
+    # An error's message travels as metadata, where one character can take 12 bytes.
+    ("grpc.max_metadata_size", 16 * MAX_MESSAGE_CHARS),
     # The default backs off for two minutes, long after a restarted peer is up again.
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1_000),
