@@ -8,6 +8,7 @@ from http import HTTPMethod
 
 import structlog
 from opentelemetry import propagate, trace
+from opentelemetry.context import Context
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -20,6 +21,13 @@ from crashlab_kit.tracing import tracer
 log = structlog.get_logger()
 
 _BUG = ServiceError(Code.INTERNAL, "The lab failed; its log has the cause.")
+# W3C lets a longer `tracestate` be dropped, and gRPC would refuse the calls that carried it.
+_MAX_TRACE_HEADER_CHARS = 512
+
+
+def _callers_trace(scope: Scope) -> Context:
+    headers = Headers(scope=scope).items()
+    return propagate.extract({k: v for k, v in headers if len(v) <= _MAX_TRACE_HEADER_CHARS})
 
 
 def _record(scope: Scope, status: int, span: trace.Span, seconds: float) -> None:
@@ -52,7 +60,7 @@ class Observe:
                 _record(scope, message["status"], span, time.perf_counter() - started_s)
             await send(message)
 
-        parent = propagate.extract(Headers(scope=scope))
+        parent = _callers_trace(scope)
         with tracer.start_as_current_span("HTTP", parent, trace.SpanKind.SERVER) as span:
             try:
                 await self._app(scope, receive, observed_send)

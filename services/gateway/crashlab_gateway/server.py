@@ -10,6 +10,7 @@ import uvicorn
 
 from crashlab_gateway.app import create_app
 from crashlab_gateway.gateway import Gateway
+from crashlab_gateway.protocol import MAX_HEAD_BYTES, Http
 from crashlab_kit.errors import StartupError
 from crashlab_kit.settings import ProcessSettings, host_port
 
@@ -25,8 +26,9 @@ def _listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=family, backlog=2_048)
     except OSError as error:
-        address = host_port(host, port)
-        raise StartupError(f"Cannot serve HTTP on {address}: {error}. Set --port.") from error
+        cause = str(error.strerror).partition(" (while")[0]
+        message = f"Cannot serve HTTP on {host_port(host, port)}: {cause}. Set --port."
+        raise StartupError(message) from error
 
 
 @asynccontextmanager
@@ -36,6 +38,8 @@ async def http_server(gateway: Gateway, process: ProcessSettings) -> AsyncIterat
     server = _Server(
         uvicorn.Config(
             create_app(gateway),
+            http=Http,
+            h11_max_incomplete_event_size=MAX_HEAD_BYTES,
             lifespan="off",
             ws="none",
             log_config=None,
