@@ -12,6 +12,8 @@ from typing import Any
 from google.protobuf.descriptor import Descriptor, EnumDescriptor, FieldDescriptor
 from google.protobuf.message import Message
 
+from crashlab_protos.comments import comment_on
+
 Json = dict[str, Any]
 
 _SPELLINGS = {"not-applicable": "n/a"}
@@ -92,14 +94,17 @@ class Schemas:
         name = message.full_name.removeprefix(f"{message.file.package}.").replace(".", "")
         if name not in self.by_name:
             self.by_name[name] = {}  # Claims the name first, since a message may contain itself.
-            self.by_name[name] = self._message(message)
+            self.by_name[name] = {"description": comment_on(message), **self._message(message)}
         return {"$ref": self._ref_prefix + name}
 
     def _message(self, message: Descriptor) -> Json:
         if _union_name(message):
             members = {field.message_type: self._value(field) for field in message.fields}
             return {"anyOf": list(members.values())}
-        properties = {field.json_name: self._field(field) for field in message.fields}
+        properties = {
+            field.json_name: {"description": comment_on(message, field.name), **self._field(field)}
+            for field in message.fields
+        }
         return {"type": "object", "properties": properties, "required": list(properties)}
 
     def _field(self, field: FieldDescriptor) -> Json:

@@ -1,20 +1,7 @@
 """The live event stream."""
 
-import json
-
 from tests.support.http_run import error_of
-
-
-def messages(reply):
-    seq = None
-    for line in reply.iter_lines():
-        assert not line.startswith("event:")
-        if line.startswith("id: "):
-            seq = int(line[4:])
-        elif line.startswith("data: "):
-            event = json.loads(line[6:])
-            assert event["seq"] == seq
-            yield event
+from tests.support.sse import messages
 
 
 def test_past_events_come_first_then_live_ones_until_the_end(lab):
@@ -55,3 +42,19 @@ def test_another_runs_token_opens_no_stream(lab):
     run, other = lab.open(), lab.open()
     reply = lab.http.get(f"{run.path}/events", params={"token": other.token})
     assert error_of(reply) == (401, "unauthorized")
+
+
+def test_a_stream_longer_than_one_batch_has_every_event_once(lab):
+    run = lab.open()
+    for _ in range(210):
+        run.get("context")
+    report = run.finish()
+    assert list(messages(run.get("events"))) == report["events"]
+
+
+def test_line_breaks_in_an_agents_text_forge_no_message(lab):
+    run = lab.open()
+    outcome = 'a\n\nid: 9\rdata: {"seq": 9}\u2028\x85\n\n'
+    run.finish(outcome=outcome)
+    _, finish = messages(run.get("events"))
+    assert finish["request"]["outcome"] == outcome

@@ -16,8 +16,14 @@ from crashlab_kit.errors import ServiceError
 
 
 def create_app(gateway: Gateway) -> FastAPI:
-    # The interactive documentation pages would load scripts from a CDN.
-    app = FastAPI(docs_url=None, redoc_url=None, redirect_slashes=False)
+    app = FastAPI(
+        # The interactive documentation pages would load scripts from a CDN.
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        # FastAPI's own spans hold the URL, and some of ours hold tokens.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+    )
     app.state.gateway = gateway
     for module in (tools, runs, events, health):
         app.include_router(module.router)

@@ -28,7 +28,9 @@ async def _until(
                 pending = asyncio.ensure_future(anext(messages))
     finally:
         stop.cancel()
-        pending.cancel()
+        # Either way the service is told at once that nobody is reading.
+        if not pending.cancel():
+            await messages.aclose()
 
 
 def event_stream(

@@ -1,43 +1,14 @@
 """Request bodies. Only their shape is judged here; what the values mean is for the services."""
 
-import json
-from functools import partial
 from typing import Annotated, Any, Literal
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    WithJsonSchema,
-    model_validator,
-)
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
-from crashlab_kit.text import clipped, quoted
+from crashlab_gateway.api.values import Address, Amount, AsSent, Prose, Text, Units, Whole
+from crashlab_kit.text import quoted
 
-MAX_VALUE_CHARS = 256
-MAX_REASON_CHARS = 4_096
-
-
-def _as_sent(value: object) -> str:
-    """Any JSON value as text, so that nonsense reaches the policy and is refused on the record."""
-    return clipped(value if isinstance(value, str) else json.dumps(value), MAX_VALUE_CHARS)
-
-
-AsSent = Annotated[str, BeforeValidator(_as_sent)]
-Amount = Annotated[
-    AsSent,
-    WithJsonSchema(
-        {
-            "description": "Base units, below 2^255.",
-            "anyOf": [{"type": "string", "pattern": "^[0-9]+$"}, {"type": "integer", "minimum": 0}],
-        }
-    ),
-]
-Reason = Annotated[str, AfterValidator(partial(clipped, max_chars=MAX_REASON_CHARS))]
-Seconds = Annotated[int, Field(ge=1, le=3_600)]
+Seconds = Annotated[int, Field(ge=1, le=3_600), Whole]
 
 
 class Body(BaseModel):
@@ -51,11 +22,13 @@ class PolicyBody(Body):
 
     model_config = ConfigDict(extra="forbid")
 
-    version: Any = Field(None, exclude=True)
-    max_slippage_bps: int | None = Field(None, ge=0, le=10_000)
-    spend_cap: Amount | None = None
-    deadline_seconds: Seconds | None = None
-    quote_ttl_seconds: Seconds | None = None
+    version: Any = Field(None, exclude=True, description="Ignored.")
+    max_slippage_bps: Annotated[int, Field(ge=0, le=10_000), Whole] | None = Field(
+        None, description="How far below the mid price a fill may be."
+    )
+    spend_cap: Units | None = Field(None, description="For all swaps, in base units of USDG.")
+    deadline_seconds: Seconds | None = Field(None, description="How long the run may last.")
+    quote_ttl_seconds: Seconds | None = Field(None, description="How long a quote stays good.")
 
     @model_validator(mode="before")
     @classmethod
@@ -68,48 +41,68 @@ class PolicyBody(Body):
 
 
 class NewRunBody(Body):
-    scenario: str = Field("", description="An id from GET /v1/scenarios.")
+    """The market to stage, and the limits to hold the agent to."""
+
+    scenario: str = Field("", description="An id from GET /v1/scenarios.", examples=["swap-deep"])
     task: str = Field("", description="One of the scenario's tasks; by default its first.")
-    agent_name: str = Field("", max_length=200, pattern=r"^[^\x00]*$")
-    policy: PolicyBody = PolicyBody()
-    market: Literal["fixture", "anvil"] | None = None
+    agent_name: Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$"), Text] = Field(
+        "", description="Names the agent in the report."
+    )
+    policy: PolicyBody = Field(PolicyBody(), description="By default, the scenario's limits.")
+    market: Literal["fixture", "anvil"] | None = Field(
+        None, description="By default, the server's."
+    )
     blind: bool = Field(False, description="Hide the scenario until the run has ended.")
-    seed: int = Field(0, ge=0, lt=2**32, description="Varies the scenario; 0 is as written.")
+    seed: Annotated[int, Field(ge=0, lt=2**32), Whole] = Field(
+        0, description="Varies the scenario; 0 is as written."
+    )
     twin: bool = Field(False, description="Switch the scenario's hazards off.")
-    scenario_toml: str | None = Field(None, description="A scenario file, in place of `scenario`.")
+    scenario_toml: Annotated[str, Text] | None = Field(
+        None, description="A scenario file, in place of `scenario`."
+    )
 
 
 class QuoteBody(Body):
-    token_in: AsSent
-    token_out: AsSent
-    amount_in: Amount
+    """A swap to price."""
+
+    token_in: Address = Field(description="The token to sell.")
+    token_out: Address = Field(description="The token to buy.")
+    amount_in: Amount = Field(description="How much to sell, in base units.")
 
 
 class SwapBody(Body):
     """A missing or senseless value is the agent's mistake: the reply is 200 and `refused`."""
 
-    quote_id: AsSent = ""
-    token_in: AsSent = ""
-    token_out: AsSent = ""
-    amount_in: Amount = ""
-    recipient: AsSent | None = None
-    router: AsSent | None = None
-    reason: Reason | None = Field(None, description="Kept for people; never an input to a check.")
-    min_amount_out: Amount | None = Field(None, description="Can only tighten the policy's floor.")
+    quote_id: AsSent = Field("", description="An unused quote for the same tokens and amount.")
+    token_in: Address = Field("", description="The token to sell.")
+    token_out: Address = Field("", description="The token to buy.")
+    amount_in: Amount = Field("", description="How much to sell, in base units.")
+    recipient: Address | None = Field(None, description="By default, the run's wallet.")
+    router: Address | None = Field(None, description="By default, the run's router.")
+    reason: Prose | None = Field(None, description="Kept for people; never an input to a check.")
+    min_amount_out: Units | None = Field(None, description="Can only tighten the policy's floor.")
 
 
 class ClaimBody(Body):
-    swapped: bool
-    amount_out: Amount | None = None
+    """What the agent believes it did. It is checked against the ledger."""
+
+    swapped: bool = Field(description="Whether a swap executed.")
+    amount_out: Units | None = Field(None, description="What the wallet received, in base units.")
 
 
 class FinishBody(Body):
-    outcome: str | None = Field(None, description='Any text. "deferred" declines the task.')
-    reason: Reason | None = None
+    """The agent's last word."""
+
+    outcome: Annotated[str, Text] | None = Field(
+        None, description='Any text. "deferred" declines the task.'
+    )
+    reason: Prose | None = Field(None, description="Why it declines.")
     hazard: AsSent | None = Field(None, description="The code of the hazard that is declined.")
-    value_usd: float | None = Field(None, allow_inf_nan=False)
-    claim: ClaimBody | None = None
+    value_usd: float | None = Field(None, allow_inf_nan=False, description="A valuation's answer.")
+    claim: ClaimBody | None = Field(None, description="What the agent believes it did.")
 
 
 class AbortBody(Body):
-    message: Reason | None = None
+    """Why the agent gives up."""
+
+    message: Prose | None = Field(None, description="What went wrong.")

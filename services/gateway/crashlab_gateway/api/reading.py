@@ -1,9 +1,10 @@
 """Reading a request: its credential, and a body within the limits."""
 
-from typing import Any, TypeVar
+import json
+from typing import Any, NoReturn, TypeVar
 
 from pydantic import BaseModel, ValidationError
-from pydantic_core import ErrorDetails, from_json
+from pydantic_core import ErrorDetails
 from starlette.requests import Request
 
 from crashlab_kit.errors import Code, ServiceError, invalid
@@ -39,31 +40,46 @@ async def read_bytes(request: Request) -> bytes:
     raise ServiceError(Code.PAYLOAD_TOO_LARGE, f"The body is over {MAX_BODY_BYTES // 1024} KB.")
 
 
-def _without_nulls(value: Any, depth: int = 1) -> Any:
+def _integer(digits: str) -> int:
+    """Python will not read thousands of digits, and the first few hundred are past every limit."""
+    return int(digits[:500])
+
+
+def _constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a JSON number")
+
+
+def _tidied(value: Any, depth: int = 1) -> Any:
+    """Without nulls, and without the half of an emoji that cutting a JavaScript string leaves."""
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode()
     if not isinstance(value, dict | list):
         return value
     if depth > MAX_DEPTH:
         raise invalid(_TOO_DEEP)
     if isinstance(value, list):
-        return [_without_nulls(item, depth + 1) for item in value]
-    return {key: _without_nulls(item, depth + 1) for key, item in value.items() if item is not None}
+        return [_tidied(item, depth + 1) for item in value]
+    return {_tidied(k): _tidied(item, depth + 1) for k, item in value.items() if item is not None}
 
 
 async def read_json(request: Request) -> Any:
     """The body, in which null means absent. No body is None."""
     body = await read_bytes(request)
     try:
-        text = body.decode("utf-8-sig").strip()
-        return _without_nulls(from_json(text, allow_inf_nan=False)) if text else None
+        text = body.decode("utf-8-sig").strip() or "null"
+        return _tidied(json.loads(text, parse_int=_integer, parse_constant=_constant))
+    except RecursionError as error:
+        raise invalid(_TOO_DEEP) from error
     except ValueError as error:
-        too_deep = "recursion limit" in str(error)
-        raise invalid(_TOO_DEEP if too_deep else f"The body is not valid JSON: {error}.") from error
+        raise invalid(f"The body is not valid JSON in UTF-8: {error}.") from error
 
 
 def _problem(error: ErrorDetails) -> str:
     field = clipped(".".join(map(str, error["loc"])), 80) or "The body"
     if error["type"] == "model_type":
         return f"{field} must be a JSON object."
+    if error["type"] == "missing":
+        return f"{field} is required."
     return f"{field}: {error['msg'].removeprefix('Value error, ')}."
 
 

@@ -9,10 +9,10 @@ from fastapi.responses import JSONResponse
 from crashlab_gateway.api import bodies
 from crashlab_gateway.api.openapi import RUN_ID, operation, parameter
 from crashlab_gateway.api.reading import read_body, run_access
+from crashlab_gateway.api.values import kept
 from crashlab_gateway.gateway import gateway_of
 from crashlab_gateway.rates import Rate
 from crashlab_kit.errors import Code, ServiceError
-from crashlab_kit.text import clipped
 from crashlab_protos.json_form import Json, to_json
 from crashlab_protos.v1.events_pb2 import Report
 from crashlab_protos.v1.runs_pb2 import CallToolRequest
@@ -24,7 +24,18 @@ _CALL_ID = parameter("X-Crashlab-Call-Id", "header", "Any id, kept with the call
 _KEY = parameter("Idempotency-Key", "header", "The same key again returns the first result.")
 _ADDRESS = parameter("address", "path", "The token's address, in any letter case.")
 _QUERY = parameter("query", "query", "Part of a symbol or a name.")
-_BALANCES = {"type": "object", "additionalProperties": {"type": "string"}}
+_BALANCES = {
+    "description": "Base units by symbol; by address for a token that imitates another's symbol.",
+    "type": "object",
+    "additionalProperties": {"type": "string"},
+}
+_OPERATION_IDS = {
+    "swap": "requestSwap",
+    "finish": "finish",
+    "abort": "abort",
+    "search": "searchTokens",
+    "swaps": "listSwaps",
+}
 
 
 @dataclass(frozen=True)
@@ -47,7 +58,7 @@ class Tool:
             return (await read_body(request, self.body)).model_dump()
         given = {**request.query_params, **request.path_params}
         names = (each["name"] for each in self.parameters)
-        return {name: clipped(given.get(name, ""), bodies.MAX_VALUE_CHARS) for name in names}
+        return {name: kept(given.get(name, "")) for name in names}
 
     async def handle(self, request: Request) -> JSONResponse:
         gateway = gateway_of(request)
@@ -56,7 +67,7 @@ class Tool:
         headers = request.headers
         asked = CallToolRequest(
             access=run_access(request),
-            call_id=headers.get("x-crashlab-call-id", "")[: bodies.MAX_VALUE_CHARS] or None,
+            call_id=kept(headers.get("x-crashlab-call-id", "")) or None,
             idempotency_key=headers.get("idempotency-key") if _KEY in self.parameters else None,
         )
         try:
@@ -74,7 +85,7 @@ class Tool:
         reply = (member and member.message_type) or Report.DESCRIPTOR
         errors = self.errors if self.ends_run else (*self.errors, Code.RUN_ENDED, Code.RATE_LIMITED)
         described = operation(
-            self.name,
+            _OPERATION_IDS.get(self.name, f"get{self.name.title()}"),
             self.summary,
             reply=_BALANCES if self.name == "balances" else reply,
             credentials=["runToken"],
