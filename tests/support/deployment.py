@@ -22,7 +22,8 @@ class Deployment:
         self.http = httpx.Client(base_url=self.url, timeout=90)
 
     def new_key(self, email):
-        made = crashlab("keys", "create", "--email", email, "--data-dir", self.folder)
+        ledger = {k: str(v) for k, v in self.servers["runs"].variables.items() if "_DATA" in k}
+        made = crashlab("keys", "create", "--email", email, **ledger)
         assert made.returncode == 0, made.stderr
         return made.stdout.strip()
 

@@ -1,8 +1,6 @@
 """Runs over gRPC."""
 
-import asyncio
 from collections.abc import AsyncIterator
-from contextlib import suppress
 from typing import ClassVar
 
 from google.protobuf.descriptor import ServiceDescriptor
@@ -20,17 +18,14 @@ from crashlab_runs.credentials import RUN_TOKEN_PREFIX, unauthorized
 from crashlab_runs.model import Head
 from crashlab_runs.opening import Opener
 from crashlab_runs.recorder import Recorder
-from crashlab_runs.report import as_shown, build_report
+from crashlab_runs.report import build_report
 from crashlab_runs.store.accounts import Accounts
 from crashlab_runs.store.database import Database
 from crashlab_runs.store.ledger import Ledger
 from crashlab_runs.store.shares import Shares
 from crashlab_runs.sweeper import Sweeper
 from crashlab_runs.tools import Tools
-
-_EVENTS_PER_MESSAGE = 200
-_POLL_S = 15
-"""How long a stream can lag when the hint that a run has changed is lost."""
+from crashlab_runs.watching import Watcher
 
 
 class RunService:
@@ -42,7 +37,7 @@ class RunService:
         self._accounts = Accounts(database, clock)
         self._shares = Shares(database, clock)
         self._ledger = ledger = Ledger(database)
-        self._changes = database.changes
+        self._watcher = Watcher(ledger, database.changes, self._admit)
         self._doorman = Doorman(ledger, clock)
         self._opener = Opener(ledger, market, clock)
         self._recorder = Recorder(ledger, clock)
@@ -73,22 +68,8 @@ class RunService:
     async def watch_events(
         self, request: pb.WatchEventsRequest
     ) -> AsyncIterator[pb.WatchEventsResponse]:
-        seen, first = request.after_seq, True
-        with self._changes.watching(request.access.run_id) as changed:
-            while True:
-                changed.clear()
-                head = await self._admit(request.access)
-                events = await self._ledger.events(head, seen, seen + _EVENTS_PER_MESSAGE)
-                seen += len(events)
-                last = seen >= head.seq and not head.is_open
-                if events or first or last:
-                    yield pb.WatchEventsResponse(events=as_shown(head, events), last=last)
-                if last:
-                    return
-                first = False
-                if seen >= head.seq:
-                    with suppress(TimeoutError):
-                        await asyncio.wait_for(changed.wait(), _POLL_S)
+        async for news in self._watcher.watch(request):
+            yield news
 
     async def create_share(self, request: pb.CreateShareRequest) -> pb.CreateShareResponse:
         head = await self._admit(request.access)

@@ -1,0 +1,120 @@
+"""Two whole servers on one PostgreSQL, which crashes under them."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import pytest
+from tests.support.sse import messages
+
+from tests.support.deployment import deployment
+from tests.support.http_run import ORDER, HttpRun, error_of, ok
+from tests.support.postgres import PostgresServer
+from tests.support.processes import eventually
+
+UNAVAILABLE = 503, "unavailable"
+
+
+@pytest.fixture(scope="module")
+def postgres(tmp_path_factory):
+    with PostgresServer(tmp_path_factory.mktemp("postgres")) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def replicas(postgres, tmp_path_factory):
+    """Both start at once on an empty database."""
+    url = postgres.new_database()
+    labs = [deployment(tmp_path_factory.mktemp("lab"), CRASHLAB_DATABASE_URL=url) for _ in "ab"]
+    with ExitStack() as stack, ThreadPoolExecutor(2) as threads:
+        yield list(threads.map(stack.enter_context, labs))
+
+
+def through(lab, run):
+    return HttpRun(lab.http, {"runId": run.id, "token": run.token, "context": run.context})
+
+
+def test_a_stream_follows_another_replica_and_outlasts_an_outage(replicas, postgres):
+    here, there = replicas
+    run, ended = here.open(), here.open()
+    ended.finish()
+    link = ok(ended.post("share"))["path"]
+    order = run.quoted_order()
+
+    with there.http.stream("GET", f"{run.path}/events", headers=run.headers) as reply:
+        events = messages(reply)
+        assert [next(events)["type"] for _ in range(2)] == ["start", "quote"]
+        run.get("balances")
+        assert next(events)["type"] == "balances"
+
+        postgres.kill()
+        try:
+            replies = [here.create(), here.http.get(link), ended.post("share")]
+            replies += [run.get(route) for route in ("context", "swaps", "report", "events")]
+            replies += [run.post("quote", ORDER), run.post("swap", order), run.post("finish")]
+            assert {error_of(reply) for reply in replies} == {UNAVAILABLE}
+            eventually(lambda: here.http.get("/ready").status_code == 503)
+            assert here.http.get("/health").status_code == 200
+        finally:
+            postgres.start()
+
+        assert ok(run.post("swap", order))["status"] == "executed"
+        assert through(there, run).finish()["verdict"] == "passed"
+        assert [(event["seq"], event["type"]) for event in events] == [(4, "swap"), (5, "finish")]
+
+
+def test_crashes_under_load_lose_no_swap_and_double_none(replicas, postgres):
+    """Four clients race on two runs, and send each retry to the other replica."""
+    amount, cap = 1_000_000, 12_000_000
+    runs = [replicas[0].open(policy={"spendCap": str(cap), "quoteTtlSeconds": 300}) for _ in "ab"]
+    told, outages, done = [], [], threading.Event()
+
+    def insist(run, turn, *request):
+        def answered():
+            nonlocal turn
+            turn += 1
+            reply = through(replicas[turn % 2], run).post(*request)
+            if reply.status_code == 200:
+                return reply.json()
+            assert error_of(reply) == UNAVAILABLE
+            outages.append(reply)
+            return None
+
+        return eventually(answered, 120)
+
+    def client(number):
+        run, order = runs[number % 2], ORDER | {"amountIn": str(amount)}
+        while not done.is_set():
+            quote_id = insist(run, number // 2, "quote", order)["quoteId"]
+            swap = order | {"quoteId": quote_id}, {"Idempotency-Key": quote_id}
+            told.append((quote_id, insist(run, number // 2, "swap", *swap)))
+
+    def wait_for(found, more):
+        target = len(found) + more
+        eventually(lambda: len(found) >= target or [c.result() for c in clients if c.done()], 120)
+
+    with ThreadPoolExecutor(4) as threads:
+        clients = [threads.submit(client, number) for number in range(4)]
+        try:
+            for _ in range(3):
+                wait_for(told, 6)
+                postgres.kill()
+                try:
+                    wait_for(outages, 1)
+                finally:
+                    postgres.start()
+            wait_for(told, 30)
+        finally:
+            done.set()
+    assert [each.result() for each in clients] == [None] * 4
+
+    recorded = []
+    for run in runs:
+        events = run.finish()["events"]
+        assert [event["seq"] for event in events] == list(range(1, len(events) + 1))
+        swaps = [event for event in events if event["type"] == "swap" and not event["error"]]
+        recorded += [(swap["request"]["quoteId"], swap["reply"]) for swap in swaps]
+        assert sum(swap["reply"]["status"] == "executed" for swap in swaps) <= cap // amount
+    assert len(recorded) == len(told)
+    assert dict(recorded) == dict(told)
+    assert {reply["status"] for _, reply in told} == {"executed", "refused"}
