@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
-from tests.support.sse import messages
 
 from tests.support.deployment import deployment
 from tests.support.http_run import ORDER, HttpRun, error_of, ok
 from tests.support.postgres import PostgresServer
 from tests.support.processes import eventually
+from tests.support.sse import messages
 
 UNAVAILABLE = 503, "unavailable"
 
