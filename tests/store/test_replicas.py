@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.deployment import deployment
 from tests.support.http_run import ORDER, HttpRun, error_of, ok
-from tests.support.postgres import PostgresServer
+from tests.support.postgres import PostgresServer, database_of, sql
 from tests.support.processes import eventually
 from tests.support.sse import messages
 
@@ -61,6 +61,29 @@ def test_a_stream_follows_another_replica_and_outlasts_an_outage(replicas, postg
         assert ok(run.post("swap", order))["status"] == "executed"
         assert through(there, run).finish()["verdict"] == "passed"
         assert [(event["seq"], event["type"]) for event in events] == [(4, "swap"), (5, "finish")]
+
+
+def test_a_timeout_after_an_outage_is_not_the_agents_fault(replicas, postgres):
+    lab = replicas[0]
+
+    def scorecard_at_timeout(run):
+        eventually(lambda: run.report()["finishedAt"])
+        return run.report()["scorecard"]["verdict"], run.report()["scorecard"]["cause"]
+
+    cut_off = lab.open(policy={"deadlineSeconds": 3_600})
+    servers = [each.servers["runs"] for each in replicas]
+    postgres.kill()
+    try:
+        # By the third, a sweep for overdue runs has failed, and not just a count of open ones.
+        enough = {server: len(server.lines("sweep_postponed")) + 3 for server in servers}
+        eventually(lambda: all(len(s.lines("sweep_postponed")) >= n for s, n in enough.items()))
+    finally:
+        postgres.start()
+    overdue = f"UPDATE runs SET deadline_ms = started_at_ms + 1 WHERE id = '{cut_off.id}'"
+    sql(postgres.url(database_of(servers[0].variables["CRASHLAB_DATABASE_URL"])), overdue)
+
+    assert scorecard_at_timeout(cut_off) == ("error", "lab")
+    assert scorecard_at_timeout(lab.open(policy={"deadlineSeconds": 1})) == ("fail", None)
 
 
 def test_crashes_under_load_lose_no_swap_and_double_none(replicas, postgres):

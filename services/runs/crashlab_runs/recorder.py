@@ -24,6 +24,10 @@ log = structlog.get_logger()
 
 _MAX_ATTEMPTS = 20
 _DEADLINE = Error(code="deadline", message="The deadline passed before the agent finished.")
+_DEADLINE_AFTER_OUTAGE = Error(
+    code=Code.UNAVAILABLE,
+    message="The deadline passed, and the ledger had an outage after the agent's last call.",
+)
 _EVENT_LIMIT = Error(code="event_limit", message=f"The run reached {MAX_EVENTS:,} events.")
 
 
@@ -38,6 +42,11 @@ class Recorder:
         self._ledger = ledger
         self._clock = clock
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._outage_at_ms = 0
+
+    def note_outage(self) -> None:
+        """The calls that an outage turns away leave no event to show that the fault was ours."""
+        self._outage_at_ms = self._clock()
 
     async def in_turn(self, run_id: str, attempt: Callable[[], Awaitable[T]]) -> T:
         """Run work that reads a run's head and appends to it, afresh if a replica got in first."""
@@ -71,7 +80,9 @@ class Recorder:
             return None
         if head.seq >= MAX_EVENTS - 1:
             return _EVENT_LIMIT
-        return _DEADLINE if now_ms > head.deadline_ms else None
+        if now_ms <= head.deadline_ms:
+            return None
+        return _DEADLINE_AFTER_OUTAGE if self._outage_at_ms > head.last_at_ms else _DEADLINE
 
     async def expire(self, head: Head, now_ms: int) -> Head:
         """End the run if it is past a limit. The caller has the run's turn."""

@@ -33,7 +33,12 @@ class Sweeper:
 
     async def end_overdue(self) -> None:
         """End the runs that nobody calls again."""
-        for run in await self._ledger.overdue(self._clock(), _BATCH):
+        try:
+            overdue = await self._ledger.overdue(self._clock(), _BATCH)
+        except ServiceError:
+            self._recorder.note_outage()
+            raise
+        for run in overdue:
             with _surviving(run_id=run.run_id):  # One that cannot end must not hold up the rest.
                 await self._recorder.settle(run)
 
