@@ -1,35 +1,11 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from crashlab_cli.terminal import Exit, fail, printable
 
-if TYPE_CHECKING:
-    from crashlab_kit.results import Results
-
 app = typer.Typer()
-
-
-def _read(file: Path) -> "Results":
-    import json
-
-    from pydantic import ValidationError
-
-    from crashlab_kit.results import Results
-
-    try:
-        return Results.model_validate(json.loads(file.read_bytes()))
-    except OSError as error:
-        fail(f"Cannot read {file}: {error.strerror}.", Exit.WRONG_CALL)
-    except ValidationError as error:
-        problems = (
-            f"\n  {'.'.join(map(str, problem['loc'])) or 'the file'}: {problem['msg']}"
-            for problem in error.errors()[:5]
-        )
-        fail(f"{file} is not a results.json:{''.join(problems)}", Exit.WRONG_CALL)
-    except (ValueError, RecursionError) as error:
-        fail(f"{file} is not valid JSON: {error}.", Exit.WRONG_CALL)
 
 
 @app.command()
@@ -40,10 +16,11 @@ def report(
     ] = None,
 ) -> None:
     """Draw a results.json as one page that opens offline, and print the page's path."""
+    from crashlab_cli.saved import read_results, results_file
     from crashlab_gateway.views import report_html
 
-    file = file / "results.json" if file.is_dir() else file
-    page = report_html(_read(file))
+    file = results_file(file)
+    page = report_html(read_results(file))
     out = out or file.parent
     out = out / "report.html" if out.is_dir() else out
     try:

@@ -101,10 +101,10 @@ def run(
         fail("--tolerance needs --baseline FILE.", Exit.WRONG_CALL)
 
     from crashlab_cli.lab.connection import explaining_failures
-    from crashlab_cli.lab.files import read_results
     from crashlab_cli.lab.gate import Gate, case_pass_rates
     from crashlab_cli.lab.main import run_lab
     from crashlab_cli.lab.request import Request, items, read_policy
+    from crashlab_cli.saved import read_results, results_file
 
     with explaining_failures():
         request = Request(
@@ -123,6 +123,6 @@ def run(
             url=url,
             markets=markets,
         )
-        before = case_pass_rates(read_results(baseline).runs) if baseline else None
+        before = case_pass_rates(read_results(results_file(baseline)).runs) if baseline else None
         status = run_lab(request, Gate(min_pass_rate, before, tolerance or Fraction(0)), out)
     raise typer.Exit(status)

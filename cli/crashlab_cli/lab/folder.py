@@ -14,6 +14,7 @@ from crashlab_cli.lab.gate import Ruling
 from crashlab_cli.lab.junit import junit_xml
 from crashlab_cli.lab.runner import Session
 from crashlab_cli.lab.summary import summary_markdown
+from crashlab_gateway.views import report_html
 from crashlab_kit.results import Results, Run
 
 _NAME_CHARS = 48
@@ -54,6 +55,7 @@ class Folder:
         self._replace("results.json", results.model_dump_json(indent=2) + "\n")
         self._replace("junit.xml", junit_xml(results))
         self._replace("summary.md", summary_markdown(results, rulings))
+        self._replace("report.html", report_html(results))
 
     def _add(self, name: str, text: str) -> str:
         with self._writing():

@@ -93,6 +93,7 @@ def run_lab(request: Request, gate: Gate, out: Path) -> int:
         others = ", ".join(suite for suite in suites_of(catalogue) if suite != _OWN_AGENTS_SUITE)
         say(f"This was the suite {_OWN_AGENTS_SUITE}. With --suite, try: {others or 'all'}.")
     say(f"Results: {folder.path / 'results.json'}")
+    say(f"Report: {folder.path / 'report.html'}")
 
     if isinstance(session.stopped_by, WrongCall):
         raise session.stopped_by

@@ -1,0 +1,1 @@
+"""`crashlab replay`: make a saved run's calls again, and compare."""
