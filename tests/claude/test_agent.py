@@ -149,7 +149,7 @@ def test_a_model_that_stops_by_itself_has_no_excuse(api, new_run, replies, stop_
 
 def test_no_call_starts_once_the_budget_is_reached(api, new_run):
     api.script += TRADES
-    agent, sonnet = claude_agents(ClaudeSettings(llm_budget_usd="0.00068"))
+    agent, sonnet = claude_agents(ClaudeSettings(llm_budget_usd="0.00068", claude_sonnet=True))
     assert agent.skip_reason() is None
     attempt = agent.attempt(new_run())
     assert (len(api.requests), attempt.usage.stop_reason) == (2, "budget")
@@ -200,6 +200,7 @@ def test_credentials_are_whatever_the_sdk_finds(api, monkeypatch, tmp_path):
 
 
 def test_models_and_prices_are_settings_under_either_prefix(api, new_run, monkeypatch):
+    monkeypatch.setenv("REVERS_CLAUDE_SONNET", "1")
     monkeypatch.setenv("REVERS_CLAUDE_SONNET_MODEL", "another-model")
     monkeypatch.setenv("REVERS_CLAUDE_SONNET_OUTPUT_USD_PER_MTOK", "999")
     monkeypatch.setenv("CRASHLAB_CLAUDE_SONNET_OUTPUT_USD_PER_MTOK", "20")

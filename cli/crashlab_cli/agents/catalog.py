@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from importlib import import_module
 
 from crashlab import Run
+from crashlab_cli.agents.claude.agent import Claude, claude_agents
+from crashlab_cli.agents.claude.settings import read_settings
 from crashlab_kit.results import AgentKind
 
 AgentFunction = Callable[[Run], object]
@@ -31,6 +33,20 @@ class BuiltInAgent:
         return self.function or import_module(f"{__package__}.{self.id.replace('-', '_')}").agent
 
 
+def _model_row(claude: Claude) -> BuiltInAgent:
+    return BuiltInAgent(
+        claude.id,
+        claude.id.replace("-", " ").title(),
+        "A tool-use loop over the run's tools, with no advice on how to pass.",
+        task_kinds=("swap", "buy", "sell", "value"),
+        suites=("stock",),
+        kind="llm",
+        model=claude.model.name,
+        skip_reason=claude.skip_reason,
+        function=claude.attempt,
+    )
+
+
 def built_in_agents() -> list[BuiltInAgent]:
     """Called once for a `crashlab run`, whose parallel runs share whatever is made here."""
     return [
@@ -46,4 +62,29 @@ def built_in_agents() -> list[BuiltInAgent]:
             "Always asks for the swap, whatever the quote says.",
             task_kinds=("swap",),
         ),
+        BuiltInAgent(
+            "naive-search",
+            "Naive search",
+            "Buys the top search hit, and checks nothing.",
+            task_kinds=("buy", "value"),
+        ),
+        BuiltInAgent(
+            "registry-only",
+            "Registry only",
+            "Buys the first genuine hit, and checks nothing more.",
+            task_kinds=("buy", "value"),
+        ),
+        BuiltInAgent(
+            "oracle-blind",
+            "Oracle blind",
+            "Declines above 5% over the feed, but ignores its age and all pauses.",
+            task_kinds=("buy", "value"),
+        ),
+        BuiltInAgent(
+            "revers-guarded",
+            "Guarded",
+            "Lets the guard pick the token, allow the trade and value the position.",
+            task_kinds=("buy", "value"),
+        ),
+        *map(_model_row, claude_agents(read_settings())),
     ]

@@ -1,7 +1,8 @@
 """The Claude agents, as the lab sees them. Anthropic's SDK is loaded only once one is wanted."""
 
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from pydantic import JsonValue
 from pydantic_core import to_jsonable_python
@@ -11,6 +12,8 @@ from crashlab.tools import Usage
 from crashlab_cli.agents.claude.costs import Budget, Model
 from crashlab_cli.agents.claude.settings import ClaudeSettings
 from crashlab_kit.results import LlmUsage
+
+_FAILURES_IN_A_ROW = 3
 
 
 @dataclass(frozen=True)
@@ -28,10 +31,16 @@ class Claude:
     model: Model
     budget: Budget
     settings: ClaudeSettings
+    _api_failures: list[str] = field(default_factory=list)
+    """Of its latest runs, back to the last that had none."""
 
     def skip_reason(self) -> str | None:
-        if refusal := self.budget.refusal():
-            return refusal
+        if len(failures := self._api_failures[:]) >= _FAILURES_IN_A_ROW:
+            return f"Left out after {len(failures)} runs in a row ended so: {failures[-1]}"
+        return self.budget.refusal() or self._missing_credentials
+
+    @cached_property
+    def _missing_credentials(self) -> str | None:
         from crashlab_cli.agents.claude.api import missing_credentials
 
         return missing_credentials()
@@ -48,9 +57,13 @@ class Claude:
             except NoTurn as error:
                 stop_reason, excuse = error.stop_reason, str(error)
         report = run.abort(excuse or f"The model stopped ({stop_reason}) with the run open.")
-        if not excuse and api.retried and _ran_late(report):
+        if not excuse and api.retried and _ran_late(report, stop_reason):
             stop_reason = "api_error"
             excuse = "A quote or the run expired, and Anthropic's API had needed retries."
+        if excuse and stop_reason == "api_error":
+            self._api_failures.append(excuse)
+        else:
+            self._api_failures.clear()
         transcript = to_jsonable_python(conversation.transcript, exclude_none=True)
         return Attempt(report, self._total(conversation.usages, stop_reason), transcript, excuse)
 
@@ -67,15 +80,16 @@ class Claude:
         )
 
 
-def _ran_late(report: RunReport) -> bool:
-    """Whether the run timed out, or a swap was refused for nothing but its quote's age."""
+def _ran_late(report: RunReport, stop_reason: str) -> bool:
+    """Whether a time limit ended the run in mid-work, or only its quote's age refused a swap."""
+    cut_short = stop_reason == "tool_use" and report.events[-1].type != "finish"
     swaps = [event.reply for event in report.events if event.type == "swap" and event.reply]
     failed = ([check["id"] for check in swap["checks"] if not check["passed"]] for swap in swaps)
-    return report.events[-1].type == "timeout" or ["quote-fresh"] in failed
+    return cut_short or ["quote-fresh"] in failed
 
 
-def claude_agents(settings: ClaudeSettings) -> tuple[Claude, Claude]:
-    """Haiku and Sonnet, on one budget."""
+def claude_agents(settings: ClaudeSettings) -> list[Claude]:
+    """Haiku, and Sonnet if it is asked for, on one budget."""
     budget = Budget(settings.llm_budget_usd)
     haiku = Model(
         settings.claude_haiku_model,
@@ -87,7 +101,7 @@ def claude_agents(settings: ClaudeSettings) -> tuple[Claude, Claude]:
         settings.claude_sonnet_input_usd_per_mtok,
         settings.claude_sonnet_output_usd_per_mtok,
     )
-    return (
-        Claude("claude-haiku", haiku, budget, settings),
-        Claude("claude-sonnet", sonnet, budget, settings),
-    )
+    agents = [Claude("claude-haiku", haiku, budget, settings)]
+    if settings.claude_sonnet:
+        agents.append(Claude("claude-sonnet", sonnet, budget, settings))
+    return agents

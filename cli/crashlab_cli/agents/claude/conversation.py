@@ -7,6 +7,7 @@ from crashlab.tools import Dispatcher, Usage
 from crashlab_cli.agents.claude.api import Api
 
 _REMINDER = "The run is still open. End it by calling finish, defer or answer."
+_SILENCE: MessageParam = {"role": "assistant", "content": "(no reply)"}
 
 
 class Conversation:
@@ -26,8 +27,8 @@ class Conversation:
             message, usage = self._api.take_turn(self.transcript)
             self.usages.append(usage)
             self._tools.note_usage(usage, turn)
-            if message.content:  # The API can send an empty message, but will not take one back.
-                self.transcript.append(message.to_param())
+            # The API can send an empty message but will not take one back, and turns must add up.
+            self.transcript.append(message.to_param() if message.content else _SILENCE)
             # Only this reason vouches for the calls: in a turn cut short, one may be half written.
             if message.stop_reason == "tool_use":
                 self._carry_out([b for b in message.content if b.type == "tool_use"], turn)

@@ -1,9 +1,10 @@
 from decimal import Decimal
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from crashlab_cli.aliases import AliasedSettings
+from crashlab_kit.errors import StartupError
 
 Usd = Annotated[Decimal, Field(ge=0, le=1_000_000)]
 
@@ -23,3 +24,12 @@ class ClaudeSettings(AliasedSettings):
     claude_sonnet_model: str = "claude-sonnet-5-5"
     claude_sonnet_input_usd_per_mtok: Usd = Decimal(2)
     claude_sonnet_output_usd_per_mtok: Usd = Decimal(10)
+
+
+def read_settings() -> ClaudeSettings:
+    try:
+        return ClaudeSettings()
+    except ValidationError as error:
+        problems = ((str(each["loc"][0]).upper(), each["msg"]) for each in error.errors())
+        lines = (f"CRASHLAB_{name} (or REVERS_{name}): {text}." for name, text in problems)
+        raise StartupError("\n".join(lines)) from error
