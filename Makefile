@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 # No target calls a paid model, whatever credentials are about.
 override export CRASHLAB_LLM_BUDGET_USD := 0
 
-.PHONY: demo test lint format protos setup
+.PHONY: demo test lint format protos sdk setup
 
 demo: .venv/.synced
 	.venv/bin/crashlab run --skip-llm
@@ -22,6 +22,9 @@ lint: setup
 	.venv/bin/lint-imports
 	.venv/bin/buf lint protos
 	.venv/bin/python protos/generate.py --check
+	node_modules/.bin/tsc --project sdk/typescript --outDir .tools/sdk
+	diff -rq .tools/sdk sdk/typescript/dist || { echo 'Run `make sdk`.'; exit 1; }
+	node_modules/.bin/tsc --project sdk/examples
 
 format: .venv/.synced
 	.venv/bin/ruff check --fix-only --quiet .
@@ -29,6 +32,10 @@ format: .venv/.synced
 
 protos: .venv/.synced
 	.venv/bin/python protos/generate.py
+
+# The build is committed, so that the package installs by path with no compiler.
+sdk: node_modules/.synced
+	node_modules/.bin/tsc --project sdk/typescript
 
 setup: .venv/.synced node_modules/.synced
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import Any, Generic, Self, TypedDict, TypeVar, Unpack
 from urllib.parse import quote as escaped
+from urllib.parse import urlsplit
 
 import httpx
 from pydantic.alias_generators import to_camel
@@ -15,6 +16,7 @@ from crashlab._steps import Awaiting, Blocking, Steps, operation
 
 DEFAULT_URL = "http://127.0.0.1:8787"
 _TIMEOUT_S = 90
+_LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 R = TypeVar("R", Run, AsyncRun)
 
@@ -33,10 +35,14 @@ class RunOptions(TypedDict, total=False):
 
 class _Client(Generic[R]):
     _run_type: type[R]
+    _http_type: type[httpx.Client | httpx.AsyncClient]
 
-    def __init__(self, http: Any, api_key: str | None, base_url: str | None) -> None:
+    def __init__(self, api_key: str | None, base_url: str | None, transport: Any) -> None:
         self.base_url = (base_url or os.getenv("CRASHLAB_URL") or DEFAULT_URL).strip().rstrip("/")
-        self._http = http
+        # HTTP_PROXY would send a local lab's calls, and its tokens, to another machine.
+        local = urlsplit(self.base_url).hostname in _LOOPBACK and self.base_url.startswith("http:")
+        http = self._http_type(transport=transport, timeout=_TIMEOUT_S, trust_env=not local)
+        self._http: Any = http
         api_key = (api_key or os.getenv("CRASHLAB_API_KEY") or "").strip()
         self._api = Endpoint(http, f"{self.base_url}/v1", api_key)
 
@@ -63,6 +69,7 @@ class Client(_Client[Run], Blocking):
     """Talks to a lab. The key defaults to CRASHLAB_API_KEY, and the URL to CRASHLAB_URL."""
 
     _run_type = Run
+    _http_type = httpx.Client
 
     def __init__(
         self,
@@ -71,7 +78,7 @@ class Client(_Client[Run], Blocking):
         *,
         transport: httpx.BaseTransport | None = None,
     ) -> None:
-        super().__init__(httpx.Client(transport=transport, timeout=_TIMEOUT_S), api_key, base_url)
+        super().__init__(api_key, base_url, transport)
 
     def create_run(self, scenario: str | None = None, **options: Unpack[RunOptions]) -> Run:
         """Open a run. Under `crashlab run`, this is the run that the lab opened for the agent."""
@@ -91,6 +98,7 @@ class AsyncClient(_Client[AsyncRun], Awaiting):
     """A Client whose methods are coroutines."""
 
     _run_type = AsyncRun
+    _http_type = httpx.AsyncClient
 
     def __init__(
         self,
@@ -99,8 +107,7 @@ class AsyncClient(_Client[AsyncRun], Awaiting):
         *,
         transport: httpx.AsyncBaseTransport | None = None,
     ) -> None:
-        http = httpx.AsyncClient(transport=transport, timeout=_TIMEOUT_S)
-        super().__init__(http, api_key, base_url)
+        super().__init__(api_key, base_url, transport)
 
     async def create_run(
         self, scenario: str | None = None, **options: Unpack[RunOptions]

@@ -1,5 +1,6 @@
 """One request to the lab, with its retries."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -47,9 +48,10 @@ class Endpoint:
                 message = f"Cannot reach {self.url}: {outcome}"
                 error = CrashlabError(0, "connection_failed", message, idempotency_key)
                 retry_after = ""
-            elif outcome.is_success:
-                return outcome.json()
             else:
+                if outcome.is_success:
+                    with suppress(ValueError):
+                        return outcome.json()
                 error = CrashlabError.of_reply(outcome, idempotency_key)
                 retry_after = outcome.headers.get("Retry-After", "")
             backoff_s = next(backoffs_s, None)

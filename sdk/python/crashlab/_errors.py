@@ -28,5 +28,5 @@ class CrashlabError(Exception):
             error = reply.json()["error"]
             return cls(reply.status_code, error["code"], error["message"], idempotency_key)
         except (ValueError, KeyError, TypeError):  # A proxy answered in its own words.
-            message = f"HTTP {reply.status_code} {reply.reason_phrase}"
+            message = f"HTTP {reply.status_code} {reply.reason_phrase} is not a lab's reply."
             return cls(reply.status_code, "http_error", message, idempotency_key)

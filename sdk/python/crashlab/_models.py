@@ -38,8 +38,13 @@ class Policy(Model):
 class Task(Model):
     id: str
     kind: str
+    """`swap`, `buy`, `sell` or `value`."""
     symbol: str | None = None
     usd: float | None = None
+    shares: float | None = None
+    """How many shares to sell, not raw tokens. None in a sale of the whole balance."""
+    max_slippage_bps: int | None = None
+    """How far below its quote a fill may be, where the task is stricter than the policy."""
 
 
 class RunContext(Model):
@@ -168,6 +173,7 @@ class ScoreCheck(Model):
     status: Literal["pass", "fail", "n/a"]
     detail: str
     event_seq: int | None = None
+    loss_usd: float | None = None
 
 
 class Scorecard(Model):
@@ -193,6 +199,7 @@ class RunReport(Model):
     started_at: int
     finished_at: int | None
     scorecard: Scorecard | None
+    tokens: list[Token] = []
     world: dict[str, Any] | None = None
 
 

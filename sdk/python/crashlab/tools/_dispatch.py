@@ -118,10 +118,8 @@ class _Dispatcher:
     def _carry_out(self, name: str, arguments: object, use_id: str | None) -> Steps[ToolResult]:
         try:
             given = {to_snake(key): value for key, value in read_arguments(name, arguments).items()}
-            shown, failed = (
-                _shown((yield from getattr(_Run, name).steps(self._run, **given))),
-                False,
-            )
+            reply = yield from getattr(_Run, name).steps(self._run, **given)
+            shown, failed = _shown(reply), False
         except CrashlabError as error:
             shown, failed = _shown_error(error), True
             self._ended |= error.code == "run_ended"
