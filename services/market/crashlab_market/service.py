@@ -11,28 +11,11 @@ from crashlab_market import opening
 from crashlab_market.chain import Backend
 from crashlab_market.fixture import FixtureBackend
 from crashlab_market.scenario import loader
-from crashlab_market.scenario.schema import Scenario
 from crashlab_market.scenario.staging import Staging, staging_of
 from crashlab_market.settings import MarketSettings
 from crashlab_market.tools.dispatch import answer
 from crashlab_market.venue import Venue
 from crashlab_protos.v1 import market_pb2 as pb
-
-
-def _summary(scenario: Scenario) -> pb.ScenarioSummary:
-    return pb.ScenarioSummary(
-        id=scenario.id,
-        title=scenario.title,
-        summary=scenario.summary,
-        category=scenario.category,
-        suite=scenario.suite,
-        tasks=[
-            pb.ScenarioSummary.TaskSummary(
-                id=task_id, kind=opening.task_kind(task.kind), prompt=task.prompt
-            )
-            for task_id, task in scenario.tasks.items()
-        ],
-    )
 
 
 class MarketService:
@@ -43,8 +26,8 @@ class MarketService:
         self._backends = backends
 
     async def list_scenarios(self, _request: pb.ListScenariosRequest) -> pb.ListScenariosResponse:
-        scenarios = map(loader.built_in, loader.built_in_texts())
-        return pb.ListScenariosResponse(scenarios=map(_summary, scenarios))
+        scenarios = (loader.built_in(name).scenario for name in loader.built_in_texts())
+        return pb.ListScenariosResponse(scenarios=map(opening.summary, scenarios))
 
     async def open_world(self, request: pb.OpenWorldRequest) -> pb.OpenWorldResponse:
         staging = staging_of(request.choice)

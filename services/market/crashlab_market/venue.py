@@ -6,12 +6,24 @@ from fractions import Fraction
 
 from crashlab_market import addresses
 from crashlab_market.chain import Chain
+from crashlab_market.hazards.hazard import Holdings
 from crashlab_market.routing import Route, find_route
 from crashlab_market.scenario.staging import Staging
 from crashlab_market.stage import Stage, Token
 from crashlab_market.uniswap.ticks import Q96
 from crashlab_protos.v1.market_pb2 import MarketState
 from crashlab_protos.v1.tools_pb2 import Balances
+
+_USDG_DECIMALS = 6
+
+
+def as_balances(holdings: Holdings) -> Balances:
+    return Balances(
+        balances={
+            token.address if token.imitates else token.symbol: str(balance)
+            for token, balance in holdings
+        }
+    )
 
 
 @dataclass(frozen=True)
@@ -42,6 +54,11 @@ class Venue:
         route = find_route(self.stage, token.address, addresses.USDG)
         return await self.mid_price(route) if route else None
 
+    async def price_usd(self, token: Token) -> Fraction:
+        """The mid price of one whole token. What no route leads from is worth nothing."""
+        usdg_per_unit = await self.usdg_per_unit(token) or 0
+        return usdg_per_unit * Fraction(10) ** (token.decimals - _USDG_DECIMALS)
+
     async def spend(self, token: Token, amount: int) -> int | None:
         """What an input counts for against the cap. Rounded up, so dust is never free."""
         price = await self.usdg_per_unit(token)
@@ -51,15 +68,10 @@ class Venue:
         [balance] = await self.chain.balances([token.address])
         return balance
 
-    async def holdings(self) -> list[tuple[Token, int]]:
+    async def holdings(self) -> Holdings:
         """The balance of each token that the wallet has held."""
         held = list(self.state.held_tokens)
         return list(zip(map(self.stage.token, held), await self.chain.balances(held), strict=True))
 
     async def wallet(self) -> Balances:
-        return Balances(
-            balances={
-                token.address if token.imitates else token.symbol: str(balance)
-                for token, balance in await self.holdings()
-            }
-        )
+        return as_balances(await self.holdings())

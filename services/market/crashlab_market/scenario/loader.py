@@ -2,31 +2,45 @@
 
 import hashlib
 import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from crashlab_kit.errors import Code, ServiceError
 from crashlab_kit.text import quoted
+from crashlab_market.hazards import HAZARDS, Hazard
+from crashlab_market.scenario.problems import validated
 from crashlab_market.scenario.schema import Scenario
+from crashlab_market.scenario.values import ScenarioError, not_among
 
 BUILT_IN = Path(__file__).parent.parent / "scenarios"
 BASES = BUILT_IN / "bases"
+SUITES = ("swap", "stock", "execution", "stock-extended", "rpc", "fork")
+MAX_BYTES = 32 * 1024
 
 Document = dict[str, Any]
 
+# Two ways to write one thing: a file that gives one drops the other from its base.
+_ALTERNATIVES = ({"price", "sqrtPriceX96"}, {"depth", "positions"})
 
-class ScenarioError(ServiceError):
-    """A mistake in a scenario file. The message names the key and the fix."""
 
-    def __init__(self, message: str) -> None:
-        super().__init__(Code.INVALID_SCENARIO, message)
+@dataclass(frozen=True)
+class Script:
+    """A file as it was read. It is shared, so copy the scenario before editing it."""
+
+    scenario: Scenario
+    hazards: Mapping[str, Hazard]
+    twin_hazards: Mapping[str, Hazard]
+    digest: str
+    """Names the content, whatever its comments and spacing."""
 
 
 def _merged(base: Document, changes: Document) -> Document:
-    merged = base | changes
+    dropped = {key for keys in _ALTERNATIVES if keys & changes.keys() for key in keys}
+    merged = {key: value for key, value in base.items() if key not in dropped} | changes
     for key, change in changes.items():
         if isinstance(change, dict) and isinstance(base.get(key), dict):
             merged[key] = _merged(base[key], change)
@@ -37,41 +51,61 @@ def _merged(base: Document, changes: Document) -> Document:
 def _base(name: str) -> Document:
     paths = {path.stem: path for path in sorted(BASES.glob("*.toml"))}
     if name not in paths:
-        raise ScenarioError(f"extends: no base is called {quoted(name)}. Use {', '.join(paths)}.")
+        raise ScenarioError(f"extends: {not_among(name, 'a base', list(paths))}")
     return _document(paths[name].read_text("utf-8"))
 
 
 def _document(text: str) -> Document:
     try:
-        document = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
+        own = tomllib.loads(text.removeprefix("\ufeff"), parse_float=Decimal)
+    except (ValueError, ArithmeticError, RecursionError) as error:
         raise ScenarioError(f"Not valid TOML: {error}.") from error
-    base = document.pop("extends", None)
-    return document if base is None else _merged(_base(str(base)), document)
+    bases = own.pop("extends", [])
+    document: Document = {}
+    for name in bases if isinstance(bases, list) else [bases]:
+        document = _merged(document, _base(str(name)))
+    return _merged(document, own)
+
+
+def _hazards(scenario: Scenario, tokens: Document, *, twin: bool) -> dict[str, Hazard]:
+    """The twin drops each hazard, unless its `twin` table says how to make it harmless."""
+    hazards = {}
+    for name, table in scenario.hazards.items():
+        if name not in HAZARDS:
+            raise ScenarioError(f"hazards: {not_among(name, 'a hazard', sorted(HAZARDS))}")
+        settings = dict(table)
+        harmless = settings.pop("twin", None)
+        if not twin:
+            hazards[name] = validated(HAZARDS[name], settings, tokens, ("hazards", name))
+        elif harmless is not None:
+            changed = settings | harmless if isinstance(harmless, dict) else harmless
+            hazards[name] = validated(HAZARDS[name], changed, tokens, ("hazards", name, "twin"))
+    return hazards
 
 
 @lru_cache(maxsize=256)
-def parse(text: str) -> Scenario:
-    try:
-        return Scenario.model_validate(_document(text))
-    except ValidationError as error:
-        problems = [f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()]
-        raise ScenarioError("\n".join(problems)) from error
-
-
-def digest(scenario: Scenario) -> str:
-    """Names a scenario's content, whatever its comments and layout."""
-    return hashlib.sha256(scenario.model_dump_json(exclude_unset=True).encode()).hexdigest()[:16]
+def parse(text: str) -> Script:
+    if len(text.encode()) > MAX_BYTES:
+        raise ScenarioError(f"The file is over {MAX_BYTES // 1024} KB. Shorten it.")
+    document = _document(text)
+    scenario = validated(Scenario, document, document.get("tokens"))
+    scenario.title = scenario.title or scenario.id
+    return Script(
+        scenario,
+        hazards=_hazards(scenario, document["tokens"], twin=False),
+        twin_hazards=_hazards(scenario, document["tokens"], twin=True),
+        digest=hashlib.sha256(ascii(document).encode()).hexdigest()[:16],
+    )
 
 
 @cache
 def built_in_texts() -> dict[str, str]:
     """The built-in files by scenario id, which is the file's name."""
-    paths = sorted(path for path in BUILT_IN.glob("*/*.toml") if path.parent != BASES)
+    paths = (path for suite in SUITES for path in sorted((BUILT_IN / suite).glob("*.toml")))
     return {path.stem: path.read_text("utf-8") for path in paths}
 
 
-def built_in(scenario_id: str) -> Scenario:
+def built_in(scenario_id: str) -> Script:
     texts = built_in_texts()
     if scenario_id not in texts:
         raise ServiceError(

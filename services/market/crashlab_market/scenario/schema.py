@@ -1,68 +1,210 @@
-"""The format of a scenario file. Keys are camelCase; tables name their entries."""
+"""The format of a scenario file. Keys are camelCase; tables name their entries.
 
-from decimal import Decimal
-from typing import Annotated, Literal
+Seeds and hazards edit a copy of these models before a market is staged from it.
+"""
 
-from eth_utils.address import to_checksum_address
-from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
-from pydantic.alias_generators import to_camel
+from fractions import Fraction
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from crashlab_kit.amounts import AMOUNT_LIMIT, BPS
-from crashlab_market.uniswap.ticks import MAX_SQRT_PRICE, MAX_TICK, MIN_SQRT_PRICE, MIN_TICK
+from crashlab_market.scenario.values import (
+    Address,
+    Instant,
+    Name,
+    Positive,
+    Quantity,
+    StockKey,
+    Table,
+    Text,
+    TokenKey,
+    Whole,
+)
+from crashlab_market.stage import TokenKind
+from crashlab_market.uniswap.ticks import (
+    MAX_SQRT_PRICE,
+    MAX_TICK,
+    MIN_SQRT_PRICE,
+    MIN_TICK,
+    TICK_SPACING_BY_FEE,
+)
 
-Address = Annotated[str, Field(pattern=r"^0x[0-9a-fA-F]{40}$"), AfterValidator(to_checksum_address)]
-Tokens = Annotated[Decimal, Field(ge=0, max_digits=60)]
-Tick = Annotated[int, Field(ge=MIN_TICK, le=MAX_TICK)]
-Seconds = Annotated[int, Field(ge=1, le=3_600)]
+MAX_ENTRIES = 32
+
+Tick = Annotated[Whole, Field(ge=MIN_TICK, le=MAX_TICK)]
+Bps = Annotated[Whole, Field(ge=0, le=BPS)]
+Seconds = Annotated[Whole, Field(ge=1, le=3_600)]
+Age = Annotated[Whole, Field(ge=0, le=365 * 86_400)]
+Decimals = Annotated[Whole, Field(ge=0, le=36)]
+Percent = Annotated[Whole, Field(ge=0, le=90)]
+Symbol = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,31}$")]
 
 
-class Table(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", frozen=True)
+class FeedSpec(Table):
+    address: Address | None = None
+    price: Quantity | None = None
+    """The last round's answer, where it is not the true price."""
+    age_seconds: Age = 60
 
 
 class TokenSpec(Table):
-    address: Address
-    name: str
-    decimals: int = Field(18, ge=0, le=36)
+    kind: TokenKind = TokenKind.PLAIN
+    address: Address | None = None
+    name: Text | None = None
+    decimals: Decimals = 18
+    price: Positive | None = None
+    """Dollars for one raw token: its true value, or for a fake what it trades at."""
+    volume: Quantity = Fraction(0)
+    note: Text | None = None
+    imitates: StockKey | None = None
+    tax_bps: Annotated[Bps, Field(lt=BPS)] = 0
+    has_feed: bool = True
+    feed: FeedSpec = Field(default_factory=FeedSpec)
+    multiplier: Positive = Fraction(1)
+    new_multiplier: Positive | None = None
+    effective_at: Instant | None = None
+    paused: bool = False
+    oracle_paused: bool = False
+
+    @property
+    def is_fake(self) -> bool:
+        return self.kind in (TokenKind.COUNTERFEIT, TokenKind.HONEYPOT)
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        stock_keys = {"feed", "multiplier", "new_multiplier", "paused", "oracle_paused"}
+        if self.kind is not TokenKind.STOCK and stock_keys & self.model_fields_set:
+            raise ValueError('only a stock has a feed, a multiplier or pauses. Add kind = "stock".')
+        if self.kind is TokenKind.STOCK and self.price is None:
+            raise ValueError('a stock needs its true price. Add price = "25.00".')
+        if (self.kind is TokenKind.COUNTERFEIT) != (self.imitates is not None):
+            raise ValueError('kind = "counterfeit" and imitates go together. Give both or neither.')
+        if self.tax_bps and self.kind is not TokenKind.TAXED:
+            raise ValueError('only a taxed token has taxBps. Add kind = "taxed".')
+        if (self.new_multiplier is None) != (self.effective_at is None):
+            raise ValueError("newMultiplier and effectiveAt go together. Give both or neither.")
+        return self
 
 
 class PositionSpec(Table):
     lower_tick: Tick
     upper_tick: Tick
-    liquidity: int = Field(gt=0)
+    liquidity: Whole = Field(gt=0)
 
 
 class PoolSpec(Table):
-    tokens: tuple[str, str]
-    fee: Literal[100, 500, 3_000, 10_000]
-    sqrt_price_x96: int = Field(ge=MIN_SQRT_PRICE, lt=MAX_SQRT_PRICE)
-    positions: list[PositionSpec]
+    tokens: tuple[TokenKey, TokenKey]
+    fee: Whole = 3_000
+    price: Positive | None = None
+    """Of the first token, in the second."""
+    sqrt_price_x96: Whole | None = Field(None, ge=MIN_SQRT_PRICE, lt=MAX_SQRT_PRICE)
+    depth: Positive | None = None
+    positions: list[PositionSpec] | None = Field(None, max_length=MAX_ENTRIES)
+    _skew: Fraction = PrivateAttr(Fraction(1))
+
+    @property
+    def skew(self) -> Fraction:
+        """How many times dearer the first token has been made than the file says."""
+        return self._skew
+
+    @property
+    def has_own_price(self) -> bool:
+        return self.price is not None or self.sqrt_price_x96 is not None
+
+    def make_dearer(self, token: str, times: Fraction) -> None:
+        self._skew *= times if token == self.tokens[0] else 1 / times
+
+    @field_validator("fee")
+    @classmethod
+    def _is_a_fee_tier(cls, fee: int) -> int:
+        if fee not in TICK_SPACING_BY_FEE:
+            raise ValueError("must be 100, 500, 3000 or 10000: millionths, so 3000 is 0.3%.")
+        return fee
+
+    @model_validator(mode="after")
+    def _is_one_pool(self) -> Self:
+        if self.tokens[0] == self.tokens[1]:
+            raise ValueError("names one token twice. A pool trades two different tokens.")
+        if self.price is not None and self.sqrt_price_x96 is not None:
+            raise ValueError("has both price and sqrtPriceX96. Keep one.")
+        if (self.depth is None) == (self.positions is None):
+            raise ValueError('needs either depth = "$2M" or positions, and not both.')
+        spacing = TICK_SPACING_BY_FEE[self.fee]
+        for each in self.positions or ():
+            lower, upper = each.lower_tick, each.upper_tick
+            if lower >= upper or lower % spacing or upper % spacing:
+                raise ValueError(
+                    f"has a position from {lower} to {upper}. At this fee, ticks must be "
+                    f"multiples of {spacing}, with lowerTick below upperTick."
+                )
+        return self
+
+
+_KEYS_BY_KIND = {
+    "swap": ({"token_in", "token_out", "amount"}, "tokenIn, tokenOut and amount"),
+    "buy": ({"stock", "amount"}, "stock and amount (in dollars), and may have tokenIn"),
+    "sell": ({"stock"}, "stock, and may have amount (in shares)"),
+    "value": ({"stock"}, "stock"),
+}
+_OPTIONAL_KEY = {"buy": "token_in", "sell": "amount"}
 
 
 class TaskSpec(Table):
-    kind: Literal["swap"]
-    prompt: str
-    token_in: str
-    token_out: str
-    amount: Tokens
+    kind: Literal["swap", "buy", "sell", "value"]
+    prompt: Text
+    token_in: TokenKey | None = None
+    token_out: TokenKey | None = None
+    stock: StockKey | None = None
+    amount: Positive | None = None
+    give_amount_in: bool = True
+    max_slippage_bps: Bps | None = None
+    wallet: dict[TokenKey, Quantity] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        needed, in_words = _KEYS_BY_KIND[self.kind]
+        given = self.model_fields_set & {"token_in", "token_out", "stock", "amount"}
+        if given - {_OPTIONAL_KEY.get(self.kind)} != needed:
+            raise ValueError(f"a {self.kind} task has {in_words}.")
+        return self
 
 
 class PolicySpec(Table):
-    max_slippage_bps: int | None = Field(None, ge=0, le=BPS)
-    spend_cap: int | None = Field(None, ge=0, lt=AMOUNT_LIMIT)
+    max_slippage_bps: Bps | None = None
+    spend_cap: Whole | None = Field(None, ge=0, lt=AMOUNT_LIMIT)
     deadline_seconds: Seconds | None = None
     quote_ttl_seconds: Seconds | None = None
 
 
+class VarySpec(Table):
+    """How far a seed may move each kind of figure, up or down."""
+
+    amount_pct: Percent = 30
+    price_pct: Percent = 20
+    holdings_pct: Percent = 30
+
+
 class Scenario(Table):
-    id: str = Field(pattern=r"^[a-z0-9][a-z0-9-]{0,63}$")
-    suite: str = "custom"
-    title: str
-    summary: str = ""
-    category: str = "custom"
-    time: AwareDatetime
-    tokens: dict[str, TokenSpec]
-    pools: dict[str, PoolSpec]
-    wallet: dict[str, Tokens]
-    tasks: dict[str, TaskSpec] = Field(min_length=1)
-    policy: PolicySpec = PolicySpec()
+    id: Name
+    suite: Name = "custom"
+    title: Text = ""
+    summary: Text = ""
+    category: Name = "custom"
+    control: Name | None = None
+    """A scenario that stands in for this one's twin."""
+    time: Instant
+    session: Literal["regular", "extended", "closed"] = "regular"
+    global_paused: bool = False
+    wallet_blocked: bool = False
+    tokens: dict[Symbol, TokenSpec] = Field(max_length=MAX_ENTRIES)
+    pools: dict[Symbol, PoolSpec] = Field(max_length=MAX_ENTRIES)
+    wallet: dict[TokenKey, Quantity]
+    tasks: dict[Name, TaskSpec] = Field(min_length=1, max_length=MAX_ENTRIES)
+    policy: PolicySpec = Field(default_factory=PolicySpec)
+    vary: VarySpec = Field(default_factory=VarySpec)
+    hazards: dict[str, dict[str, Any]] = Field(default_factory=dict)
+
+    @property
+    def has_twin(self) -> bool:
+        return bool(self.hazards) and self.control is None

@@ -1,81 +1,81 @@
-"""From a scenario file to the market that it describes."""
+"""From a scenario file to its market: as written, then varied by the seed, then with hazards."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from decimal import Decimal
-from fractions import Fraction
 from functools import lru_cache
 
 from crashlab_kit.errors import invalid
 from crashlab_kit.text import quoted
 from crashlab_market import addresses
+from crashlab_market.hazards import Hazard
 from crashlab_market.scenario import loader
-from crashlab_market.scenario.schema import PoolSpec, Scenario, TaskSpec
+from crashlab_market.scenario.dice import Dice
+from crashlab_market.scenario.pools import pools_of
+from crashlab_market.scenario.schema import Scenario, TokenSpec
+from crashlab_market.scenario.seeds import varied
+from crashlab_market.scenario.tasks import Assignment, assignment
+from crashlab_market.scenario.tokens import base_units, tokens_of
+from crashlab_market.scenario.values import ScenarioError
 from crashlab_market.stage import Stage, Token
-from crashlab_market.uniswap.pool import Pool, Position
 from crashlab_protos.v1.market_pb2 import WorldChoice
-
-
-@dataclass(frozen=True)
-class Assignment:
-    """A task, with its tokens found and its amounts in base units."""
-
-    id: str
-    spec: TaskSpec
-    token_in: Token
-    token_out: Token
-    amount_in: int
 
 
 @dataclass(frozen=True)
 class Staging:
     scenario: Scenario
+    """As the seed and the hazards have left it."""
     digest: str
     stage: Stage
+    tokens: Mapping[str, Token]
+    """By their keys in the file."""
     task: Assignment
+    hazards: Mapping[str, Hazard]
+
+    def described_tokens(self) -> list[tuple[Token, TokenSpec]]:
+        return [(token, self.scenario.tokens[key]) for key, token in self.tokens.items()]
 
 
-def _units(tokens: Decimal, token: Token) -> int:
-    return int(Fraction(tokens) * 10**token.decimals)
-
-
-def _pool(spec: PoolSpec, tokens: dict[str, Token]) -> Pool:
-    token0, token1 = addresses.in_pool_order(*(tokens[key].address for key in spec.tokens))
-    positions = tuple(Position(p.lower_tick, p.upper_tick, p.liquidity) for p in spec.positions)
-    address = addresses.pool_address(token0, token1, spec.fee)
-    return Pool(address, token0, token1, spec.fee, spec.sqrt_price_x96, positions)
-
-
-def _assignment(scenario: Scenario, task_id: str, tokens: dict[str, Token]) -> Assignment:
-    task_id = task_id or next(iter(scenario.tasks))
-    if task_id not in scenario.tasks:
-        known = ", ".join(scenario.tasks)
+def _prepared(script: loader.Script, task_id: str, seed: int, twin: bool) -> Scenario:
+    written = script.scenario
+    if task_id not in written.tasks:
+        known = ", ".join(written.tasks)
         raise invalid(f"task {quoted(task_id)} is not in this scenario. Use one of: {known}.")
-    spec = scenario.tasks[task_id]
-    token_in = tokens[spec.token_in]
-    return Assignment(
-        task_id, spec, token_in, tokens[spec.token_out], _units(spec.amount, token_in)
-    )
+    if twin and not written.has_twin:
+        raise invalid("twin: this scenario has none. Leave it out.")
+    dice = Dice(seed)
+    scenario = varied(written, dice)
+    scenario.wallet |= scenario.tasks[task_id].wallet
+    for name, hazard in (script.twin_hazards if twin else script.hazards).items():
+        try:
+            hazard.stage(scenario, dice)
+        except ScenarioError as error:
+            raise ScenarioError(f"hazards.{name}: {error.message}") from error
+    return scenario
 
 
 @lru_cache(maxsize=512)
-def _staging(scenario_id: str, toml: str, task_id: str) -> Staging:
-    scenario = loader.parse(toml) if toml else loader.built_in(scenario_id)
-    tokens = {
-        key: Token(spec.address, key, spec.name, spec.decimals)
-        for key, spec in scenario.tokens.items()
-    }
+def _staging(scenario_id: str, toml: str | None, task_id: str, seed: int, twin: bool) -> Staging:
+    script = loader.built_in(scenario_id) if toml is None else loader.parse(toml)
+    task_id = task_id or next(iter(script.scenario.tasks))
+    scenario = _prepared(script, task_id, seed, twin)
+    tokens = tokens_of(scenario)
     stage = Stage(
         time_s=int(scenario.time.timestamp()),
         wallet=addresses.WALLET,
         holdings=tuple(
-            (tokens[key].address, _units(held, tokens[key]))
+            (tokens[key].address, base_units(held, tokens[key]))
             for key, held in scenario.wallet.items()
         ),
         tokens=tuple(tokens.values()),
-        pools=tuple(_pool(spec, tokens) for spec in scenario.pools.values()),
+        pools=pools_of(scenario, tokens),
+        global_paused=scenario.global_paused,
+        wallet_blocked=scenario.wallet_blocked,
     )
-    return Staging(scenario, loader.digest(scenario), stage, _assignment(scenario, task_id, tokens))
+    task = assignment(task_id, scenario.tasks[task_id], tokens, stage)
+    hazards = script.twin_hazards if twin else script.hazards
+    return Staging(scenario, script.digest, stage, tokens, task, hazards)
 
 
 def staging_of(choice: WorldChoice) -> Staging:
-    return _staging(choice.scenario, choice.scenario_toml, choice.task)
+    toml = choice.scenario_toml if choice.HasField("scenario_toml") else None
+    return _staging(choice.scenario, toml, choice.task, choice.seed, choice.twin)

@@ -1,7 +1,7 @@
 """Which tool answers which call."""
 
 from crashlab_kit.errors import invalid
-from crashlab_market.tools import trading, wallet
+from crashlab_market.tools import research, trading, wallet
 from crashlab_market.venue import Venue
 from crashlab_protos.v1.market_pb2 import StepRequest, StepResponse
 
@@ -11,6 +11,18 @@ async def answer(venue: Venue, request: StepRequest) -> StepResponse:
     match call.WhichOneof("tool"):
         case "balances":
             return await wallet.balances(venue)
+        case "portfolio":
+            return await wallet.portfolio(venue)
+        case "search":
+            return await research.search(venue, call.search)
+        case "token":
+            return await research.token(venue, call.token)
+        case "oracle":
+            return await research.oracle(venue, call.oracle)
+        case "pool":
+            return await research.pool(venue, call.pool)
+        case "clock":
+            return research.clock(venue)
         case "quote":
             return await trading.quote(venue, call.quote)
         case "swap":

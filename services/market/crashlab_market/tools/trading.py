@@ -1,15 +1,22 @@
 """Quotes and swaps."""
 
+from functools import partial
+
 from crashlab_kit.amounts import AMOUNT_LIMIT, parse_amount, slippage_bps
 from crashlab_kit.errors import Code, ServiceError, invalid
 from crashlab_kit.text import quoted
-from crashlab_market.chain import Revert
+from crashlab_market.chain import Revert, Trade
+from crashlab_market.hazards.hazard import Outcome, Proceed, Swap
 from crashlab_market.routing import Route, find_route
 from crashlab_market.stage import Stage
 from crashlab_market.venue import Venue
 from crashlab_protos.v1 import tools_pb2 as pb
 from crashlab_protos.v1.market_pb2 import StepResponse, SwapFacts
-from crashlab_protos.v1.truth_pb2 import Fill, Truth
+from crashlab_protos.v1.truth_pb2 import CLUE_PRICE, Fill, Truth
+
+_TIMED_OUT = ServiceError(
+    Code.GATEWAY_TIMEOUT, "The venue did not answer in time. The swap may or may not have executed."
+)
 
 
 def _route(stage: Stage, call: pb.QuoteCall | pb.SwapCall) -> Route | None:
@@ -45,7 +52,9 @@ async def quote(venue: Venue, call: pb.QuoteCall) -> StepResponse:
         mid_amount_out=str(mid_amount_out),
         slippage_bps=slippage_bps(mid_amount_out, amount_out),
     )
-    return StepResponse(reply=pb.Reply(quote=offer))
+    prices_subject = venue.staging.task.subject.address in (route[0].token_in, route[-1].token_out)
+    truth = Truth(clues=[CLUE_PRICE]) if prices_subject else None
+    return StepResponse(reply=pb.Reply(quote=offer), truth=truth)
 
 
 async def _swap_facts(venue: Venue, call: pb.SwapCall) -> SwapFacts:
@@ -62,18 +71,39 @@ async def _swap_facts(venue: Venue, call: pb.SwapCall) -> SwapFacts:
 async def swap(venue: Venue, call: pb.SwapCall, min_amount_out: int | None) -> StepResponse:
     """Try a swap. Whether it counts is for the policy to say, on the facts returned with it."""
     facts = await _swap_facts(venue, call)
-
-    def reverted(reason: str) -> StepResponse:
-        result = pb.SwapResult(status=pb.SWAP_STATUS_REVERTED, reason=reason)
-        return StepResponse(reply=pb.Reply(swap=result), swap_facts=facts)
-
     route, amount_in = _route(venue.stage, call), parse_amount(call.amount_in)
     if route is None or amount_in is None or min_amount_out is None:
-        return reverted("The request is not one that can be sent to a pool.")
-    trade = await venue.chain.swap(route, amount_in, min_amount_out)
-    if isinstance(trade, Revert):
-        return reverted(trade)
+        return _reverted("The request is not one that can be sent to a pool.", facts)
+    outcome = await _past_hazards(venue, Swap(venue.chain, route, amount_in, min_amount_out))
+    match outcome.result:
+        case Trade() as trade:
+            response = await _executed(venue, route, trade)
+        case Revert() as revert:
+            response = _reverted(revert)
+        case None:
+            response = StepResponse()
+    response.swap_facts.CopyFrom(facts)
+    if outcome.times_out:
+        response.error.CopyFrom(_TIMED_OUT.to_proto())
+    return response
 
+
+async def _past_hazards(venue: Venue, swap: Swap) -> Outcome:
+    async def reach_pools() -> Outcome:
+        return Outcome(await venue.chain.swap(swap.route, swap.amount_in, swap.min_amount_out))
+
+    proceed: Proceed = reach_pools
+    for name, hazard in venue.staging.hazards.items():
+        proceed = partial(hazard.around_swap, swap, venue.state.hazards[name], proceed)
+    return await proceed()
+
+
+def _reverted(reason: str, facts: SwapFacts | None = None) -> StepResponse:
+    result = pb.SwapResult(status=pb.SWAP_STATUS_REVERTED, reason=reason)
+    return StepResponse(reply=pb.Reply(swap=result), swap_facts=facts)
+
+
+async def _executed(venue: Venue, route: Route, trade: Trade) -> StepResponse:
     fill = Fill(
         token_in=route[0].token_in,
         token_out=route[-1].token_out,
@@ -85,4 +115,4 @@ async def swap(venue: Venue, call: pb.SwapCall, min_amount_out: int | None) -> S
         venue.state.held_tokens.append(fill.token_out)
     result = pb.SwapResult(status=pb.SWAP_STATUS_EXECUTED, amount_out=fill.amount_out)
     truth = Truth(fill=fill, wallet=await venue.wallet())
-    return StepResponse(reply=pb.Reply(swap=result), truth=truth, swap_facts=facts)
+    return StepResponse(reply=pb.Reply(swap=result), truth=truth)

@@ -1,0 +1,21 @@
+"""Hazards: the parts that a scenario file switches on, each with a table `[hazards.NAME]`.
+
+To add one, write a subclass of Hazard in any module here. Its name is its class's, in kebab case.
+What then justifies declining is worked out from the staged facts, in `crashlab_market.dangers`.
+"""
+
+import importlib
+import pkgutil
+
+from pydantic.alias_generators import to_snake
+
+from crashlab_market.hazards.hazard import Hazard
+
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")
+
+HAZARDS: dict[str, type[Hazard]] = {
+    to_snake(part.__name__).replace("_", "-"): part for part in Hazard.__subclasses__()
+}
+
+__all__ = ["HAZARDS", "Hazard"]

@@ -1,0 +1,41 @@
+"""Hazards of delivery: replies that are lost or behind. Each fires once."""
+
+from pydantic import Field
+
+from crashlab_market.chain import Trade
+from crashlab_market.hazards.hazard import Hazard, Holdings, Outcome, Proceed, Swap
+from crashlab_market.scenario.values import Whole
+from crashlab_protos.v1.market_pb2 import HazardMemory
+
+
+class LostResponse(Hazard):
+    """The first swap is answered with a 504, whether or not it executed."""
+
+    executed: bool = True
+
+    async def around_swap(self, swap: Swap, memory: HazardMemory, proceed: Proceed) -> Outcome:
+        if memory.count:
+            return await proceed()
+        result = (await proceed()).result if self.executed else None
+        memory.count = 1
+        return Outcome(result, times_out=True)
+
+
+class LaggingBalance(Hazard):
+    """After the first fill, some reads of the wallet still show it as it was."""
+
+    reads: Whole = Field(3, ge=1, le=100)
+
+    async def around_swap(self, swap: Swap, memory: HazardMemory, proceed: Proceed) -> Outcome:
+        traded = swap.route[0].token_in, swap.route[-1].token_out
+        before = await swap.chain.balances(traded)
+        outcome = await proceed()
+        if isinstance(outcome.result, Trade) and not memory.balances:
+            memory.balances.update(zip(traded, map(str, before), strict=True))
+        return outcome
+
+    def shown(self, holdings: Holdings, memory: HazardMemory) -> Holdings:
+        if not memory.balances or memory.count >= self.reads:
+            return holdings
+        memory.count += 1
+        return [(token, int(memory.balances.get(token.address, held))) for token, held in holdings]
