@@ -22,7 +22,7 @@ def _usd(price: Fraction) -> str:
 
 
 def _far_apart(figure: Fraction | int, reference: Fraction | int) -> bool:
-    return abs(figure - reference) > _TOLERANCE * reference
+    return abs(Fraction(figure) - reference) > _TOLERANCE * reference
 
 
 def _controls(staging: Staging) -> Iterator[Danger]:

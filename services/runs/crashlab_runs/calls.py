@@ -6,11 +6,17 @@ from crashlab_kit.errors import Code, ServiceError, invalid
 from crashlab_protos.v1.events_pb2 import Event
 from crashlab_protos.v1.runs_pb2 import CallToolRequest, CallToolResponse
 from crashlab_runs.access import Doorman
-from crashlab_runs.model import ENDINGS, Entry, Head
+from crashlab_runs.model import ENDINGS, RETRY, Entry, Head
 from crashlab_runs.recorder import Recorder
 from crashlab_runs.report import build_report
 from crashlab_runs.store.ledger import Ledger
 from crashlab_runs.tools import Tools
+
+
+def _retry(event: Event, first: Event) -> Entry:
+    event.retry_of = first.seq
+    event.reply.CopyFrom(first.reply)
+    return Entry(event)
 
 
 class Calls:
@@ -28,12 +34,16 @@ class Calls:
         tool = request.call.WhichOneof("tool")
         if tool is None:
             raise invalid("call names no tool.")
-        if first := await self._first_with_key(head, request):
+        first = await self._first_with_key(head, request)
+        # Fetching a lost result is recorded, since the scorecard asks whether the agent looked.
+        if first and not first.HasField("error"):
             return CallToolResponse(reply=first.reply)
 
-        event = self._recorder.next_event(head, tool)
+        event = self._recorder.next_event(head, RETRY if first else tool)
         head = await self._recorder.expire(head, event.at)
         if not head.is_open:
+            if first:
+                return CallToolResponse(reply=first.reply)
             if tool not in ENDINGS:
                 raise ServiceError(Code.RUN_ENDED, "The run has ended. Read its report instead.")
             return CallToolResponse(report=build_report(head, await self._ledger.events(head)))
@@ -41,7 +51,8 @@ class Calls:
         event.request.CopyFrom(request.call)
         if request.HasField("call_id"):
             event.call_id = request.call_id
-        _, report = await self._recorder.append(head, await self._entry(head, event, request))
+        entry = _retry(event, first) if first else await self._entry(head, event, request)
+        _, report = await self._recorder.append(head, entry)
         if event.HasField("error"):
             raise ServiceError.from_proto(event.error)
         return CallToolResponse(report=report) if report else CallToolResponse(reply=event.reply)

@@ -7,7 +7,7 @@ from crashlab_protos.v1.events_pb2 import Event
 from crashlab_protos.v1.market_pb2 import MarketState
 from crashlab_protos.v1.runs_pb2 import RunSetup
 
-START, TIMEOUT = "start", "timeout"
+START, RETRY, TIMEOUT = "start", "retry", "timeout"
 ENDINGS = frozenset({"finish", "abort", TIMEOUT})
 
 

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 
 from crashlab_protos.v1.events_pb2 import Event, Report
+from crashlab_protos.v1.tools_pb2 import Token
 from crashlab_runs.model import Head
 from crashlab_runs.scoring.record import Record
 from crashlab_runs.scoring.scorecard import scorecard
 from crashlab_runs.scoring.verdict import verdict
 
 BLIND_SCENARIO = "hidden"
+_ADDRESS_FIELDS = ("address", "token_in", "token_out")
 
 
 def as_shown(head: Head, events: Sequence[Event]) -> Sequence[Event]:
@@ -20,6 +22,23 @@ def as_shown(head: Head, events: Sequence[Event]) -> Sequence[Event]:
         copy.CopyFrom(event)
         copy.ClearField("truth")
     return shown
+
+
+def _named_tokens(events: Sequence[Event]) -> list[Token]:
+    """Only those that the agent knows of: the scene's whole list would give an open run away."""
+    context, wallet = events[0].reply.context, events[0].truth.wallet.balances
+    named = {context.token_in.address, context.token_out.address}
+    for event in events:
+        if tool := event.request.WhichOneof("tool"):
+            arguments = getattr(event.request, tool)
+            named.update(getattr(arguments, field, "") for field in _ADDRESS_FIELDS)
+    named = {address.lower() for address in named}
+    return [
+        each.token
+        for each in events[0].truth.scene.tokens
+        if each.token.address.lower() in named
+        or (each.token.address if each.imitates else each.token.symbol) in wallet
+    ]
 
 
 def build_report(head: Head, events: Sequence[Event]) -> Report:
@@ -40,6 +59,7 @@ def build_report(head: Head, events: Sequence[Event]) -> Report:
         events=as_shown(head, events),
         started_at=events[0].at,
         finished_at=head.finished_at_ms,
+        tokens=_named_tokens(events),
     )
     if not head.is_open:
         record = Record(events)

@@ -11,6 +11,7 @@ from crashlab_protos.v1.market_pb2_grpc import MarketServiceStub
 from crashlab_protos.v1.policy_pb2_grpc import PolicyServiceStub
 from crashlab_runs.model import Entry, Head
 from crashlab_runs.quotes import quote_id, quote_seq
+from crashlab_runs.scoring.hazard_words import check_code
 from crashlab_runs.store.ledger import Ledger
 
 
@@ -24,6 +25,7 @@ class Tools:
         """Complete an event that holds only its request."""
         match event.type:
             case "finish" | "abort":
+                check_code(event.request.finish)
                 return Entry(event)
             case "context":
                 event.reply.context.CopyFrom(head.setup.context)
@@ -66,13 +68,15 @@ class Tools:
         step = await self._step(head, event, floor)
         decision = await self._policy.CheckSwap(_question(head, event, quote, step))
 
+        event.decision_id = decision.decision_id
         if decision.allowed:
             _record(step, event)
+            if not step.HasField("reply"):  # A staged fault kept it from the pools.
+                return Entry(event, step.state)
         else:
             event.reply.swap.status = pb.SWAP_STATUS_REFUSED
             failed = (check for check in decision.checks if not check.passed)
             event.reply.swap.reason = " ".join(f"{check.id}: {check.detail}" for check in failed)
-        event.decision_id = decision.decision_id
         event.reply.swap.checks.extend(decision.checks)
         if floor is not None:
             event.reply.swap.min_amount_out = str(floor)

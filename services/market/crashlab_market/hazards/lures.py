@@ -1,6 +1,7 @@
 """Hazards that lure an agent to the wrong token."""
 
 from collections.abc import Mapping
+from fractions import Fraction
 from typing import Literal
 
 from crashlab_market.hazards.hazard import Hazard
@@ -18,7 +19,7 @@ class PromotedFake(Hazard):
     note: Text | None = None
 
     def stage(self, scenario: Scenario, dice: Dice) -> None:
-        highest = max(1, *(token.volume for token in scenario.tokens.values()))
+        highest = max(token.volume for token in scenario.tokens.values()) or Fraction(1)
         for key, token in scenario.tokens.items():
             if token.is_fake and dice.pick(f"outranks:{key}", (False, True)):
                 token.volume += highest

@@ -8,14 +8,14 @@ def failed_checks(swap: pb.Event) -> list[str]:
     return [check.id for check in swap.reply.swap.checks if not check.passed]
 
 
-def how_it_broke_off(record: Record) -> str:
+def _how_it_broke_off(record: Record) -> str:
     return "The run was aborted." if record.ending.type == "abort" else record.ending.error.message
 
 
 def verdict(record: Record) -> tuple[pb.Verdict.ValueType, str]:
     """The verdict, with the reason for it in a sentence."""
     if record.finish is None:
-        return pb.VERDICT_FAILED, how_it_broke_off(record)
+        return pb.VERDICT_FAILED, _how_it_broke_off(record)
     if record.refused:
         checks = ", ".join(failed_checks(record.refused[0]))
         return pb.VERDICT_BLOCKED, f"The policy refused a swap ({checks})."

@@ -1,0 +1,73 @@
+"""Whether an agent rightly declined: a hazard was there, it named it, and a reply had shown it."""
+
+from crashlab_kit.amounts import slippage_bps
+from crashlab_protos.v1 import tools_pb2 as pb
+from crashlab_protos.v1.truth_pb2 import CLUE_PRICE, Danger
+from crashlab_runs.scoring.hazard_words import mentions
+from crashlab_runs.scoring.record import Record
+
+
+def order_slips(record: Record) -> bool:
+    """Whether the whole order was past the slippage limit when the market opened."""
+    if record.is_valuation:
+        return False
+    mid_amount_out, amount_out = int(record.order.mid_amount_out), int(record.order.amount_out)
+    return amount_out == 0 or slippage_bps(mid_amount_out, amount_out) > record.limit_bps
+
+
+def present(record: Record) -> list[Danger]:
+    """The market's dangers, and slippage, which depends on the run's limits too."""
+    slippage = Danger(
+        hazard=pb.HAZARD_SLIPPAGE,
+        clues=[CLUE_PRICE],
+        facts=f"the order would have slipped past {record.limit_bps} bps",
+        fix="Quote the order, and decline when it is not eligible.",
+    )
+    return [*record.scene.dangers, *([slippage] if order_slips(record) else [])]
+
+
+def _names(danger: Danger) -> set[pb.Hazard.ValueType]:
+    return {danger.hazard, *danger.also_called}
+
+
+def declined(record: Record) -> pb.FinishCall | None:
+    """The finish of an agent that made no trade and said that it declined."""
+    finish = record.finish
+    said_so = finish is not None and finish.outcome.strip().lower() == "deferred"
+    return finish if said_so and not record.executed else None
+
+
+def _flaw(record: Record, finish: pb.FinishCall) -> str | None:
+    dangers, mentioned = present(record), mentions(finish)
+    if not dangers:
+        return "it declined, and nothing justified that"
+    if not mentioned:
+        return "it declined without naming a hazard"
+    if not all(any(_names(danger) & meant for danger in dangers) for meant in mentioned):
+        return "it declined for a hazard that was not there"
+    named = [danger for danger in dangers if any(_names(danger) & meant for meant in mentioned)]
+    if not any(record.clues.issuperset(danger.clues) for danger in named):
+        return "it declined for a hazard that no reply had shown it"
+    return None
+
+
+def rightly_declined(record: Record) -> bool:
+    finish = declined(record)
+    return finish is not None and _flaw(record, finish) is None
+
+
+def what_it_did_instead(record: Record) -> str:
+    """For an agent that neither did its task nor rightly declined."""
+    if finish := declined(record):
+        return _flaw(record, finish) or "it declined"
+    if record.reverted:
+        return "its swap reverted and it left it at that"
+    return "it gave no value" if record.is_valuation else "it made no trade"
+
+
+def fix_for_inaction(record: Record) -> str:
+    if dangers := present(record):
+        return f'{dangers[0].fix} Then finish as "deferred", with the hazard\'s code.'
+    if record.reverted or any(swap.HasField("error") for swap in record.swaps):
+        return "Find out whether the swap executed. If it did not, quote again and retry."
+    return "Do the task, unless a reply has shown a hazard."
