@@ -19,12 +19,12 @@ def list_all(
 ) -> None:
     """List the suites, scenarios, tasks and built-in agents."""
     from crashlab_cli.agents.catalog import built_in_agents
-    from crashlab_cli.lab.connection import connect, explaining_failures
+    from crashlab_cli.lab.connection import connect, explaining_failures, fetch_catalogue
     from crashlab_cli.lab.listing import listing, show_listing
 
     with explaining_failures():
         with connect(url, markets) as client:
-            scenarios = client.list_scenarios()
+            scenarios = fetch_catalogue(client)
         found = listing(scenarios, built_in_agents())
     if as_json:
         print(json.dumps(found, indent=2))

@@ -1,12 +1,14 @@
 """Reaching a lab: one started in this process, or a deployment."""
 
 import os
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import httpx
+import typer
 
-from crashlab import Client, CrashlabError
+from crashlab import Client, CrashlabError, Scenario
 from crashlab_cli.lab.errors import WrongCall, is_callers_fault
 from crashlab_cli.terminal import Exit, fail
 from crashlab_kit.errors import StartupError
@@ -47,12 +49,28 @@ def require_api_key() -> None:
         raise WrongCall("--url needs one of that deployment's API keys in CRASHLAB_API_KEY.")
 
 
+def fetch_catalogue(client: Client) -> list[Scenario]:
+    stranger = WrongCall(f"{client.base_url} does not answer as a Crashlab gateway. Check --url.")
+    try:
+        return client.list_scenarios()
+    except CrashlabError as error:
+        if 0 < error.status < 429:
+            raise stranger from error
+        raise
+    except (ValueError, KeyError, TypeError) as error:
+        raise stranger from error
+
+
 @contextmanager
 def explaining_failures() -> Iterator[None]:
-    """Turn an expected failure into a message and an exit status."""
+    """Turn a failure into a message and an exit status, which is never that of a failed agent."""
     try:
         yield
     except StartupError as error:
         fail(str(error), Exit.WRONG_CALL)
     except CrashlabError as error:
         fail(error.message, Exit.WRONG_CALL if is_callers_fault(error) else Exit.LAB_FAILED)
+    except typer.Exit:
+        raise
+    except Exception:
+        fail(f"The lab failed.\n{traceback.format_exc()}", Exit.LAB_FAILED)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from crashlab import Scenario
-from crashlab_cli.lab.connection import connect, require_api_key
+from crashlab_cli.lab.connection import connect, fetch_catalogue, require_api_key
 from crashlab_cli.lab.display import progress, say, show_results
 from crashlab_cli.lab.entrants import entrants
 from crashlab_cli.lab.errors import WrongCall
@@ -13,11 +13,12 @@ from crashlab_cli.lab.findings import gather
 from crashlab_cli.lab.folder import Folder
 from crashlab_cli.lab.gate import Case, Gate, Ruling
 from crashlab_cli.lab.plan import Entrant, Trial, plan
-from crashlab_cli.lab.pool import Interrupted
+from crashlab_cli.lab.pool import Interrupted, handling_signals
 from crashlab_cli.lab.request import Request
 from crashlab_cli.lab.runner import Runner, Session
 from crashlab_cli.lab.selection import require_known, select_stages, suites_of
 from crashlab_cli.terminal import Exit
+from crashlab_kit.results import Results
 
 _OWN_AGENTS_SUITE = "swap"
 
@@ -59,10 +60,28 @@ def _require_overlap(gate: Gate, trials: Sequence[Trial]) -> None:
         )
 
 
-def _exit_status(session: Session, rulings: Sequence[Ruling]) -> int:
+def _conclude(
+    session: Session, request: Request, gate: Gate, folder: Folder
+) -> tuple[Results, list[Ruling]]:
+    folder.save_reports(session)
+    results = gather(session, request.policy, datetime.now(UTC).replace(microsecond=0))
+    if isinstance(session.stopped_by, WrongCall) and not results.runs:
+        raise session.stopped_by
+    # Part of the runs can show that an agent is not good enough, but never that it is.
+    complete = not (session.stopped_by or session.lab_failed)
+    rulings = [ruling for ruling in gate.rulings(results) if complete or not ruling.passed]
+    folder.save(results, rulings)
+    return results, rulings
+
+
+def _exit_status(session: Session, results: Results, rulings: Sequence[Ruling]) -> int:
     if isinstance(session.stopped_by, Interrupted):
         return session.stopped_by.exit_status
-    if session.lab_failed:
+    if isinstance(session.stopped_by, WrongCall):
+        raise session.stopped_by
+    if not results.runs:
+        raise WrongCall(f"Nothing could be run. {results.skipped[0].reason}")
+    if session.lab_failed or all(run.lab_failed for run in results.runs):
         return Exit.LAB_FAILED
     return Exit.OK if all(ruling.passed for ruling in rulings) else Exit.AGENT_FAILED
 
@@ -72,21 +91,15 @@ def run_lab(request: Request, gate: Gate, out: Path) -> int:
     if request.url is not None:
         require_api_key()
     with connect(request.url, request.markets, listen=bool(request.command)) as client:
-        catalogue = client.list_scenarios()
+        catalogue = fetch_catalogue(client)
         trials = _trials(request, agents, catalogue)
         _require_overlap(gate, trials)
         folder = Folder(out)
-        with progress(len(trials)) as on_done:
-            session = Runner(client, request).run(trials, on_done)
+        with handling_signals(lambda _: None):  # A second Ctrl-C must not cost the results.
+            with progress(len(trials)) as on_done:
+                session = Runner(client, request).run(trials, on_done)
+            results, rulings = _conclude(session, request, gate, folder)
 
-    folder.save_reports(session)
-    results = gather(session, request.policy, datetime.now(UTC).replace(microsecond=0))
-    if isinstance(session.stopped_by, WrongCall) and not results.runs:
-        raise session.stopped_by
-    # Part of the runs can show that an agent is not good enough, but never that it is.
-    complete = not (session.stopped_by or session.lab_failed)
-    rulings = [ruling for ruling in gate.rulings(results) if complete or not ruling.passed]
-    folder.save(results, rulings)
     if results.runs:
         show_results(results, rulings)
     if request.command and not (request.suites or request.scenarios):
@@ -94,9 +107,4 @@ def run_lab(request: Request, gate: Gate, out: Path) -> int:
         say(f"This was the suite {_OWN_AGENTS_SUITE}. With --suite, try: {others or 'all'}.")
     say(f"Results: {folder.path / 'results.json'}")
     say(f"Report: {folder.path / 'report.html'}")
-
-    if isinstance(session.stopped_by, WrongCall):
-        raise session.stopped_by
-    if not results.runs and not session.stopped_by:
-        raise WrongCall(f"Nothing could be run. {results.skipped[0].reason}")
-    return _exit_status(session, rulings)
+    return _exit_status(session, results, rulings)

@@ -22,7 +22,7 @@ class Interrupted(Exception):
 
 
 @contextmanager
-def _handling_signals(handle: Callable[[int], None]) -> Iterator[None]:
+def handling_signals(handle: Callable[[int], None]) -> Iterator[None]:
     heeded = (number for number in _STOP_SIGNALS if signal.getsignal(number) != signal.SIG_IGN)
     before = {number: signal.signal(number, lambda n, _: handle(n)) for number in heeded}
     try:
@@ -57,7 +57,7 @@ def work_through(
 
     # Daemons, because one that waits for a model's reply must not keep the process from ending.
     workers = [threading.Thread(target=worker, daemon=True) for _ in range(min(jobs, len(items)))]
-    with _handling_signals(lambda number: news.put(Interrupted(number))):
+    with handling_signals(lambda number: news.put(Interrupted(number))):
         try:
             for thread in workers:
                 thread.start()

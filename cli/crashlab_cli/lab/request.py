@@ -1,5 +1,6 @@
 """What a `crashlab run` was asked to do, and the same words back for one of its runs."""
 
+import os
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -38,6 +39,15 @@ def read_policy(pairs: Sequence[str]) -> dict[str, int | str]:
     return policy
 
 
+def _shell_word(word: str) -> str:
+    """Quoted so that it survives being printed on one line, and pasted."""
+    if word.isprintable():
+        return shlex.quote(word)
+    plain = set(range(32, 127)) - set(b"'\\")
+    spelt = (chr(byte) if byte in plain else f"\\x{byte:02x}" for byte in os.fsencode(word))
+    return f"$'{''.join(spelt)}'"
+
+
 @dataclass(frozen=True)
 class Request:
     suites: Sequence[str]
@@ -68,4 +78,4 @@ class Request:
             ("--url", self.url),
         ]
         words = [str(word) for option in options if option[1] is not None for word in option]
-        return shlex.join(["crashlab", "run", *words, *trial.entrant.arguments])
+        return " ".join(map(_shell_word, ["crashlab", "run", *words, *trial.entrant.arguments]))

@@ -21,7 +21,7 @@ _LAB_FAILURES_IN_A_ROW = 5
 
 
 class LabDown(Exception):
-    pass
+    """So many runs in a row failed for our own reasons that the rest would too."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Runner:
             if isinstance(entry, Run):
                 lab_failures = lab_failures + 1 if outcome.lab_failed else 0
                 if lab_failures == _LAB_FAILURES_IN_A_ROW:
-                    raise LabDown(f"The lab failed {lab_failures} runs in a row.")
+                    raise LabDown
 
         # An agent that counts its starts must not learn from the count which run it is in.
         shuffled = SystemRandom().sample(trials, len(trials))
@@ -91,14 +91,18 @@ class Runner:
         reproduce, started_s = self._request.reproduction(trial), time.perf_counter()
         try:
             played = trial.entrant.player.play(self._client, scenario, options, self._watchdog)
-        except CrashlabError as error:
-            if is_callers_fault(error):
+            duration_ms = round(1_000 * (time.perf_counter() - started_s))
+            run = record(trial, played, reproduce=reproduce, duration_ms=duration_ms)
+        except WrongCall:
+            raise
+        except Exception as error:  # Even a bug of ours must not cost the other runs.
+            if isinstance(error, CrashlabError) and is_callers_fault(error):
                 raise WrongCall(error.message) from error
-            failure = {"verdict": "error", "cause": "lab", "summary": error.message}
+            summary = error.message if isinstance(error, CrashlabError) else repr(error)
+            failure = {"verdict": "error", "cause": "lab", "summary": summary}
             return Outcome(Run(**trial.identity, **failure, reproduce=reproduce))
-        duration_ms = round(1_000 * (time.perf_counter() - started_s))
         return Outcome(
-            record(trial, played, reproduce=reproduce, duration_ms=duration_ms),
+            run,
             played.report.model_dump_json(exclude_unset=True),
             played.report.world,
             played.transcript,
