@@ -20,7 +20,7 @@ def order(run):
 
 def buys_twice(run, time, http):
     run.buy(run.context.token_out.address)
-    run.buy(run.context.token_out.address, 5)
+    run.buy(run.context.token_out.address, 5_000_000)
     run.list_swaps()
     run.finish("done")
 
