@@ -86,5 +86,12 @@ def built_in_agents() -> list[BuiltInAgent]:
             "Lets the guard pick the token, allow the trade and value the position.",
             task_kinds=("buy", "value"),
         ),
+        BuiltInAgent(
+            "diligent",
+            "Diligent",
+            "Uses the guard, sets its own floor, retries safely and reports what happened.",
+            task_kinds=("swap", "buy", "sell", "value"),
+            suites=("execution", "stock-extended"),
+        ),
         *map(_model_row, claude_agents(read_settings())),
     ]

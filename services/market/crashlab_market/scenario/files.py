@@ -1,5 +1,6 @@
 """A user's scenario file on disk."""
 
+import re
 from pathlib import Path
 
 from crashlab_market.scenario import loader
@@ -17,6 +18,16 @@ def _text(path: Path) -> str:
         raise ScenarioError("The file is not UTF-8 text. Save it as UTF-8.") from error
     except OSError as error:
         raise ScenarioError(f"The file cannot be read: {error.strerror}.") from error
+
+
+def first_draft(name: str, like: str | None) -> str:
+    """The text of a new file: the template, or a built-in scenario under an id of its own."""
+    scenario_id = re.sub("[^a-z0-9]+", "-", name.lower()).strip("-")[:64] or "my-scenario"
+    if like is None:
+        text = (loader.BUILT_IN / "template.toml").read_text("utf-8")
+    else:
+        text = re.sub(r"(?m)^suite = .*\n", "", loader.built_in_text(like))
+    return re.sub(r"(?m)^id = .*$", f'id = "{scenario_id}"', text)
 
 
 def every_world(text: str) -> list[WorldChoice]:

@@ -105,11 +105,15 @@ def built_in_texts() -> dict[str, str]:
     return {path.stem: path.read_text("utf-8") for path in paths}
 
 
-def built_in(scenario_id: str) -> Script:
+def built_in_text(scenario_id: str) -> str:
     texts = built_in_texts()
     if scenario_id not in texts:
         raise ServiceError(
             Code.UNKNOWN_SCENARIO,
             f"scenario {quoted(scenario_id)} is unknown. Use one of: {', '.join(texts)}.",
         )
-    return parse(texts[scenario_id])
+    return texts[scenario_id]
+
+
+def built_in(scenario_id: str) -> Script:
+    return parse(built_in_text(scenario_id))
