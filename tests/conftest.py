@@ -1,9 +1,13 @@
+from contextlib import nullcontext
+
 import pytest
 from hypothesis import settings
 
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support.deployment import WIRINGS, deployment  # noqa: E402
+from tests.support.postgres import PostgresServer  # noqa: E402
+from tests.support.programs import find  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -18,8 +22,12 @@ def one_process_lab(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def four_processes_lab(tmp_path_factory):
-    with deployment(tmp_path_factory.mktemp("lab"), "four-processes") as lab:
-        yield lab
+    """As in production, and so on PostgreSQL wherever that is installed."""
+    folder = tmp_path_factory.mktemp("lab")
+    with PostgresServer(folder) if find("postgres") else nullcontext() as postgres:
+        url = postgres.new_database() if postgres else ""
+        with deployment(folder, "four-processes", CRASHLAB_DATABASE_URL=url) as lab:
+            yield lab
 
 
 @pytest.fixture(params=WIRINGS)

@@ -93,10 +93,10 @@ def repeat_last_event(lab, run, through_seq):
         ledger.execute("UPDATE runs SET seq = ? WHERE id = ?", [through_seq, run.id])
 
 
-def test_a_runs_10000th_event_ends_it_as_a_timeout(lab):
-    run = lab.open()
+def test_a_runs_10000th_event_ends_it_as_a_timeout(one_process_lab):
+    run = one_process_lab.open()
     ok(run.get("context"))
-    repeat_last_event(lab, run, through_seq=9_998)
+    repeat_last_event(one_process_lab, run, through_seq=9_998)
     ok(run.get("balances"))
     assert error_of(run.get("balances")) == (409, "run_ended")
 

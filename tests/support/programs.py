@@ -10,9 +10,13 @@ _ROOT = Path(__file__).parents[2]
 _OFF_PATH = [_ROOT / ".tools/conda/bin", *sorted(Path("/usr/lib/postgresql").glob("*/bin"))[::-1]]
 
 
+def find(name):
+    return shutil.which(name, path=os.pathsep.join([*map(str, _OFF_PATH), os.environ["PATH"]]))
+
+
 def require(name):
     """The program's path. Without it the test is skipped, except in CI, which installs them all."""
-    path = shutil.which(name, path=os.pathsep.join([*map(str, _OFF_PATH), os.environ["PATH"]]))
+    path = find(name)
     if path is None:
         (pytest.fail if os.getenv("CI") == "true" else pytest.skip)(f"{name} is not installed")
     return path
