@@ -13,7 +13,7 @@ from grpc_reflection.v1alpha import reflection
 from crashlab_kit import health
 from crashlab_kit.admission import Gate, NotAdmitted, Origin
 from crashlab_kit.capacity import Capacity, Overloaded
-from crashlab_kit.errors import CODE_METADATA_KEY, ServiceError, StartupError
+from crashlab_kit.errors import CODE_METADATA_KEY, Code, ServiceError, StartupError
 from crashlab_kit.readiness import Readiness
 from crashlab_kit.rpc import SHED_METADATA_KEY, Method, Service, methods_of
 from crashlab_kit.settings import ProcessSettings, host_port
@@ -43,7 +43,7 @@ async def _abort(context: Context, error: ServiceError) -> NoReturn:
     await context.abort(error.code.grpc_status, error.message, tuple(trailers))
 
 
-def _handler(method: Method, streams: set[asyncio.Task[Any]]) -> "grpc.RpcMethodHandler[Any, Any]":
+def _handler(method: Method, streams: set[asyncio.Timeout]) -> "grpc.RpcMethodHandler[Any, Any]":
     async def unary(request: Message, context: Context) -> Message:
         try:
             return await method.unary(request, _origin(context))
@@ -51,15 +51,19 @@ def _handler(method: Method, streams: set[asyncio.Task[Any]]) -> "grpc.RpcMethod
             await _abort(context, error)
 
     async def stream(request: Message, context: Context) -> None:
-        if task := asyncio.current_task():
-            streams.add(task)
-            task.add_done_callback(streams.discard)
+        responses, cutoff = method.stream(request, _origin(context)), asyncio.timeout(None)
         try:
-            async with aclosing(method.stream(request, _origin(context))) as responses:
-                async for response in responses:
-                    await context.write(response)
+            async with aclosing(responses), cutoff:
+                streams.add(cutoff)
+                try:
+                    async for response in responses:
+                        await context.write(response)
+                finally:
+                    streams.remove(cutoff)
         except ServiceError as error:
             await _abort(context, error)
+        except TimeoutError:  # Merely cancelled, it would send no status and the call would linger.
+            await _abort(context, ServiceError(Code.UNAVAILABLE, "The service is stopping."))
 
     parse = GetMessageClass(method.descriptor.input_type).FromString
     serialize = GetMessageClass(method.descriptor.output_type).SerializeToString
@@ -87,7 +91,7 @@ async def grpc_server(
 ) -> AsyncIterator[int]:
     """Serve until the block ends, and give the port that was bound."""
     server = grpc.aio.server(options=_OPTIONS)
-    streams: set[asyncio.Task[Any]] = set()
+    streams: set[asyncio.Timeout] = set()
     capacity = Capacity(name, settings)
     names = [service.descriptor.full_name for service in services]
     for full_name, service in zip(names, services, strict=True):
@@ -106,6 +110,6 @@ async def grpc_server(
         yield port
     finally:
         status.close()
-        for stream in streams:  # They would outlast any grace, and their readers can resume.
-            stream.cancel()
+        for cutoff in streams:  # They would outlast any grace, and their readers can resume.
+            cutoff.reschedule(0)
         await server.stop(settings.grace_seconds)
