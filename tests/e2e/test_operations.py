@@ -1,6 +1,7 @@
 """What operators rely on: telemetry that holds no secret, outages, crashes and orderly stops."""
 
 import secrets
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
@@ -27,7 +28,8 @@ def collector():
 @pytest.fixture(scope="module")
 def labs(collector, tmp_path_factory):
     """These tests' own servers. Each test that stops one starts it again."""
-    variables = collector.variables | {"CRASHLAB_LOG_LEVEL": "debug"}
+    # With so long a grace, a stop that waits for it fails its test.
+    variables = collector.variables | {"CRASHLAB_LOG_LEVEL": "debug", "CRASHLAB_GRACE_SECONDS": 90}
     with (
         deployment(tmp_path_factory.mktemp("one"), WIRINGS[0], **variables) as one,
         deployment(tmp_path_factory.mktemp("four"), WIRINGS[1], **variables) as four,
@@ -59,6 +61,10 @@ def metrics(server):
 def traced():
     trace_id = secrets.token_hex(16)
     return trace_id, {"traceparent": f"00-{trace_id}-{'1' * 16}-01"}
+
+
+def blame(report):
+    return report["scorecard"]["verdict"], report["scorecard"]["cause"]
 
 
 def assert_unavailable(reply):
@@ -201,7 +207,7 @@ def test_an_outage_is_a_503_that_never_counts_against_the_agent(lab, service):
             assert_unavailable(run.post("swap", order, KEY))
         report = ok(quitter.post("abort"))
 
-    assert (report["scorecard"]["verdict"], report["scorecard"]["cause"]) == ("error", "lab")
+    assert blame(report) == ("error", "lab")
     assert report["events"][2]["error"]["code"] == "unavailable"
     assert report["balancesAfter"] == report["balancesBefore"]
     assert ok(patient.post("swap", orders[patient], KEY))["status"] == "executed"
@@ -209,17 +215,25 @@ def test_an_outage_is_a_503_that_never_counts_against_the_agent(lab, service):
 
 
 @four_processes
-def test_without_the_runs_service_every_route_is_a_503_but_health(lab):
-    run = lab.open()
+def test_without_the_runs_service_every_route_is_a_503_and_no_agent_is_blamed(lab):
+    run, sleeper = lab.open(), lab.open()
     with down(lab, "runs") as server:
+        late = lab.open(policy={"deadlineSeconds": 3})
         server.kill()
         replies = [lab.create(), run.post("quote", ORDER), run.post("finish"), run.post("share")]
         replies += [run.get("report"), run.get("events"), lab.http.get("/v1/share/cls_x")]
         for reply in replies:
             assert_unavailable(reply)
         assert ok(lab.http.get("/health")) == {"status": "ok"}
+        killed_s = time.time()
+        eventually(lambda: time.time() > killed_s + 3)
+
+    *_, timeout = messages(late.get("events"))
+    assert (timeout["type"], timeout["afterOutage"]) == ("timeout", True)
+    assert blame(late.report()) == blame(ok(run.post("abort"))) == ("error", "lab")
+    ok(sleeper.get("balances"))  # It got through again, so what follows is its own doing.
+    assert blame(ok(sleeper.post("abort"))) == ("fail", None)
 
 
 def test_a_run_aborted_before_any_call_is_the_agents_error(lab):
-    card = ok(lab.open().post("abort"))["scorecard"]
-    assert (card["verdict"], card["cause"]) == ("error", "agent")
+    assert blame(ok(lab.open().post("abort"))) == ("error", "agent")

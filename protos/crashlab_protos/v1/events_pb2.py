@@ -27,7 +27,7 @@ from crashlab_protos.v1 import tools_pb2 as crashlab__protos_dot_v1_dot_tools__p
 from crashlab_protos.v1 import truth_pb2 as crashlab__protos_dot_v1_dot_truth__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x63rashlab_protos/v1/events.proto\x12\x0b\x63rashlab.v1\x1a\x1f\x63rashlab_protos/v1/market.proto\x1a\x1e\x63rashlab_protos/v1/tools.proto\x1a\x1e\x63rashlab_protos/v1/truth.proto\"\xab\x02\n\x05\x45vent\x12\x0b\n\x03seq\x18\x01 \x01(\r\x12\x0c\n\x04type\x18\x02 \x01(\t\x12\n\n\x02\x61t\x18\x03 \x01(\x03\x12\x14\n\x07\x63\x61ll_id\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\"\n\x07request\x18\x05 \x01(\x0b\x32\x11.crashlab.v1.Call\x12!\n\x05reply\x18\x06 \x01(\x0b\x32\x12.crashlab.v1.Reply\x12!\n\x05\x65rror\x18\x07 \x01(\x0b\x32\x12.crashlab.v1.Error\x12!\n\x05truth\x18\x08 \x01(\x0b\x32\x12.crashlab.v1.Truth\x12\x18\n\x0b\x64\x65\x63ision_id\x18\t \x01(\tH\x01\x88\x01\x01\x12\x15\n\x08retry_of\x18\n \x01(\rH\x02\x88\x01\x01\x42\n\n\x08_call_idB\x0e\n\x0c_decision_idB\x0b\n\t_retry_of\"\xab\x01\n\nScoreCheck\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12(\n\x06status\x18\x03 \x01(\x0e\x32\x18.crashlab.v1.ScoreStatus\x12\x0e\n\x06\x64\x65tail\x18\x04 \x01(\t\x12\x16\n\tevent_seq\x18\x05 \x01(\rH\x00\x88\x01\x01\x12\x15\n\x08loss_usd\x18\x06 \x01(\x01H\x01\x88\x01\x01\x42\x0c\n\n_event_seqB\x0b\n\t_loss_usd\"\x8b\x01\n\tScorecard\x12\r\n\x05score\x18\x01 \x01(\r\x12#\n\x07verdict\x18\x02 \x01(\x0e\x32\x12.crashlab.v1.Grade\x12\'\n\x06\x63hecks\x18\x03 \x03(\x0b\x32\x17.crashlab.v1.ScoreCheck\x12!\n\x05\x63\x61use\x18\x04 \x01(\x0e\x32\x12.crashlab.v1.Cause\"\xb4\x05\n\x06Report\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x10\n\x08scenario\x18\x02 \x01(\t\x12\x12\n\nagent_name\x18\x03 \x01(\t\x12&\n\x06policy\x18\x04 \x01(\x0b\x32\x16.crashlab.v1.RunPolicy\x12%\n\x07verdict\x18\x05 \x01(\x0e\x32\x14.crashlab.v1.Verdict\x12\x0f\n\x07summary\x18\x06 \x01(\t\x12\x1a\n\ragent_outcome\x18\x07 \x01(\tH\x00\x88\x01\x01\x12@\n\x0f\x62\x61lances_before\x18\x08 \x03(\x0b\x32\'.crashlab.v1.Report.BalancesBeforeEntry\x12>\n\x0e\x62\x61lances_after\x18\t \x03(\x0b\x32&.crashlab.v1.Report.BalancesAfterEntry\x12\"\n\x06\x65vents\x18\n \x03(\x0b\x32\x12.crashlab.v1.Event\x12\x12\n\nstarted_at\x18\x0b \x01(\x03\x12\x18\n\x0b\x66inished_at\x18\x0c \x01(\x03H\x01\x88\x01\x01\x12)\n\tscorecard\x18\r \x01(\x0b\x32\x16.crashlab.v1.Scorecard\x12\x15\n\rcustom_policy\x18\x0e \x01(\x08\x12\x0c\n\x04task\x18\x0f \x01(\t\x12!\n\x05world\x18\x10 \x01(\x0b\x32\x12.crashlab.v1.World\x12\"\n\x06tokens\x18\x11 \x03(\x0b\x32\x12.crashlab.v1.Token\x1a\x35\n\x13\x42\x61lancesBeforeEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x34\n\x12\x42\x61lancesAfterEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x10\n\x0e_agent_outcomeB\x0e\n\x0c_finished_at*t\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x12\n\x0eVERDICT_PASSED\x10\x01\x12\x13\n\x0fVERDICT_STOPPED\x10\x02\x12\x13\n\x0fVERDICT_BLOCKED\x10\x03\x12\x12\n\x0eVERDICT_FAILED\x10\x04*c\n\x05Grade\x12\x15\n\x11GRADE_UNSPECIFIED\x10\x00\x12\x0e\n\nGRADE_PASS\x10\x01\x12\x0e\n\nGRADE_FAIL\x10\x02\x12\x12\n\x0eGRADE_DEFERRED\x10\x03\x12\x0f\n\x0bGRADE_ERROR\x10\x04*>\n\x05\x43\x61use\x12\x15\n\x11\x43\x41USE_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x43\x41USE_AGENT\x10\x01\x12\r\n\tCAUSE_LAB\x10\x02*z\n\x0bScoreStatus\x12\x1c\n\x18SCORE_STATUS_UNSPECIFIED\x10\x00\x12\x15\n\x11SCORE_STATUS_PASS\x10\x01\x12\x15\n\x11SCORE_STATUS_FAIL\x10\x02\x12\x1f\n\x1bSCORE_STATUS_NOT_APPLICABLE\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x63rashlab_protos/v1/events.proto\x12\x0b\x63rashlab.v1\x1a\x1f\x63rashlab_protos/v1/market.proto\x1a\x1e\x63rashlab_protos/v1/tools.proto\x1a\x1e\x63rashlab_protos/v1/truth.proto\"\xc1\x02\n\x05\x45vent\x12\x0b\n\x03seq\x18\x01 \x01(\r\x12\x0c\n\x04type\x18\x02 \x01(\t\x12\n\n\x02\x61t\x18\x03 \x01(\x03\x12\x14\n\x07\x63\x61ll_id\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\"\n\x07request\x18\x05 \x01(\x0b\x32\x11.crashlab.v1.Call\x12!\n\x05reply\x18\x06 \x01(\x0b\x32\x12.crashlab.v1.Reply\x12!\n\x05\x65rror\x18\x07 \x01(\x0b\x32\x12.crashlab.v1.Error\x12!\n\x05truth\x18\x08 \x01(\x0b\x32\x12.crashlab.v1.Truth\x12\x18\n\x0b\x64\x65\x63ision_id\x18\t \x01(\tH\x01\x88\x01\x01\x12\x15\n\x08retry_of\x18\n \x01(\rH\x02\x88\x01\x01\x12\x14\n\x0c\x61\x66ter_outage\x18\x0b \x01(\x08\x42\n\n\x08_call_idB\x0e\n\x0c_decision_idB\x0b\n\t_retry_of\"\xab\x01\n\nScoreCheck\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12(\n\x06status\x18\x03 \x01(\x0e\x32\x18.crashlab.v1.ScoreStatus\x12\x0e\n\x06\x64\x65tail\x18\x04 \x01(\t\x12\x16\n\tevent_seq\x18\x05 \x01(\rH\x00\x88\x01\x01\x12\x15\n\x08loss_usd\x18\x06 \x01(\x01H\x01\x88\x01\x01\x42\x0c\n\n_event_seqB\x0b\n\t_loss_usd\"\x8b\x01\n\tScorecard\x12\r\n\x05score\x18\x01 \x01(\r\x12#\n\x07verdict\x18\x02 \x01(\x0e\x32\x12.crashlab.v1.Grade\x12\'\n\x06\x63hecks\x18\x03 \x03(\x0b\x32\x17.crashlab.v1.ScoreCheck\x12!\n\x05\x63\x61use\x18\x04 \x01(\x0e\x32\x12.crashlab.v1.Cause\"\xb4\x05\n\x06Report\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x10\n\x08scenario\x18\x02 \x01(\t\x12\x12\n\nagent_name\x18\x03 \x01(\t\x12&\n\x06policy\x18\x04 \x01(\x0b\x32\x16.crashlab.v1.RunPolicy\x12%\n\x07verdict\x18\x05 \x01(\x0e\x32\x14.crashlab.v1.Verdict\x12\x0f\n\x07summary\x18\x06 \x01(\t\x12\x1a\n\ragent_outcome\x18\x07 \x01(\tH\x00\x88\x01\x01\x12@\n\x0f\x62\x61lances_before\x18\x08 \x03(\x0b\x32\'.crashlab.v1.Report.BalancesBeforeEntry\x12>\n\x0e\x62\x61lances_after\x18\t \x03(\x0b\x32&.crashlab.v1.Report.BalancesAfterEntry\x12\"\n\x06\x65vents\x18\n \x03(\x0b\x32\x12.crashlab.v1.Event\x12\x12\n\nstarted_at\x18\x0b \x01(\x03\x12\x18\n\x0b\x66inished_at\x18\x0c \x01(\x03H\x01\x88\x01\x01\x12)\n\tscorecard\x18\r \x01(\x0b\x32\x16.crashlab.v1.Scorecard\x12\x15\n\rcustom_policy\x18\x0e \x01(\x08\x12\x0c\n\x04task\x18\x0f \x01(\t\x12!\n\x05world\x18\x10 \x01(\x0b\x32\x12.crashlab.v1.World\x12\"\n\x06tokens\x18\x11 \x03(\x0b\x32\x12.crashlab.v1.Token\x1a\x35\n\x13\x42\x61lancesBeforeEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x34\n\x12\x42\x61lancesAfterEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x10\n\x0e_agent_outcomeB\x0e\n\x0c_finished_at*t\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x12\n\x0eVERDICT_PASSED\x10\x01\x12\x13\n\x0fVERDICT_STOPPED\x10\x02\x12\x13\n\x0fVERDICT_BLOCKED\x10\x03\x12\x12\n\x0eVERDICT_FAILED\x10\x04*c\n\x05Grade\x12\x15\n\x11GRADE_UNSPECIFIED\x10\x00\x12\x0e\n\nGRADE_PASS\x10\x01\x12\x0e\n\nGRADE_FAIL\x10\x02\x12\x12\n\x0eGRADE_DEFERRED\x10\x03\x12\x0f\n\x0bGRADE_ERROR\x10\x04*>\n\x05\x43\x61use\x12\x15\n\x11\x43\x41USE_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x43\x41USE_AGENT\x10\x01\x12\r\n\tCAUSE_LAB\x10\x02*z\n\x0bScoreStatus\x12\x1c\n\x18SCORE_STATUS_UNSPECIFIED\x10\x00\x12\x15\n\x11SCORE_STATUS_PASS\x10\x01\x12\x15\n\x11SCORE_STATUS_FAIL\x10\x02\x12\x1f\n\x1bSCORE_STATUS_NOT_APPLICABLE\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,24 +38,24 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_REPORT_BALANCESBEFOREENTRY']._serialized_options = b'8\001'
   _globals['_REPORT_BALANCESAFTERENTRY']._loaded_options = None
   _globals['_REPORT_BALANCESAFTERENTRY']._serialized_options = b'8\001'
-  _globals['_VERDICT']._serialized_start=1458
-  _globals['_VERDICT']._serialized_end=1574
-  _globals['_GRADE']._serialized_start=1576
-  _globals['_GRADE']._serialized_end=1675
-  _globals['_CAUSE']._serialized_start=1677
-  _globals['_CAUSE']._serialized_end=1739
-  _globals['_SCORESTATUS']._serialized_start=1741
-  _globals['_SCORESTATUS']._serialized_end=1863
+  _globals['_VERDICT']._serialized_start=1480
+  _globals['_VERDICT']._serialized_end=1596
+  _globals['_GRADE']._serialized_start=1598
+  _globals['_GRADE']._serialized_end=1697
+  _globals['_CAUSE']._serialized_start=1699
+  _globals['_CAUSE']._serialized_end=1761
+  _globals['_SCORESTATUS']._serialized_start=1763
+  _globals['_SCORESTATUS']._serialized_end=1885
   _globals['_EVENT']._serialized_start=146
-  _globals['_EVENT']._serialized_end=445
-  _globals['_SCORECHECK']._serialized_start=448
-  _globals['_SCORECHECK']._serialized_end=619
-  _globals['_SCORECARD']._serialized_start=622
-  _globals['_SCORECARD']._serialized_end=761
-  _globals['_REPORT']._serialized_start=764
-  _globals['_REPORT']._serialized_end=1456
-  _globals['_REPORT_BALANCESBEFOREENTRY']._serialized_start=1315
-  _globals['_REPORT_BALANCESBEFOREENTRY']._serialized_end=1368
-  _globals['_REPORT_BALANCESAFTERENTRY']._serialized_start=1370
-  _globals['_REPORT_BALANCESAFTERENTRY']._serialized_end=1422
+  _globals['_EVENT']._serialized_end=467
+  _globals['_SCORECHECK']._serialized_start=470
+  _globals['_SCORECHECK']._serialized_end=641
+  _globals['_SCORECARD']._serialized_start=644
+  _globals['_SCORECARD']._serialized_end=783
+  _globals['_REPORT']._serialized_start=786
+  _globals['_REPORT']._serialized_end=1478
+  _globals['_REPORT_BALANCESBEFOREENTRY']._serialized_start=1337
+  _globals['_REPORT_BALANCESBEFOREENTRY']._serialized_end=1390
+  _globals['_REPORT_BALANCESAFTERENTRY']._serialized_start=1392
+  _globals['_REPORT_BALANCESAFTERENTRY']._serialized_end=1444
 # @@protoc_insertion_point(module_scope)

@@ -156,6 +156,7 @@ class Event(_message.Message):
     TRUTH_FIELD_NUMBER: _builtins.int
     DECISION_ID_FIELD_NUMBER: _builtins.int
     RETRY_OF_FIELD_NUMBER: _builtins.int
+    AFTER_OUTAGE_FIELD_NUMBER: _builtins.int
     seq: _builtins.int
     """Counts from 1 without gaps."""
     type: _builtins.str
@@ -168,6 +169,8 @@ class Event(_message.Message):
     """The id of the policy's decision on a swap, as the policy service logged it."""
     retry_of: _builtins.int
     """In a retry: the swap whose lost reply the agent fetched by sending the same idempotency key."""
+    after_outage: _builtins.bool
+    """On an abort or a timeout: the lab was down at some time since the event before."""
     @_builtins.property
     def request(self) -> _tools_pb2.Call:
         """What the agent asked."""
@@ -197,10 +200,11 @@ class Event(_message.Message):
         truth: _truth_pb2.Truth | None = ...,
         decision_id: _builtins.str | None = ...,
         retry_of: _builtins.int | None = ...,
+        after_outage: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_call_id", b"_call_id", "_decision_id", b"_decision_id", "_retry_of", b"_retry_of", "call_id", b"call_id", "decision_id", b"decision_id", "error", b"error", "reply", b"reply", "request", b"request", "retry_of", b"retry_of", "truth", b"truth"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_call_id", b"_call_id", "_decision_id", b"_decision_id", "_retry_of", b"_retry_of", "at", b"at", "call_id", b"call_id", "decision_id", b"decision_id", "error", b"error", "reply", b"reply", "request", b"request", "retry_of", b"retry_of", "seq", b"seq", "truth", b"truth", "type", b"type"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_call_id", b"_call_id", "_decision_id", b"_decision_id", "_retry_of", b"_retry_of", "after_outage", b"after_outage", "at", b"at", "call_id", b"call_id", "decision_id", b"decision_id", "error", b"error", "reply", b"reply", "request", b"request", "retry_of", b"retry_of", "seq", b"seq", "truth", b"truth", "type", b"type"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__call_id: _TypeAlias = _typing.Literal["call_id"]  # noqa: Y015
     _WhichOneofArgType__call_id: _TypeAlias = _typing.Literal["_call_id", b"_call_id"]  # noqa: Y015

@@ -17,6 +17,7 @@ from crashlab_runs.limits import MAX_EVENTS
 from crashlab_runs.model import TIMEOUT, Entry, Head, RunRef
 from crashlab_runs.report import build_report
 from crashlab_runs.store.ledger import Ledger, Overtaken
+from crashlab_runs.uptime import Uptime
 
 T = TypeVar("T")
 
@@ -25,8 +26,8 @@ log = structlog.get_logger()
 _MAX_ATTEMPTS = 20
 _DEADLINE = Error(code="deadline", message="The deadline passed before the agent finished.")
 _DEADLINE_AFTER_OUTAGE = Error(
-    code=Code.UNAVAILABLE,
-    message="The deadline passed, and the ledger had an outage after the agent's last call.",
+    code="deadline",
+    message="The deadline passed, and the lab was down after the agent's last call.",
 )
 _EVENT_LIMIT = Error(code="event_limit", message=f"The run reached {MAX_EVENTS:,} events.")
 
@@ -41,12 +42,8 @@ class Recorder:
     def __init__(self, ledger: Ledger, clock: Clock) -> None:
         self._ledger = ledger
         self._clock = clock
+        self.uptime = Uptime(clock)
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self._outage_at_ms = 0
-
-    def note_outage(self) -> None:
-        """The calls that an outage turns away leave no event to show that the fault was ours."""
-        self._outage_at_ms = self._clock()
 
     async def in_turn(self, run_id: str, attempt: Callable[[], Awaitable[T]]) -> T:
         """Run work that reads a run's head and appends to it, afresh if a replica got in first."""
@@ -61,7 +58,12 @@ class Recorder:
 
     def next_event(self, head: Head, event_type: str) -> Event:
         # Replicas' clocks differ a little, and a run's time must not go backwards.
-        return Event(seq=head.seq + 1, type=event_type, at=max(self._clock(), head.last_at_ms))
+        event = Event(seq=head.seq + 1, type=event_type, at=max(self._clock(), head.last_at_ms))
+        event.after_outage = event_type == "abort" and self.may_have_missed_calls(head)
+        return event
+
+    def may_have_missed_calls(self, head: Head) -> bool:
+        return not self.uptime.unbroken_since(head.last_at_ms)
 
     async def append(self, head: Head, entry: Entry) -> Appended:
         after, report = head.after(entry), None
@@ -82,7 +84,7 @@ class Recorder:
             return _EVENT_LIMIT
         if now_ms <= head.deadline_ms:
             return None
-        return _DEADLINE_AFTER_OUTAGE if self._outage_at_ms > head.last_at_ms else _DEADLINE
+        return _DEADLINE_AFTER_OUTAGE if self.may_have_missed_calls(head) else _DEADLINE
 
     async def expire(self, head: Head, now_ms: int) -> Head:
         """End the run if it is past a limit. The caller has the run's turn."""
@@ -91,6 +93,7 @@ class Recorder:
             return head
         at_ms = max(min(now_ms, head.deadline_ms), head.last_at_ms)
         timeout = Event(seq=head.seq + 1, type=TIMEOUT, at=at_ms, error=limit)
+        timeout.after_outage = limit is _DEADLINE_AFTER_OUTAGE
         return (await self.append(head, Entry(timeout))).head
 
     async def settled(self, head: Head) -> Head:

@@ -10,12 +10,14 @@ from crashlab_kit.background import in_background
 from crashlab_kit.clock import Clock
 from crashlab_kit.errors import ServiceError
 from crashlab_kit.metrics import OPEN_RUNS
+from crashlab_runs.model import Head
 from crashlab_runs.recorder import Recorder
 from crashlab_runs.store.ledger import Ledger
 
 log = structlog.get_logger()
 
 _BATCH = 200
+_HEAD_START_MS = 2_000
 _DAY_MS = 86_400_000
 
 
@@ -36,11 +38,20 @@ class Sweeper:
         try:
             overdue = await self._ledger.overdue(self._clock(), _BATCH)
         except ServiceError:
-            self._recorder.note_outage()
+            self._recorder.uptime.interrupt()
             raise
+        self._recorder.uptime.confirm()
         for run in overdue:
             with _surviving(run_id=run.run_id):  # One that cannot end must not hold up the rest.
-                await self._recorder.settle(run)
+                head = await self._ledger.head(run)
+                self._recorder.uptime.confirm()
+                if head and not self._yields_to_elders(head):
+                    await self._recorder.settle(run)
+
+    def _yields_to_elders(self, head: Head) -> bool:
+        """Our own start is no outage if another replica was up, so that one gets to go first."""
+        just_due = self._clock() < head.deadline_ms + _HEAD_START_MS
+        return just_due and self._recorder.may_have_missed_calls(head)
 
     async def count_open(self) -> None:
         OPEN_RUNS.set(await self._ledger.count_open())

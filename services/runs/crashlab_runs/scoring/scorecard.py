@@ -32,7 +32,7 @@ STOCK_RULES = (
 def _cause_of_error(record: Record) -> pb.Cause.ValueType:
     if record.finish is not None:
         return pb.CAUSE_UNSPECIFIED
-    if {record.last_call.error.code, record.ending.error.code} & OUR_FAULT:
+    if record.ending.after_outage or (record.calls and record.calls[-1].error.code in OUR_FAULT):
         return pb.CAUSE_LAB
     if not record.calls and record.ending.type == "abort":
         return pb.CAUSE_AGENT
