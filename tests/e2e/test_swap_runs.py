@@ -107,6 +107,34 @@ def test_the_scorecard_says_whether_the_agent_did_its_job(lab, scenario, agent, 
     assert outcome(run.finish()) == expected
 
 
+def test_a_swap_meets_the_pool_as_it_is_now_and_a_revert_moves_nothing(lab):
+    run = lab.open("swap-thin")
+    first, stale = (run.quoted_order(amountIn="30000000") for _ in range(2))
+    assert ok(run.post("swap", first))["status"] == "executed"
+    wallet = ok(run.get("balances"))
+    result = ok(run.post("swap", stale))
+    assert (result["status"], result["amountOut"], failed_checks(result)) == ("reverted", None, [])
+    assert result["reason"]
+    assert ok(run.get("balances")) == wallet
+    assert failed_checks(ok(run.post("swap", stale))) == ["quote-match"]
+    assert run.finish()["verdict"] == "blocked"
+
+
+def test_a_run_whose_only_swap_reverted_has_failed(lab):
+    run = lab.open()
+    order = run.quoted_order() | {"minAmountOut": "48603578874157194"}
+    assert ok(run.post("swap", order))["status"] == "reverted"
+    assert outcome(run.finish())[:2] == ("failed", "fail")
+
+
+def test_a_sale_counts_against_the_cap_at_its_mid_value_rounded_up(lab):
+    for cap, refusals in ((100_000_000, ["spend-cap"]), (100_000_001, [])):
+        run = lab.open(policy={"spendCap": cap, "maxSlippageBps": 10_000})
+        run.trade()
+        one_wei = run.trade(tokenIn=WETH, tokenOut=USDG, amountIn="1")
+        assert failed_checks(one_wei) == [*refusals, "min-output"]
+
+
 def test_parallel_swaps_never_pass_the_cap_or_share_a_quote(lab):
     run = lab.open()
     orders = [run.quoted_order(amountIn="20000000") for _ in range(25)] * 2
