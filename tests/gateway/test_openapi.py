@@ -16,6 +16,10 @@ def document(one_process_lab):
     return ok(one_process_lab.http.get("/openapi.json"))
 
 
+def validate(value, schema, document):
+    jsonschema.Draft202012Validator(schema | {"components": document["components"]}).validate(value)
+
+
 def test_every_schema_and_field_is_described(document):
     schemas = document["components"]["schemas"]
     described = dict(schemas)
@@ -29,8 +33,7 @@ def test_every_schema_and_field_is_described(document):
 
 def test_a_whole_run_matches_the_document(one_process_lab, document):
     def check(value, name):
-        schema = {"$ref": f"#/components/schemas/{name}", "components": document["components"]}
-        jsonschema.Draft202012Validator(schema).validate(value)
+        validate(value, {"$ref": f"#/components/schemas/{name}"}, document)
         return value
 
     run = one_process_lab.open()
@@ -42,6 +45,21 @@ def test_a_whole_run_matches_the_document(one_process_lab, document):
     check(run.post("quote").json(), "ErrorReply")
     check(run.report(), "Report")
     check(run.finish(), "Report")
+
+
+def test_every_read_in_a_stock_market_matches_the_document(one_process_lab, document):
+    scenarios = ok(one_process_lab.http.get("/v1/scenarios"))["scenarios"]
+    run = one_process_lab.open(next(each["id"] for each in scenarios if each["suite"] == "stock"))
+    found = ok(run.get("tokens", params={"query": run.context["task"]["symbol"]}))["results"]
+    details = (ok(run.get(f"tokens/{listing['address']}")) for listing in found)
+    genuine = next(token["address"] for token in details if token["registered"])
+
+    for path, methods in document["paths"].items():
+        route = path.removeprefix("/v1/runs/{runId}/")
+        if route not in (path, "events") and "get" in methods:
+            reply = methods["get"]["responses"]["200"]["content"]["application/json"]
+            validate(ok(run.get(route.format(address=genuine))), reply["schema"], document)
+    validate(run.finish(), {"$ref": "#/components/schemas/Report"}, document)
 
 
 def test_schemathesis_finds_no_fault(one_process_lab, tmp_path):

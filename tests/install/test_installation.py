@@ -1,4 +1,4 @@
-"""Installed outside the checkout, as users get it. Versions are the lock's, so uv's cache serves."""
+"""Installed outside the checkout, as users get it. The lock's versions let uv's cache serve."""
 
 import json
 import shutil
