@@ -1,0 +1,1 @@
+"""`crashlab mcp run`: one run's tools for any MCP client."""

@@ -1,0 +1,68 @@
+"""One `crashlab mcp run`, from the options to the score."""
+
+import asyncio
+import os
+import signal
+import sys
+from concurrent.futures import Future
+from functools import partial
+from threading import Thread
+
+from crashlab import Client, RunOptions, RunReport
+from crashlab_cli.lab.connection import connect, fetch_catalogue, require_api_key
+from crashlab_cli.lab.errors import WrongCall
+from crashlab_cli.lab.selection import require_known, select_stages
+from crashlab_cli.mcp_run.seat import Seat, score_text
+from crashlab_cli.mcp_run.server import serve
+from crashlab_cli.terminal import err, printable
+from crashlab_market.settings import MarketSettings
+
+
+def _announce(report: RunReport) -> None:
+    """For the client's log, in case the model does not pass the score on."""
+    err.print(printable(score_text(report)), soft_wrap=True)
+
+
+def _serve_until_stopped(seat: Seat) -> None:
+    """In a thread, since a read of standard input cannot be cancelled when a signal comes."""
+    served = Future[None]()
+
+    def work() -> None:
+        try:
+            served.set_result(asyncio.run(serve(seat)))
+        except Exception as error:
+            served.set_exception(error)
+
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    Thread(target=work, daemon=True).start()
+    served.result()
+
+
+def _choose(client: Client, name: str, options: RunOptions) -> str:
+    """The scenario's id. A mistake stops the server now, and does not wait for the model."""
+    (stage,) = select_stages(fetch_catalogue(client), [], [name])
+    scenario = stage.scenario
+    if task := options.get("task"):
+        require_known("task", [task], [each.id for each in scenario.tasks])
+    if options.get("twin") and not scenario.has_twin:
+        raise WrongCall(f"{scenario.id} has no twin.")
+    if scenario.skip_reason:
+        raise WrongCall(f"{scenario.id} cannot be run. {scenario.skip_reason}")
+    return scenario.id
+
+
+def serve_run(scenario: str, options: RunOptions, url: str | None, markets: MarketSettings) -> None:
+    if token := os.getenv("CRASHLAB_RUN_TOKEN"):
+        # `crashlab run` started the client. The run is that lab's to choose, and to end.
+        with Client(token) as client:
+            return _serve_until_stopped(Seat(client.create_run, _announce))
+
+    if url is not None:
+        require_api_key()
+    with connect(url, markets) as client:
+        open_run = partial(client.create_run, _choose(client, scenario, options), **options)
+        seat = Seat(open_run, _announce)
+        try:
+            return _serve_until_stopped(seat)
+        finally:
+            seat.leave()
