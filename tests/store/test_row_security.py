@@ -110,6 +110,19 @@ def test_a_ledger_whose_guard_is_gone_is_not_served(postgres, url):
         pass
 
 
+def test_a_migration_waits_for_no_table_for_long(url, monkeypatch):
+    migrate(url)
+    monkeypatch.setattr("crashlab_runs.store.postgres._LOCK_TIMEOUT_MS", 200)
+    with psycopg.connect(url) as backup:
+        backup.execute("SELECT * FROM runs")
+        migrate(url)  # With nothing to do, it needs no lock.
+        backup.execute("ALTER TABLE runs DISABLE ROW LEVEL SECURITY")
+        backup.commit()
+        backup.execute("SELECT * FROM runs")
+        with pytest.raises(StartupError, match="Nothing was changed"):
+            migrate(url)
+
+
 async def test_a_login_that_owns_nothing_can_serve(postgres, url):
     name, login = database_of(url), postgres.new_login()
     serving = postgres.url(name, login)
@@ -120,6 +133,8 @@ async def test_a_login_that_owns_nothing_can_serve(postgres, url):
     with opened(serving) as database:
         await fill(database)
     assert sql(serving, "SELECT * FROM runs") == []
+    with pytest.raises(StartupError, match="Migrate it with that login"):
+        migrate(serving)
     with pytest.raises(psycopg.errors.InsufficientPrivilege):
         sql(serving, "ALTER TABLE runs DISABLE ROW LEVEL SECURITY")
 

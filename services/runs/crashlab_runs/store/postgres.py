@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import structlog
-from sqlalchemy import Connection
+from psycopg.errors import LockNotAvailable
+from sqlalchemy import Connection, text
 from sqlalchemy.exc import DBAPIError
 
 from crashlab_kit.errors import StartupError
@@ -22,6 +23,11 @@ T = TypeVar("T")
 log = structlog.get_logger()
 
 _MIGRATION_LOCK = int.from_bytes(b"crashlab")
+_LOCK_TIMEOUT_MS = 5_000
+_OTHER_OWNER = text("""
+    SELECT pg_get_userbyid(relowner) FROM pg_class
+    WHERE oid = to_regclass('alembic_version') AND NOT pg_has_role(relowner, 'USAGE')
+""")
 
 
 class Postgres:
@@ -41,12 +47,22 @@ class Postgres:
                 "SET LOCAL idle_in_transaction_session_timeout = 0;"
                 f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK});"
                 # Calls queue up behind a migration that waits for a table, so it gives up soon.
-                "SET LOCAL lock_timeout = '5s';"
+                f"SET LOCAL lock_timeout = {_LOCK_TIMEOUT_MS};"
                 # A migration that reads rows then fails, where it would silently find none.
                 "SET LOCAL row_security = off"
             )
-            before = upgrade(connection)
-            row_security.enforce(connection)
+            if owner := connection.scalar(_OTHER_OWNER):
+                raise StartupError(f"The ledger belongs to {owner}. Migrate it with that login.")
+            try:
+                before = upgrade(connection)
+                row_security.enforce(connection)
+            except DBAPIError as error:
+                if not isinstance(error.orig, LockNotAvailable):
+                    raise
+                raise StartupError(
+                    "A long transaction, such as a backup, holds one of the ledger's tables. "
+                    "Nothing was changed. Run `crashlab migrate` again when it has ended."
+                ) from error
             return before
 
     def prepare(self) -> None:
