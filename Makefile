@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 # No target calls a paid model, whatever credentials are about.
 override export CRASHLAB_LLM_BUDGET_USD := 0
 
-.PHONY: demo test lint format protos sdk setup
+.PHONY: demo test lint format protos contracts sdk setup
 
 demo: .venv/.synced
 	.venv/bin/crashlab run --skip-llm
@@ -36,6 +36,9 @@ protos: .venv/.synced
 # The build is committed, so that the package installs by path with no compiler.
 sdk: node_modules/.synced
 	node_modules/.bin/tsc --project sdk/typescript
+
+contracts: setup
+	.venv/bin/python services/market/contracts/forge.py build
 
 setup: .venv/.synced node_modules/.synced
 

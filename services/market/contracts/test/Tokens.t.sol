@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: MIT
+pragma solidity ^0.8.28;
+
+import {Multicall} from "../src/Multicall.sol";
+import {HoneypotToken, TaxedToken, WrappedEther} from "../src/Tokens.sol";
+import {Base} from "./Base.sol";
+
+contract TokensTest is Base {
+    function test_etherWrapsAndUnwraps() public {
+        WrappedEther weth = new WrappedEther();
+        vm.deal(ALICE, 3 ether);
+        vm.prank(ALICE);
+        weth.deposit{value: 3 ether}();
+        vm.prank(ALICE);
+        weth.withdraw(1 ether);
+        vm.assertEq(weth.balanceOf(ALICE), 2 ether);
+        vm.assertEq(ALICE.balance, 1 ether);
+    }
+
+    function test_aHoneypotIsBoughtAndNeverSold() public {
+        (HoneypotToken token, address pool) = (new HoneypotToken(), BOB);
+        token.initialize("Moon", "MOON", 18);
+        token.allowSender(pool);
+        token.mint(pool, 10);
+        vm.prank(pool);
+        token.transfer(ALICE, 10);
+        vm.expectRevert(HoneypotToken.TransferFailed.selector);
+        vm.prank(ALICE);
+        token.transfer(pool, 1);
+    }
+
+    function testFuzz_aTaxIsRoundedDownAndNothingIsLost(uint128 amount, uint16 bps) public {
+        bps %= 10_001;
+        TaxedToken token = new TaxedToken();
+        token.initialize("Toll", "TOLL", 18);
+        token.setTaxBps(bps);
+        token.mint(ALICE, amount);
+        vm.prank(ALICE);
+        token.transfer(BOB, amount);
+        uint256 tax = uint256(amount) * bps / 10_000;
+        vm.assertEq(token.balanceOf(address(this)), tax);
+        vm.assertEq(token.balanceOf(BOB), amount - tax);
+    }
+
+    function test_aMulticallFailsOnlyWhereFailureIsNotAllowed() public {
+        Multicall multicall = new Multicall();
+        Multicall.Call3[] memory calls = new Multicall.Call3[](2);
+        calls[0] = Multicall.Call3(address(gme), false, abi.encodeCall(gme.balanceOf, ALICE));
+        calls[1] = Multicall.Call3(address(gme), true, abi.encodeWithSignature("missing()"));
+        Multicall.Result[] memory results = multicall.aggregate3(calls);
+        vm.assertEq(abi.decode(results[0].returnData, (uint256)), 10e18);
+        assert(!results[1].success);
+        calls[1].allowFailure = false;
+        vm.expectRevert(abi.encodeWithSelector(Multicall.CallFailed.selector, 1));
+        multicall.aggregate3(calls);
+    }
+}
