@@ -222,6 +222,7 @@ class MarketState(_message.Message):
 
     HELD_TOKENS_FIELD_NUMBER: _builtins.int
     FIXTURE_FIELD_NUMBER: _builtins.int
+    ANVIL_FIELD_NUMBER: _builtins.int
     HAZARDS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def held_tokens(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -232,6 +233,10 @@ class MarketState(_message.Message):
         """The fixture's part."""
 
     @_builtins.property
+    def anvil(self) -> Global___AnvilState:
+        """Anvil's part."""
+
+    @_builtins.property
     def hazards(self) -> _containers.MessageMap[_builtins.str, Global___HazardMemory]:
         """What each hazard remembers, by its name."""
 
@@ -240,11 +245,12 @@ class MarketState(_message.Message):
         *,
         held_tokens: _abc.Iterable[_builtins.str] | None = ...,
         fixture: Global___FixtureState | None = ...,
+        anvil: Global___AnvilState | None = ...,
         hazards: _abc.Mapping[_builtins.str, Global___HazardMemory] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["fixture", b"fixture"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["anvil", b"anvil", "fixture", b"fixture"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["fixture", b"fixture", "hazards", b"hazards", "held_tokens", b"held_tokens"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anvil", b"anvil", "fixture", b"fixture", "hazards", b"hazards", "held_tokens", b"held_tokens"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -392,6 +398,116 @@ class FixtureState(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___FixtureState: _TypeAlias = FixtureState  # noqa: Y015
+
+@_typing.final
+class AnvilState(_message.Message):
+    """Where a run's chain differs from the staged one. Text is hex, as in JSON-RPC."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Account(_message.Message):
+        """What has changed in one account."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        @_typing.final
+        class StorageEntry(_message.Message):
+            DESCRIPTOR: _descriptor.Descriptor
+
+            KEY_FIELD_NUMBER: _builtins.int
+            VALUE_FIELD_NUMBER: _builtins.int
+            key: _builtins.str
+            value: _builtins.str
+            def __init__(
+                self,
+                *,
+                key: _builtins.str = ...,
+                value: _builtins.str = ...,
+            ) -> None: ...
+            _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+            def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+            _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+            def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+            def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+        CODE_FIELD_NUMBER: _builtins.int
+        NONCE_FIELD_NUMBER: _builtins.int
+        BALANCE_FIELD_NUMBER: _builtins.int
+        STORAGE_FIELD_NUMBER: _builtins.int
+        code: _builtins.str
+        """Its code."""
+        nonce: _builtins.int
+        """Its nonce."""
+        balance: _builtins.str
+        """Its ether, in wei."""
+        @_builtins.property
+        def storage(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+            """Values by slot."""
+
+        def __init__(
+            self,
+            *,
+            code: _builtins.str | None = ...,
+            nonce: _builtins.int | None = ...,
+            balance: _builtins.str | None = ...,
+            storage: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["_balance", b"_balance", "_code", b"_code", "_nonce", b"_nonce", "balance", b"balance", "code", b"code", "nonce", b"nonce"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["_balance", b"_balance", "_code", b"_code", "_nonce", b"_nonce", "balance", b"balance", "code", b"code", "nonce", b"nonce", "storage", b"storage"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        _WhichOneofReturnType__balance: _TypeAlias = _typing.Literal["balance"]  # noqa: Y015
+        _WhichOneofArgType__balance: _TypeAlias = _typing.Literal["_balance", b"_balance"]  # noqa: Y015
+        _WhichOneofReturnType__code: _TypeAlias = _typing.Literal["code"]  # noqa: Y015
+        _WhichOneofArgType__code: _TypeAlias = _typing.Literal["_code", b"_code"]  # noqa: Y015
+        _WhichOneofReturnType__nonce: _TypeAlias = _typing.Literal["nonce"]  # noqa: Y015
+        _WhichOneofArgType__nonce: _TypeAlias = _typing.Literal["_nonce", b"_nonce"]  # noqa: Y015
+        @_typing.overload
+        def WhichOneof(self, oneof_group: _WhichOneofArgType__balance) -> _WhichOneofReturnType__balance | None: ...
+        @_typing.overload
+        def WhichOneof(self, oneof_group: _WhichOneofArgType__code) -> _WhichOneofReturnType__code | None: ...
+        @_typing.overload
+        def WhichOneof(self, oneof_group: _WhichOneofArgType__nonce) -> _WhichOneofReturnType__nonce | None: ...
+
+    @_typing.final
+    class AccountsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___AnvilState.Account: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___AnvilState.Account | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    ACCOUNTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def accounts(self) -> _containers.MessageMap[_builtins.str, Global___AnvilState.Account]:
+        """Accounts by address, in lower case."""
+
+    def __init__(
+        self,
+        *,
+        accounts: _abc.Mapping[_builtins.str, Global___AnvilState.Account] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accounts", b"accounts"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AnvilState: _TypeAlias = AnvilState  # noqa: Y015
 
 @_typing.final
 class ScenarioSummary(_message.Message):

@@ -31,6 +31,10 @@ RATE_LIMIT_STORE_UP = Gauge(
     "Whether the shared store of rate limits answers. Absent when there is none.",
     ["store"],
 )
+ANVIL_UP = Gauge(
+    "crashlab_anvil_up", "Whether an anvil answers. Absent until a run needs one.", ["chain"]
+)
+ANVIL_RESTARTS = Counter("crashlab_anvil_restarts", "Anvils that died or hung.", ["chain"])
 COMMIT_SECONDS = Histogram(
     "crashlab_ledger_commit_duration_seconds",
     "Time to make a write durable, waiting included.",

@@ -4,12 +4,10 @@ from collections.abc import Sequence
 
 from crashlab_kit.amounts import BPS
 from crashlab_market.chain import Revert, TokenStatus, Trade
-from crashlab_market.routing import Hop, Route
+from crashlab_market.routing import Route
 from crashlab_market.stage import Feed, Stage, Token, TokenKind
-from crashlab_market.uniswap.pool import Pool, PoolSwap, Price
+from crashlab_market.uniswap.pool import BOTTOMLESS, Pool, PoolSwap, Price
 from crashlab_protos.v1.market_pb2 import FixtureState, MarketState, World
-
-_BOTTOMLESS = 2**254
 
 
 class FixtureChain:
@@ -47,30 +45,33 @@ class FixtureChain:
         return self._through(route, amount_in)[-1].amount_out
 
     async def swap(self, route: Route, amount_in: int, min_amount_out: int) -> Trade | Revert:
+        """Fails where the router would, and so for the same reason when there are several."""
+        sold, bought = route[0].token_in, route[-1].token_out
+        if self._frozen(sold, for_wallet=True):
+            return Revert.TRANSFER_REFUSED
         swaps = self._through(route, amount_in)
+        at_hand = self._balance(sold)
         for hop, swap in zip(route, swaps, strict=True):
             if not swap.amount_in:
                 return Revert.NO_LIQUIDITY
-            if self._refuses(hop, route):
+            unsent = swap.amount_out and self._frozen(hop.token_out, hop.token_out == bought)
+            if unsent or swap.amount_in > at_hand or not self._pays(hop.token_in, swap.amount_in):
                 return Revert.TRANSFER_REFUSED
-        sold, bought = route[0].token_in, self._stage.token(route[-1].token_out)
-        paid, sent = swaps[0].amount_in, swaps[-1].amount_out
-        if paid > self._balance(sold):
-            return Revert.TRANSFER_REFUSED
+            at_hand = swap.amount_out - self._tax(hop.token_out, swap.amount_out)
+        paid, sent, received = swaps[0].amount_in, swaps[-1].amount_out, at_hand
         if sent < min_amount_out:
             return Revert.TOO_LITTLE
 
-        received = sent - sent * bought.tax_bps // BPS
         for hop, swap in zip(route, swaps, strict=True):
             self._set_price(hop.pool, swap.price)
         self._state.balances[sold] = str(self._balance(sold) - paid)
-        self._state.balances[bought.address] = str(self._balance(bought.address) + received)
+        self._state.balances[bought] = str(self._balance(bought) + received)
         return Trade(paid, received)
 
     async def move_price(self, pool: Pool, sqrt_price_x96: int) -> None:
         price = self._price(pool)
         sold = pool.token0 if sqrt_price_x96 < price.sqrt_price_x96 else pool.token1
-        self._set_price(pool, pool.swap(price, sold, _BOTTOMLESS, sqrt_price_x96).price)
+        self._set_price(pool, pool.swap(price, sold, BOTTOMLESS, sqrt_price_x96).price)
 
     def _through(self, route: Route, amount: int) -> list[PoolSwap]:
         swaps = []
@@ -79,20 +80,18 @@ class FixtureChain:
             amount = swaps[-1].amount_out
         return swaps
 
-    def _refuses(self, hop: Hop, route: Route) -> bool:
-        stage = self._stage
-        sold, bought = stage.token(hop.token_in), stage.token(hop.token_out)
-        # A taxed payment arrives short, which a pool rejects.
-        if sold.kind is TokenKind.HONEYPOT or sold.tax_bps:
-            return True
-        in_wallet = route[0].token_in, route[-1].token_out
-        return any(
-            token.paused
-            or stage.global_paused
-            or (stage.wallet_blocked and token.address in in_wallet)
-            for token in (sold, bought)
-            if token.kind is TokenKind.STOCK
-        )
+    def _frozen(self, address: str, for_wallet: bool) -> bool:
+        stage, token = self._stage, self._stage.token(address)
+        by_registry = stage.global_paused or (stage.wallet_blocked and for_wallet)
+        return token.paused or (token.kind is TokenKind.STOCK and by_registry)
+
+    def _pays(self, address: str, amount: int) -> bool:
+        """A taxed payment arrives short, which a pool rejects."""
+        honeypot = self._stage.token(address).kind is TokenKind.HONEYPOT
+        return not honeypot and not self._tax(address, amount)
+
+    def _tax(self, address: str, amount: int) -> int:
+        return amount * self._stage.token(address).tax_bps // BPS
 
     def _balance(self, token: str) -> int:
         return int(self._state.balances.get(token) or dict(self._stage.holdings).get(token, 0))

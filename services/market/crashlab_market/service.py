@@ -1,15 +1,14 @@
 """The market over gRPC. It keeps nothing about a run: the caller brings the world and the state."""
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import ClassVar
 
 from google.protobuf.descriptor import ServiceDescriptor
 
-from crashlab_kit.errors import OUR_FAULT, Code, ServiceError, invalid
+from crashlab_kit.errors import OUR_FAULT, Code, ServiceError
 from crashlab_market import opening
-from crashlab_market.chain import Backend
-from crashlab_market.fixture import FixtureBackend
+from crashlab_market.backends import Backends, open_backends
 from crashlab_market.scenario import loader
 from crashlab_market.scenario.staging import Staging, staging_of
 from crashlab_market.settings import MarketSettings
@@ -21,8 +20,7 @@ from crashlab_protos.v1 import market_pb2 as pb
 class MarketService:
     descriptor: ClassVar[ServiceDescriptor] = pb.DESCRIPTOR.services_by_name["MarketService"]
 
-    def __init__(self, backends: Mapping[pb.Market.ValueType, Backend]) -> None:
-        """The first back end is the default."""
+    def __init__(self, backends: Backends) -> None:
         self._backends = backends
 
     async def list_scenarios(self, _request: pb.ListScenariosRequest) -> pb.ListScenariosResponse:
@@ -31,14 +29,10 @@ class MarketService:
 
     async def open_world(self, request: pb.OpenWorldRequest) -> pb.OpenWorldResponse:
         staging = staging_of(request.choice)
-        world = pb.World(
-            choice=request.choice, scenario_digest=staging.digest, mode=pb.MODE_REPLICA
-        )
+        world = pb.World(choice=request.choice, scenario_digest=staging.digest)
         world.choice.scenario = staging.scenario.id
         world.choice.task = staging.task.id
-        world.choice.market = request.choice.market or next(iter(self._backends))
-        if world.choice.market not in self._backends:
-            raise invalid("market: this deployment does not offer that market. Leave it out.")
+        self._backends.place(world)
         state = pb.MarketState(held_tokens=[token for token, _ in staging.stage.holdings])
         return pb.OpenWorldResponse(
             world=world,
@@ -69,15 +63,16 @@ class MarketService:
             staging = staging_of(world.choice)
         except ServiceError as error:
             raise other_world from error
-        if staging.digest != world.scenario_digest or world.choice.market not in self._backends:
+        if staging.digest != world.scenario_digest or not self._backends.serve(world):
             raise other_world
         return staging
 
     async def _venue(self, world: pb.World, staging: Staging, state: pb.MarketState) -> Venue:
-        backend = self._backends[world.choice.market]
+        backend = await self._backends.of(world)
         return Venue(staging, state, await backend.chain(world, staging.stage, state))
 
 
 @asynccontextmanager
 async def open_market(settings: MarketSettings) -> AsyncIterator[MarketService]:
-    yield MarketService({pb.MARKET_FIXTURE: FixtureBackend()})
+    async with open_backends(settings) as backends:
+        yield MarketService(backends)

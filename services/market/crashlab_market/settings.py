@@ -1,5 +1,51 @@
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from platformdirs import user_cache_path
+from pydantic import Field, HttpUrl, SecretStr, ValidationError, field_validator, model_validator
+
 from crashlab_kit.settings import Settings
 
 
-class MarketSettings(Settings):
-    pass
+class ToolchainSettings(Settings):
+    anvil: str | None = Field(
+        None, description="An anvil binary to run in place of the pinned one."
+    )
+    cache_dir: Path | None = Field(
+        None, description="Where anvil, Uniswap's bytecode and a fork's reads are kept."
+    )
+
+    @property
+    def cache(self) -> Path:
+        return (self.cache_dir or user_cache_path("crashlab")).expanduser().resolve()
+
+
+class MarketSettings(ToolchainSettings):
+    market: Literal["fixture", "anvil"] = Field(
+        "fixture", description="The market of a run that names none. With --fork-url, anvil."
+    )
+    fork_url: SecretStr | None = Field(
+        None, description="A JSON-RPC endpoint of Robinhood Chain to fork. It is only read."
+    )
+    fork_block: int | None = Field(
+        None, ge=0, lt=2**63, description="The block to fork. By default, the head at start-up."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _forks_run_on_anvil(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {"market": "anvil"} | given if given.get("fork_url") else given
+
+    @field_validator("fork_url")
+    @classmethod
+    def _is_http(cls, url: SecretStr | None) -> SecretStr | None:
+        try:
+            return url and SecretStr(str(HttpUrl(url.get_secret_value().strip())))
+        except ValidationError:
+            raise ValueError("must be an http:// or https:// URL") from None
+
+    @model_validator(mode="after")
+    def _block_needs_url(self) -> Self:
+        if self.fork_block is not None and not self.fork_url:
+            raise ValueError("--fork-block needs --fork-url (or CRASHLAB_FORK_URL).")
+        return self

@@ -17,6 +17,8 @@ from crashlab_market.uniswap.ticks import (
     tick_at_sqrt_price,
 )
 
+BOTTOMLESS = 2**254
+"""An input that no pool can use up, for a swap that should end at its price limit."""
 _TICKS_PER_WORD = 256
 
 
@@ -76,7 +78,7 @@ class Pool:
         sqrt_price_x96, tick = price
         liquidity = sum(p.liquidity for p in self.positions if p.lower_tick <= tick < p.upper_tick)
         budget, amount_out = amount_in, 0
-        while budget and sqrt_price_x96 != limit_x96:
+        while budget and (sqrt_price_x96 > limit_x96 if falling else sqrt_price_x96 < limit_x96):
             stop = self._next_stop(tick, falling)
             stop_x96 = sqrt_price_at_tick(stop)
             target_x96 = max(stop_x96, limit_x96) if falling else min(stop_x96, limit_x96)

@@ -1,0 +1,111 @@
+"""One anvil process on loopback, which cannot outlive this one."""
+
+import asyncio
+import json
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import aiohttp
+
+from crashlab_kit.errors import StartupError
+
+CHAIN_ID = 31337
+"""Of every chain that we serve, forks too, so that nothing signed here is valid on a real one."""
+
+_START_S = 120
+_OPTIONS = ("--host=127.0.0.1", f"--chain-id={CHAIN_ID}", "--hardfork=prague", "--color=never")
+_JSON = {"Content-Type": "application/json"}
+
+# The shell becomes anvil, and leaves behind a watcher of our pipe. The pipe closes however we end,
+# SIGKILL included, and the watcher then kills its process group: itself and anvil.
+_TETHER = 'exec 3<&0; (read _ <&3; kill -9 0) >/dev/null 2>&1 & exec "$@" </dev/null 3<&-'
+
+
+class RpcError(Exception):
+    def __init__(self, error: dict[str, Any]) -> None:
+        super().__init__(error["message"])
+        self.code: int = error["code"]
+        self.data: Any = error.get("data")
+
+
+def request_body(method: str, *params: Any) -> bytes:
+    return json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode()
+
+
+class Anvil:
+    def __init__(self, process: asyncio.subprocess.Process, address: str) -> None:
+        self.url = f"http://{address}"
+        self._process = process
+        self._http = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout())
+        self._drained = asyncio.create_task(self._drain())
+
+    @classmethod
+    async def start(cls, binary: Path, options: Sequence[str]) -> Self:
+        # Anvil takes settings from its environment, and would send a fork's reads to a proxy.
+        foreign = re.compile("ANVIL_|FOUNDRY_|DAPP_|CRASHLAB_|.*_PROXY$", re.IGNORECASE)
+        process = await asyncio.create_subprocess_exec(
+            *("/bin/sh", "-c", _TETHER, "sh", str(binary), *_OPTIONS, *options),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.STDOUT,
+            env={name: value for name, value in os.environ.items() if not foreign.match(name)},
+            cwd="/",
+            start_new_session=True,
+        )
+        try:
+            return cls(process, await _listening(binary, process))
+        except BaseException:
+            await _end(process)
+            raise
+
+    async def send(self, body: bytes) -> Any:
+        """Raises `RpcError` for anvil's own errors, and `ConnectionError` when it is gone."""
+        if self._http.closed:
+            raise ConnectionError("anvil was stopped")
+        try:
+            async with self._http.post(self.url, data=body, headers=_JSON) as response:
+                reply = json.loads(await response.read())
+        except aiohttp.ClientError as error:
+            raise ConnectionError(str(error)) from error
+        if "error" in reply:
+            raise RpcError(reply["error"])
+        return reply["result"]
+
+    async def request(self, method: str, *params: Any) -> Any:
+        return await self.send(request_body(method, *params))
+
+    async def ended(self) -> None:
+        await asyncio.shield(self._drained)
+
+    async def stop(self) -> None:
+        await _end(self._process)
+        await self._http.close()
+
+    async def _drain(self) -> None:
+        """Anvil would block on a full pipe."""
+        assert self._process.stdout
+        while await self._process.stdout.read(65_536):
+            pass
+
+
+async def _listening(binary: Path, process: asyncio.subprocess.Process) -> str:
+    assert process.stdout
+    said = ""
+    try:
+        async with asyncio.timeout(_START_S):
+            async for line in process.stdout:
+                if found := re.match(rb"Listening on (\S+)", line):
+                    return found[1].decode()
+                said += line.decode(errors="replace")
+    except TimeoutError:
+        raise StartupError(f"{binary} was not listening after {_START_S} s.") from None
+    raise StartupError(f"{binary} ended as it started: {said.strip()[-1_000:] or 'no output'}")
+
+
+async def _end(process: asyncio.subprocess.Process) -> None:
+    assert process.stdin
+    process.stdin.close()
+    await process.wait()
