@@ -7,17 +7,15 @@ from contextlib import AsyncExitStack, suppress
 
 import structlog
 
+from crashlab_cli.gates import gate_for
 from crashlab_cli.wiring import SERVICES, Configuration, Wired, wire
 from crashlab_gateway.server import http_server
-from crashlab_kit.admission import Gate, our_services
-from crashlab_kit.errors import StartupError
 from crashlab_kit.logs import configure_logs
 from crashlab_kit.probes import Probes, metrics_server
 from crashlab_kit.server import grpc_server
 from crashlab_kit.settings import host_port, is_loopback
 from crashlab_kit.tls import server_credentials
 from crashlab_kit.tracing import traces
-from crashlab_policy.teams import admitted_callers
 
 log = structlog.get_logger()
 
@@ -31,31 +29,6 @@ async def _welcome(wired: Wired, host: str, port: int) -> None:
         key = await accounts.create_key(await accounts.find_or_create(FIRST_ACCOUNT), "first key")
         print(f"A first API key for {FIRST_ACCOUNT}, shown once:", flush=True)
         print(f"  export CRASHLAB_API_KEY={key}", flush=True)
-
-
-def _gate(service: str, config: Configuration) -> Gate:
-    """Market and runs are for our own services alone. The policy is for other teams too."""
-    ours = our_services(config.trust)
-    if service == "policy":
-        gate = Gate(admitted_callers(config.policy.policy_callers_file, ours))
-    else:
-        gate = Gate([ours] if ours else [])
-
-    host = config.process.host
-    if service == "gateway" or is_loopback(host):
-        return gate
-    if not gate.is_open:
-        if config.trust.tls_cert_file is None:
-            log.warning("grpc_in_clear_text", service=service, fix="Set --tls-cert-file.")
-    elif service == "policy" or config.trust.allow_unauthenticated:
-        log.warning("grpc_open_to_anyone", service=service, fix="Set CRASHLAB_SERVICE_TOKEN.")
-    else:
-        raise StartupError(
-            f"The {service} service will not listen on {host} without a credential. Give every "
-            "service the same CRASHLAB_SERVICE_TOKEN, or use mutual TLS with --service-names. "
-            "If the network already keeps others out, pass --allow-unauthenticated."
-        )
-    return gate
 
 
 def _stop_signals() -> asyncio.Queue[signal.Signals]:
@@ -72,7 +45,7 @@ async def serve(names: Collection[str], config: Configuration) -> None:
     # Together, the services offer only the policy over gRPC: the others are no one else's business.
     together = set(names) == set(SERVICES)
     on_grpc = "policy" if together else next(iter(names))
-    gate, tls, probes = _gate(on_grpc, config), server_credentials(config.trust), Probes()
+    gate, tls, probes = gate_for(on_grpc, config), server_credentials(config.trust), Probes()
 
     async with AsyncExitStack() as stack:
         stack.enter_context(traces("crashlab" if together else f"crashlab-{on_grpc}"))

@@ -12,6 +12,7 @@ from crashlab_kit.channels import Channel, local_channel, ping, remote_channel
 from crashlab_kit.clock import Clock, wall_clock_ms
 from crashlab_kit.errors import StartupError
 from crashlab_kit.readiness import Readiness
+from crashlab_kit.repeats import EffectOf, no_effect
 from crashlab_kit.rpc import Service
 from crashlab_kit.settings import ProcessSettings, TrustSettings
 from crashlab_market.service import MarketService, open_market
@@ -19,6 +20,7 @@ from crashlab_market.settings import MarketSettings
 from crashlab_policy.named import NamedPolicies
 from crashlab_policy.service import PolicyService
 from crashlab_policy.settings import PolicySettings
+from crashlab_runs.effects import effect_of
 from crashlab_runs.service import RunService
 from crashlab_runs.settings import RunsSettings
 from crashlab_runs.store.accounts import Accounts
@@ -31,15 +33,14 @@ SERVICES = ("policy", "market", "runs", "gateway")
 class _Peer:
     service: type[Service]
     deadline_s: float
-    pure: bool
-    """Its calls change nothing, so one that got no answer may go to another replica."""
+    effect_of: EffectOf
 
 
 # A caller outwaits its callees, so that their failure is on the record before anyone is told.
 _PEERS = {
-    "policy": _Peer(PolicyService, deadline_s=5, pure=True),
-    "market": _Peer(MarketService, deadline_s=45, pure=True),
-    "runs": _Peer(RunService, deadline_s=60, pure=False),
+    "policy": _Peer(PolicyService, deadline_s=5, effect_of=no_effect),
+    "market": _Peer(MarketService, deadline_s=45, effect_of=no_effect),
+    "runs": _Peer(RunService, deadline_s=60, effect_of=effect_of),
 }
 
 
@@ -81,7 +82,7 @@ async def wire(
                 raise StartupError(f"Say where the {name} service is: --{name}-addr HOST:PORT.")
             remote = await stack.enter_async_context(
                 remote_channel(
-                    name, address, deadline_s=peer.deadline_s, pure=peer.pure, trust=config.trust
+                    name, address, peer.effect_of, deadline_s=peer.deadline_s, trust=config.trust
                 )
             )
             wired.readiness.depend_on(name, partial(ping, remote, peer.service.descriptor))

@@ -6,10 +6,10 @@ made, neither side changes its messages: in one process they are not copied.
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import ExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import grpc
 import structlog
@@ -18,11 +18,12 @@ from google.protobuf.message import Message
 from opentelemetry import propagate
 
 from crashlab_kit.capacity import Capacity, Overloaded
-from crashlab_kit.errors import CODE_METADATA_KEY, CODES, Code, ServiceError
+from crashlab_kit.errors import CODE_METADATA_KEY, CODES, ServiceError
+from crashlab_kit.repeats import EffectOf, Unanswered, Unsent, may_repeat
 from crashlab_kit.replicas import Replica, Replicas, Resolver, parse_addresses, system_resolver
 from crashlab_kit.rpc import SHED_METADATA_KEY, Service, methods_of
 from crashlab_kit.settings import ProcessSettings, TrustSettings
-from crashlab_kit.tls import channel_credentials
+from crashlab_kit.tls import client_files
 
 log = structlog.get_logger()
 
@@ -30,69 +31,86 @@ Channel = grpc.aio.Channel
 Unary = Callable[[Message], Awaitable[Message]]
 Stream = Callable[[Message], AsyncIterator[Message]]
 
+T = TypeVar("T")
+
 _MAX_ATTEMPTS = 3
-
-
-def _unavailable(peer: str) -> ServiceError:
-    return ServiceError(Code.UNAVAILABLE, f"The {peer} service did not answer. Try again shortly.")
+_NO_CONNECTION = "failed to connect to all addresses"
+"""How gRPC begins the details of a call that it never sent. It has no status for that."""
 
 
 @dataclass(frozen=True)
 class _Remote:
     peer: str
     replicas: Replicas
+    effect_of: EffectOf
     deadline_s: float
-    pure: bool
     credential: dict[str, str]
 
     def unary_unary(self, path: str, **codecs: Any) -> Unary:
         async def call(request: Message) -> Message:
-            until_s, metadata = time.monotonic() + self.deadline_s, self._metadata()
-            failure, tried = None, list[Replica]()
-            while len(tried) < _MAX_ATTEMPTS and (replica := self.replicas.pick(tried)):
-                tried.append(replica)
+            async def attempt(replica: Replica, timeout_s: float) -> Message:
                 rpc = replica.channel.unary_unary(path, **codecs)
-                try:
-                    timeout_s = until_s - time.monotonic()
-                    return cast(Message, await rpc(request, timeout=timeout_s, metadata=metadata))
-                except grpc.aio.AioRpcError as error:
-                    failure = self._translated(error, replica)
-                if not self._may_repeat(failure) or time.monotonic() >= until_s:
-                    break
-            raise failure or _unavailable(self.peer)
+                with self._translating(replica):
+                    response = await rpc(request, timeout=timeout_s, metadata=self._metadata())
+                return cast(Message, response)
+
+            return await self._on_some_replica(request, attempt)
 
         return call
 
     def unary_stream(self, path: str, **codecs: Any) -> Stream:
         async def call(request: Message) -> AsyncIterator[Message]:
-            if (replica := self.replicas.pick()) is None:
-                raise _unavailable(self.peer)
-            rpc = replica.channel.unary_stream(path, **codecs)
-            responses = rpc(request, metadata=self._metadata())
-            try:
+            async def begin(replica: Replica, timeout_s: float) -> tuple[Replica, Any, object]:
+                rpc = replica.channel.unary_stream(path, **codecs)
+                responses = rpc(request, metadata=self._metadata())
+                begun.callback(responses.cancel)
                 # A stream may last as long as a run, so only its first message has a deadline.
-                async with asyncio.timeout(self.deadline_s):
-                    response = await responses.read()
+                with self._translating(replica):
+                    return replica, responses, await asyncio.wait_for(responses.read(), timeout_s)
+
+            with ExitStack() as begun:
+                replica, responses, response = await self._on_some_replica(request, begin)
                 while isinstance(response, Message):
                     yield response
-                    response = await responses.read()
-            except TimeoutError as error:
-                raise _unavailable(self.peer) from error
-            except grpc.aio.AioRpcError as error:
-                raise self._translated(error, replica) from error
-            except asyncio.CancelledError as error:
-                # Closing a retired replica's channel cancels its streams, though not their readers.
-                if (reader := asyncio.current_task()) and not reader.cancelling():
-                    raise _unavailable(self.peer) from error
-                raise
-            finally:
-                responses.cancel()
+                    with self._translating(replica):
+                        response = await responses.read()
 
         return call
 
-    def _may_repeat(self, failure: ServiceError) -> bool:
-        """A call that got no answer may have taken effect all the same, unless it has none."""
-        return isinstance(failure, Overloaded) or (self.pure and failure.code is Code.UNAVAILABLE)
+    async def _on_some_replica(
+        self, request: Message, attempt: Callable[[Replica, float], Awaitable[T]]
+    ) -> T:
+        """All attempts share one deadline, and no replica gets two."""
+        until_s, tried = time.monotonic() + self.deadline_s, list[Replica]()
+        failure: ServiceError = Unsent(self.peer)
+        for _ in range(_MAX_ATTEMPTS):
+            if isinstance(failure, Unanswered):
+                await self.replicas.await_reconnection(tried, until_s)
+            if (replica := self.replicas.pick(tried)) is None:
+                break
+            tried.append(replica)
+            try:
+                return await attempt(replica, until_s - time.monotonic())
+            except ServiceError as error:
+                if not may_repeat(error, self.effect_of(request)) or time.monotonic() >= until_s:
+                    raise
+                # What a replica said tells more than another's being out of reach.
+                failure = failure if isinstance(error, Unsent) else error
+        raise failure
+
+    @contextmanager
+    def _translating(self, replica: Replica) -> Iterator[None]:
+        try:
+            yield
+        except grpc.aio.AioRpcError as error:
+            raise self._translated(error, replica) from error
+        except TimeoutError as error:
+            raise Unanswered(self.peer) from error
+        except asyncio.CancelledError as error:
+            # Closing a retired replica's channel cancels its calls, though not their callers.
+            if (caller := asyncio.current_task()) and not caller.cancelling():
+                raise Unanswered(self.peer) from error
+            raise
 
     def _metadata(self) -> tuple[tuple[str, str], ...]:
         carrier = self.credential.copy()
@@ -107,7 +125,8 @@ class _Remote:
             return ServiceError(code, error.details() or "")
         cause = f"{error.code().name}: {error.details()}"
         log.warning("call_failed", peer=self.peer, address=replica.target, cause=cause)
-        return _unavailable(self.peer)
+        unsent = (error.details() or "").startswith(_NO_CONNECTION)
+        return Unsent(self.peer) if unsent else Unanswered(self.peer)
 
 
 class _Local:
@@ -126,7 +145,7 @@ class _Local:
                 async with asyncio.timeout(self._deadline_s):
                     return await method.unary(request, None)
             except TimeoutError as error:
-                raise _unavailable(self._peer) from error
+                raise Unanswered(self._peer) from error
 
         return call
 
@@ -139,21 +158,21 @@ class _Local:
 async def remote_channel(
     peer: str,
     addresses: str,
+    effect_of: EffectOf,
     *,
     deadline_s: float,
-    pure: bool = False,
     trust: TrustSettings | None = None,
     resolve: Resolver = system_resolver,
 ) -> AsyncIterator[Channel]:
-    """A channel to every replica at the addresses. A pure peer's calls change nothing."""
+    """A channel to every replica at the addresses."""
     trust = trust or TrustSettings()
     tokens = trust.service_tokens
     credential = {"authorization": f"Bearer {tokens[0]}"} if tokens else {}
     replicas = Replicas(
-        peer, parse_addresses(peer, addresses), channel_credentials(trust), resolve, deadline_s
+        peer, parse_addresses(peer, addresses), client_files(trust), resolve, deadline_s
     )
     async with replicas.connected():
-        yield cast(Channel, _Remote(peer, replicas, deadline_s, pure, credential))
+        yield cast(Channel, _Remote(peer, replicas, effect_of, deadline_s, credential))
 
 
 def local_channel(
@@ -170,4 +189,4 @@ async def ping(channel: Channel, service: ServiceDescriptor) -> None:
         for replica in sorted(remote.replicas.all, key=lambda each: each.state):
             if await replica.is_whole(service.full_name):
                 return
-        raise _unavailable(remote.peer)
+        raise Unanswered(remote.peer)

@@ -6,7 +6,9 @@ added replica, and in a rolling restart it fails calls once all that it knows ar
 
 import asyncio
 import itertools
+import math
 import socket
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager, suppress
 from enum import IntEnum
@@ -21,6 +23,7 @@ from crashlab_kit import health
 from crashlab_kit.errors import MAX_MESSAGE_CHARS, StartupError
 from crashlab_kit.settings import host_port, listed
 from crashlab_kit.text import quoted
+from crashlab_kit.tls import PemFiles, Pems, channel_credentials
 
 log = structlog.get_logger()
 
@@ -30,6 +33,7 @@ Resolver = Callable[[str], Awaitable[Collection[str]]]
 _LOOKUP_EVERY_S = 2
 _FIRST_CONTACT_S = 2
 _REWATCH_AFTER_S = 0.1
+_RECONNECT_WITHIN_S = 2
 _OPTIONS = [
     # A report holds up to 10,000 events.
     ("grpc.max_receive_message_length", 256 * 2**20),
@@ -79,19 +83,20 @@ class State(IntEnum):
 
 
 class Replica:
-    def __init__(
-        self, peer: str, address: Address, ip: str, credentials: grpc.ChannelCredentials | None
-    ) -> None:
+    def __init__(self, peer: str, address: Address, ip: str, pems: Pems | None) -> None:
         self.peer = peer
         self.target = host_port(ip, address.port)
+        self.pems = pems
         self.state = State.UNREACHABLE
+        self.lost_at_s = -math.inf
+        """Infinite while it can be reached."""
         self.contacted = asyncio.Event()
         # Its certificate must be for the name that we were given, not for what that resolved to.
         options = [*_OPTIONS, ("grpc.default_authority", host_port(*address))]
         target = f"{'ipv6' if ':' in ip else 'ipv4'}:{self.target}"
         self.channel = (
-            grpc.aio.secure_channel(target, credentials, options)
-            if credentials
+            grpc.aio.secure_channel(target, channel_credentials(pems), options)
+            if pems
             else grpc.aio.insecure_channel(target, options)
         )
 
@@ -131,6 +136,8 @@ class Replica:
             name = state.name.lower()
             log.info("replica", peer=self.peer, address=self.target, state=name, **details)
         self.state = state
+        reached = state is not State.UNREACHABLE
+        self.lost_at_s = math.inf if reached else min(self.lost_at_s, time.monotonic())
         self.contacted.set()
 
 
@@ -139,12 +146,12 @@ class Replicas:
         self,
         peer: str,
         addresses: Collection[Address],
-        credentials: grpc.ChannelCredentials | None,
+        tls: PemFiles | None,
         resolve: Resolver,
         linger_s: float,
     ) -> None:
         self._peer = peer
-        self._credentials = credentials
+        self._tls = tls
         self._resolve = resolve
         self._linger_s = linger_s
         self._by_address: dict[Address, dict[str, Replica]] = {each: {} for each in addresses}
@@ -159,6 +166,18 @@ class Replicas:
         best_state = min(each.state for each in untried)
         best = [each for each in untried if each.state == best_state]
         return best[next(self._turns) % len(best)]
+
+    async def await_reconnection(self, tried: Collection[Replica], until_s: float) -> None:
+        """One replica may die just as another is back, before we have connected to that one.
+
+        A peer that has been gone for longer is not waited for, so that calls do not pile up.
+        """
+        lost_at_s = max((each.lost_at_s for each in self.all), default=-math.inf)
+        until_s = min(until_s, min(lost_at_s, time.monotonic()) + _RECONNECT_WITHIN_S)
+        while time.monotonic() < until_s:
+            if {each.state for each in self.all if each not in tried} != {State.UNREACHABLE}:
+                return
+            await asyncio.sleep(_REWATCH_AFTER_S)
 
     @asynccontextmanager
     async def connected(self) -> AsyncIterator[None]:
@@ -185,6 +204,9 @@ class Replicas:
             await self._look_up()
 
     async def _look_up(self) -> None:
+        if self._tls:
+            self._tls.renewed()
+        pems = self._tls.pems if self._tls else None
         for address, known in self._by_address.items():
             try:
                 ips = await self._resolve(address.host)
@@ -192,12 +214,13 @@ class Replicas:
                 # What was known stays in use: DNS may be all that is down.
                 log.warning("lookup_failed", peer=self._peer, host=address.host, cause=str(error))
                 continue
-            for ip in known.keys() - ips:
+            # A channel keeps the certificates that it was made with, so a renewal replaces it.
+            for ip in [ip for ip, each in known.items() if ip not in ips or each.pems != pems]:
                 gone = known.pop(ip)
                 self._tasks[gone].cancel()
                 self._tasks[gone] = asyncio.create_task(self._retire(gone))
             for ip in set(ips) - known.keys():
-                known[ip] = new = Replica(self._peer, address, ip, self._credentials)
+                known[ip] = new = Replica(self._peer, address, ip, pems)
                 self._tasks[new] = asyncio.create_task(new.watch())
             self.all = [each for group in self._by_address.values() for each in group.values()]
 

@@ -1,14 +1,26 @@
-"""gRPC's credentials from PEM files. They are tried first, as gRPC never says what is wrong."""
+"""gRPC's credentials from PEM files, which may be renewed while the process runs."""
 
 import ssl
 from pathlib import Path
+from typing import NamedTuple
 
 import grpc
+import structlog
 
 from crashlab_kit.errors import StartupError
 from crashlab_kit.settings import TrustSettings
 
+log = structlog.get_logger()
 
+
+class Pems(NamedTuple):
+    key: bytes | None = None
+    chain: bytes | None = None
+    authorities: bytes | None = None
+    """Those that the other end's certificate must come from."""
+
+
+# The files are tried with `ssl` first, as gRPC never says what is wrong with them.
 def _authorities(path: Path, flag: str) -> bytes:
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
@@ -17,10 +29,7 @@ def _authorities(path: Path, flag: str) -> bytes:
         raise StartupError(f"{flag}: cannot read PEM certificates from {path}: {error}") from error
 
 
-def _key_and_chain(trust: TrustSettings) -> tuple[bytes, bytes] | None:
-    key, chain = trust.tls_key_file, trust.tls_cert_file
-    if key is None or chain is None:
-        return None
+def _key_and_chain(key: Path, chain: Path) -> tuple[bytes, bytes]:
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(chain, key, password="")
         return key.read_bytes(), chain.read_bytes()
@@ -31,18 +40,65 @@ def _key_and_chain(trust: TrustSettings) -> tuple[bytes, bytes] | None:
         ) from error
 
 
+def _stamp(path: Path) -> tuple[int, int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_size
+
+
+class PemFiles:
+    """Bad files stop the start. Later they are passed over: a renewal may be half written."""
+
+    def __init__(self, trust: TrustSettings, authorities: Path | None, flag: str) -> None:
+        self._paths = trust.tls_key_file, trust.tls_cert_file, authorities
+        self._flag = flag
+        self._seen = self._stamps()
+        self.pems = self._read()
+
+    def renewed(self) -> bool:
+        """Takes up files that have changed, and says whether it did."""
+        before, self._seen = self._seen, self._stamps()
+        if self._seen == before:
+            return False
+        try:
+            self.pems = self._read()
+        except StartupError as error:
+            log.warning("certificates_not_renewed", cause=str(error))
+            return False
+        log.info("certificates_renewed")
+        return True
+
+    def _stamps(self) -> list[object]:
+        return [_stamp(path) for path in self._paths if path]
+
+    def _read(self) -> Pems:
+        key, chain, authorities = self._paths
+        own = Pems(*_key_and_chain(key, chain)) if key and chain else Pems()
+        trusted = _authorities(authorities, self._flag) if authorities else None
+        return own._replace(authorities=trusted)
+
+
 def server_credentials(trust: TrustSettings) -> grpc.ServerCredentials | None:
-    if (pair := _key_and_chain(trust)) is None:
+    if trust.tls_cert_file is None:
         return None
-    path = trust.tls_client_ca_file
-    authorities = _authorities(path, "--tls-client-ca-file") if path else None
-    return grpc.ssl_server_credentials([pair], authorities, require_client_auth=bool(authorities))
+    files = PemFiles(trust, trust.tls_client_ca_file, "--tls-client-ca-file")
+
+    def current() -> grpc.ServerCertificateConfiguration:
+        key, chain, authorities = files.pems
+        return grpc.ssl_server_certificate_configuration([(key or b"", chain or b"")], authorities)
+
+    def before_handshake() -> grpc.ServerCertificateConfiguration | None:
+        return current() if files.renewed() else None
+
+    mutual = trust.tls_client_ca_file is not None
+    return grpc.dynamic_ssl_server_credentials(current(), before_handshake, mutual)  # type: ignore[arg-type]
 
 
-def channel_credentials(trust: TrustSettings) -> grpc.ChannelCredentials | None:
-    if trust.tls_ca_file is None:
-        return None
-    key, chain = _key_and_chain(trust) or (None, None)
-    return grpc.ssl_channel_credentials(
-        _authorities(trust.tls_ca_file, "--tls-ca-file"), key, chain
-    )
+def client_files(trust: TrustSettings) -> PemFiles | None:
+    return PemFiles(trust, trust.tls_ca_file, "--tls-ca-file") if trust.tls_ca_file else None
+
+
+def channel_credentials(pems: Pems) -> grpc.ChannelCredentials:
+    return grpc.ssl_channel_credentials(pems.authorities, pems.key, pems.chain)
