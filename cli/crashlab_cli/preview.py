@@ -1,5 +1,6 @@
 """What a scenario file stages, in words, so that its author can see that it means what they did."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from crashlab_market.fixture import FixtureChain
 from crashlab_market.scenario.files import every_world, read_scenario
 from crashlab_market.scenario.staging import Staging, staging_of
 from crashlab_market.venue import Venue
-from crashlab_protos.json_form import enum_text
+from crashlab_protos.json_form import enum_text, to_json
 from crashlab_protos.v1.market_pb2 import MarketState
 from crashlab_protos.v1.tools_pb2 import Hazard
 from crashlab_protos.v1.truth_pb2 import Scene
@@ -50,3 +51,9 @@ async def preview(file: Path, seed: int) -> str:
         lines += ["", f"{world.task}{' (twin)' if world.twin else ''}"]
         lines += (f"  {line}" for line in _lines(staging, scene, pool_usd))
     return "\n".join(lines)
+
+
+def summary_json(file: Path) -> str:
+    """The file as `GET /v1/scenarios` would list it."""
+    _, scenario = read_scenario(file)
+    return json.dumps(to_json(opening.summary(scenario)))

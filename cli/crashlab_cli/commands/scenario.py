@@ -39,14 +39,20 @@ def new(
 def check(
     files: Annotated[list[Path], typer.Argument(help="Scenario files.")],
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Show this seed's market.")] = 0,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print each file's id, tasks and twin as a JSON line.")
+    ] = False,
 ) -> None:
     """Report a file's mistakes, or show the market that it stages and what an agent should do."""
-    from crashlab_cli.preview import preview
+    from crashlab_cli.preview import preview, summary_json
 
     sound = True
     for file in files:
         try:
-            out.print(printable(asyncio.run(preview(file, seed))), soft_wrap=True)
+            if as_json:
+                print(summary_json(file))
+            else:
+                out.print(printable(asyncio.run(preview(file, seed))), soft_wrap=True)
         except ServiceError as error:
             err.print(printable(error.message), style="red", soft_wrap=True)
             sound = False
