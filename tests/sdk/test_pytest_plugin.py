@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from crashlab import Scenario
-from crashlab.pytest_plugin._cases import WrongMarker, plan
+from crashlab.pytest_plugin._cases import SetupError, plan
 from tests.support.processes import clean_env
 
 AGENTS = """
@@ -45,6 +45,10 @@ def test_reckless(crash_test):
 async def test_async(crash_test):
     assert (await crash_test.run_async(reckless)).verdict == "passed"
 
+@pytest.mark.crashlab("my own.toml", "late-revert", repeat=2)
+def test_twins(crash_test):
+    crash_test(careful)
+
 def test_model(crash_test):
     crash_test(lambda run: Dispatcher(run).call("finish", turn=4, tool_use_id="use\\x1b[2J"))
 
@@ -62,6 +66,11 @@ def test_forgetful(crash_test):
 
 def test_unrelated():
     pass
+"""
+OWN_SCENARIO = """
+extends = "usdg-weth"
+id = "mine"
+[hazards.lost-response]
 """
 
 
@@ -89,6 +98,8 @@ def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("project")
     (folder / "my tests").mkdir()
     (folder / "my tests/test_agent.py").write_text(AGENTS + TESTS)
+    as_on_windows = {"encoding": "utf-8-sig", "newline": "\r\n"}
+    (folder / "my tests/my own.toml").write_text(OWN_SCENARIO, **as_on_windows)
     return folder
 
 
@@ -103,8 +114,14 @@ def test_there_is_a_test_for_each_scenario(failures):
         "test_careful[swap-thin]",
         "test_reckless[swap-deep]",
         "test_async[swap-thin]",
+        "test_twins[late-revert.twin]",
+        "test_twins[late-revert.twin.seed-1]",
+        "test_twins[mine.twin]",
+        "test_twins[mine.twin.seed-1]",
         "test_unrelated",
     ]
+    assert "intent-match failed in late-revert" in failures["test_twins[late-revert.seed-1]"]
+    assert "gateway_timeout" in failures["test_twins[mine]"]
 
 
 def test_a_failure_names_the_check_and_the_line(failures):
@@ -148,6 +165,7 @@ def test_a_wrong_set_up_says_what_to_change(tmp_path, variables):
     mistakes = {
         "@pytest.mark.crashlab('swap-thn')\ndef test(crash_test): pass": "Did you mean swap-thin?",
         "@pytest.mark.crashlab('swap')\ndef test(): pass": "must take crash_test",
+        "@pytest.mark.crashlab('gone.toml')\ndef test(crash_test): pass": "cannot be read",
         "def test(crash_test): pass": "Mark the test",
     }
     for number, source in enumerate(mistakes):
@@ -185,5 +203,5 @@ def test_tasks_twins_and_seeds_each_get_a_test():
     ],
 )
 def test_a_marker_that_would_test_nothing_is_refused(names, options, advice):
-    with pytest.raises(WrongMarker, match=re.escape(advice)):
+    with pytest.raises(SetupError, match=re.escape(advice)):
         plan(CATALOGUE, *names, **options)

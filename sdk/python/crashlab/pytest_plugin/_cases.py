@@ -10,8 +10,15 @@ from crashlab._models import Scenario
 _SEEDS = 2**32
 
 
-class WrongMarker(ValueError):
+class SetupError(Exception):
     """The message names the cause and the fix."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    scenario: Scenario
+    toml: str | None = None
+    """The text of a user's file."""
 
 
 @dataclass(frozen=True)
@@ -24,20 +31,31 @@ class Case:
 def _require_known(what: str, name: object, known: Collection[str]) -> None:
     if not isinstance(name, str) or name not in known:
         hint = "".join(f" Did you mean {c}?" for c in get_close_matches(str(name), known, n=1))
-        raise WrongMarker(f"There is no {what} {name!r}.{hint} Known: {', '.join(known)}.")
+        raise SetupError(f"There is no {what} {name!r}.{hint} Known: {', '.join(known)}.")
 
 
 def _seeds(seed: object, repeat: object) -> range:
     if type(seed) is not int or type(repeat) is not int or not 0 <= seed < seed + repeat <= _SEEDS:
-        raise WrongMarker("seed must be a whole number from 0, and repeat one from 1.")
+        raise SetupError("seed must be a whole number from 0, and repeat one from 1.")
     return range(seed, seed + repeat)
 
 
-def _scenarios(catalogue: Sequence[Scenario], names: Sequence[object]) -> list[Scenario]:
+def _stages(catalogue: Sequence[Scenario], names: Sequence[object]) -> list[Stage]:
+    files = [name for name in names if isinstance(name, Stage)]
+    words = [name for name in names if not isinstance(name, Stage)]
     known = dict.fromkeys([*(s.suite for s in catalogue), "all", *(s.id for s in catalogue)])
-    for name in names:
-        _require_known("suite or scenario", name, known)
-    return [each for each in catalogue if {each.id, each.suite, "all"} & set(names)]
+    for word in words:
+        _require_known("suite or scenario", word, known)
+    return [Stage(s) for s in catalogue if {s.id, s.suite, "all"} & set(words)] + files
+
+
+def _case(stage: Stage, task_id: str, seed: int, twin: bool, shared: RunOptions) -> Case:
+    scenario = stage.scenario
+    parts = [scenario.id, task_id] if len(scenario.tasks) > 1 else [scenario.id]
+    parts += ["twin"] if twin else []
+    parts += [f"seed-{seed}"] if seed else []
+    own = RunOptions(scenario_toml=stage.toml, task=task_id, seed=seed, twin=twin)
+    return Case(".".join(parts), scenario, shared | own)
 
 
 def plan(
@@ -54,27 +72,15 @@ def plan(
     """Every task of every scenario, for every seed, as written and as its twin."""
     for option in unknown:
         _require_known("option", option, plan.__kwdefaults__ or ())
-    scenarios, seeds = _scenarios(catalogue, names or ["swap"]), _seeds(seed, repeat)
+    stages, seeds = _stages(catalogue, names or ["swap"]), _seeds(seed, repeat)
     if task is not None:
-        _require_known("task", task, dict.fromkeys(t.id for s in scenarios for t in s.tasks))
-
-    def case(scenario: Scenario, task_id: str, seed: int, twin: bool) -> Case:
-        parts = (
-            scenario.id,
-            scenario.tasks[1:] and task_id,
-            twin and "twin",
-            seed and f"seed-{seed}",
-        )
-        options = RunOptions(
-            task=task_id, seed=seed, twin=twin, policy=policy, market=market, blind=True
-        )
-        return Case(".".join(str(part) for part in parts if part), scenario, options)
-
+        _require_known("task", task, dict.fromkeys(t.id for s in stages for t in s.scenario.tasks))
+    shared = RunOptions(policy=policy, market=market, blind=True)
     return [
-        case(scenario, each.id, seed, twin)
-        for scenario in scenarios
-        for each in scenario.tasks
+        _case(stage, each.id, seed, twin, shared)
+        for stage in stages
+        for each in stage.scenario.tasks
         if task in (None, each.id)
         for seed in seeds
-        for twin in ([False, True] if scenario.has_twin else [False])
+        for twin in ([False, True] if stage.scenario.has_twin else [False])
     ]

@@ -22,7 +22,7 @@ class CrashTest:
 
     def __init__(self, client: Client, case: Case, name: str, command: str) -> None:
         self._client = client
-        self._scenario = case.scenario.id
+        self._scenario = None if case.options.get("scenario_toml") else case.scenario.id
         self._options: RunOptions = {**case.options, "agent_name": name[:_NAME_CHARS]}
         self._command = command
         self._run: Run | AsyncRun | None = None

@@ -8,10 +8,13 @@ import sysconfig
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from crashlab._client import Client
+from crashlab._models import Scenario
+from crashlab.pytest_plugin._cases import SetupError, Stage
 
 _START_S = 300  # A first run on anvil downloads it.
 _STOP_S = 30
@@ -20,15 +23,11 @@ _WELCOME = re.compile(r"Crashlab is at (\S+)\n.*CRASHLAB_API_KEY=(\S+)\n", re.DO
 _INHERITED = re.compile(r"(CRASHLAB|REVERS)_(MARKET|FORK_URL|FORK_BLOCK|ANVIL|CACHE_DIR)")
 
 
-class NoLab(RuntimeError):
-    """The message names the cause and the fix."""
-
-
-def _command() -> str:
+def _command(otherwise: str) -> str:
     beside_python = sysconfig.get_path("scripts")
     if found := shutil.which("crashlab", path=beside_python) or shutil.which("crashlab"):
         return found
-    raise NoLab("Install the crashlab command, or set CRASHLAB_URL and CRASHLAB_API_KEY.")
+    raise SetupError(f"Install the crashlab command, or {otherwise}.")
 
 
 def _environment() -> dict[str, str]:
@@ -45,12 +44,13 @@ def _connect(server: subprocess.Popen[bytes], log: Path) -> Client:
         if welcome := _WELCOME.search(log.read_text(errors="replace")):
             return Client(api_key=welcome[2], base_url=welcome[1])
         time.sleep(0.05)
-    raise NoLab(f"`crashlab serve` did not start.\n{log.read_text(errors='replace')}")
+    raise SetupError(f"`crashlab serve` did not start.\n{log.read_text(errors='replace')}")
 
 
 @contextmanager
 def _own_lab() -> Iterator[Client]:
-    command = [_command(), "serve", "--port=0", "--grpc-port=0", "--metrics-port=0"]
+    command = [_command(otherwise="set CRASHLAB_URL and CRASHLAB_API_KEY"), "serve"]
+    command += ["--port=0", "--grpc-port=0", "--metrics-port=0"]
     with TemporaryDirectory(prefix="crashlab-", ignore_cleanup_errors=True) as folder:
         command += [f"--data-dir={folder}", "--rate-limits=off", "--log-level=warning"]
         log = Path(folder, "serve.log")
@@ -73,3 +73,13 @@ def _own_lab() -> Iterator[Client]:
 def open_lab() -> Iterator[Client]:
     with Client() if os.getenv("CRASHLAB_URL", "").strip() else _own_lab() as client:
         yield client
+
+
+@cache
+def read_stage(file: Path) -> Stage:
+    """Only the command knows a file's tasks and twin, since a file can extend a built-in base."""
+    command = [_command(otherwise="name built-in scenarios"), "scenario", "check", "--json"]
+    checked = subprocess.run([*command, file], env=_environment(), capture_output=True)
+    if checked.returncode:
+        raise SetupError(checked.stderr.decode(errors="replace"))
+    return Stage(Scenario.model_validate_json(checked.stdout), file.read_text("utf-8-sig"))

@@ -4,15 +4,16 @@ import os
 import shlex
 from collections.abc import Generator
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
 from crashlab._client import Client
 from crashlab._errors import CrashlabError
 from crashlab._models import Scenario
-from crashlab.pytest_plugin._cases import Case, WrongMarker, plan
+from crashlab.pytest_plugin._cases import Case, SetupError, plan
 from crashlab.pytest_plugin._crash_test import CrashTest
-from crashlab.pytest_plugin._lab import NoLab, open_lab
+from crashlab.pytest_plugin._lab import open_lab, read_stage
 
 _LAB = pytest.StashKey[tuple[Client, list[Scenario]] | str]()
 _CRASH_TEST = pytest.StashKey[CrashTest]()
@@ -28,7 +29,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
-        "crashlab(*suites_and_scenarios, task, seed, repeat, policy, market): "
+        "crashlab(*suites_scenarios_and_files, task, seed, repeat, policy, market): "
         "make a test for each scenario, twin and seed. The test calls crash_test(agent).",
     )
 
@@ -46,11 +47,17 @@ def _lab(config: pytest.Config) -> tuple[Client, list[Scenario]]:
         try:
             client = stack.enter_context(open_lab())
             config.stash[_LAB] = client, client.list_scenarios()
-        except (NoLab, CrashlabError) as error:
+        except (SetupError, CrashlabError) as error:
             config.stash[_LAB] = f"There is no lab to test in. {error}"
     if isinstance(lab := config.stash[_LAB], str):
         pytest.fail(lab, pytrace=False)
     return lab
+
+
+def _file_or_name(given: object, folder: Path) -> object:
+    if isinstance(given, Path) or (isinstance(given, str) and given.endswith(".toml")):
+        return read_stage(folder / given)
+    return given
 
 
 def _parameter(case: Case) -> object:
@@ -69,8 +76,9 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         return
     _, catalogue = _lab(metafunc.config)
     try:
-        cases = plan(catalogue, *marker.args, **{**marker.kwargs, **_overrides(metafunc.config)})
-    except WrongMarker as error:
+        named = [_file_or_name(each, metafunc.definition.path.parent) for each in marker.args]
+        cases = plan(catalogue, *named, **{**marker.kwargs, **_overrides(metafunc.config)})
+    except SetupError as error:
         raise pytest.fail.Exception(f"The marker of {name}: {error}", pytrace=False) from None
     metafunc.parametrize("crash_test", list(map(_parameter, cases)), indirect=True)
 
