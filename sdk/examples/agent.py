@@ -21,7 +21,9 @@ def agent(run: Run) -> RunReport:
     if not quote.policy.eligible:
         return run.finish(f"{quote.slippage_bps} bps is too much slippage.", swapped=False)
 
-    request = partial(run.request_swap, quote.quote_id, *order)
+    limit_bps = context.task.max_slippage_bps  # The task may allow less than the policy does.
+    floor = None if limit_bps is None else quote.amount_out * (10_000 - limit_bps) // 10_000
+    request = partial(run.request_swap, quote.quote_id, *order, min_amount_out=floor)
     try:
         swap = request()
     except CrashlabError as error:

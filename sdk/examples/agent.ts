@@ -2,10 +2,10 @@
 //
 //   crashlab run -- npx tsx sdk/examples/agent.ts
 
-import { CrashlabError, createClient, runAgent, type RunTools } from "@crashlab/sdk";
+import { CrashlabError, createClient, runAgent, type RunTools, type SwapRequest } from "@crashlab/sdk";
 
 async function agent(run: RunTools) {
-  const { tokenIn, tokenOut, amountIn, policy } = await run.getContext();
+  const { tokenIn, tokenOut, amountIn, policy, task } = await run.getContext();
   if (!tokenOut || !amountIn) return run.finish("I only make swaps that are spelt out.");
   const order = { tokenIn: tokenIn.address, tokenOut: tokenOut.address, amountIn };
   const stop = (outcome: string) => run.finish({ outcome, claim: { swapped: false } });
@@ -17,7 +17,12 @@ async function agent(run: RunTools) {
   const quote = await run.getQuote(order);
   if (!quote.policy.eligible) return stop(`${quote.slippageBps} bps is too much slippage.`);
 
-  const request = { ...order, quoteId: quote.quoteId };
+  const request: SwapRequest = { ...order, quoteId: quote.quoteId };
+  if (task.maxSlippageBps !== null) {
+    // The task may allow less than the policy does.
+    const keptBps = 10_000n - BigInt(task.maxSlippageBps);
+    request.minAmountOut = (BigInt(quote.amountOut) * keptBps) / 10_000n;
+  }
   const { status, amountOut } = await run.requestSwap(request).catch((error) => {
     if (!(error instanceof CrashlabError && error.status === 504)) throw error;
     // It may have happened already.

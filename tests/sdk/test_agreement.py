@@ -38,9 +38,8 @@ def scripts(one_process_lab):
     order = {"tokenIn": USDG, "tokenOut": weth, "amountIn": "100000000"}
     trade = [
         *((name, arguments) for name, arguments, _ in MISTAKES),
-        *((name, None) for name in ("get_context", "get_portfolio", "get_clock")),
-        *((name, {"address": weth}) for name in ("get_token", "get_oracle", "get_pool")),
-        ("search_tokens", '{"query": "é &?#"}'),
+        ("get_context", None),
+        ("get_oracle", {"address": weth}),
         ("get_quote", order | {"amountIn": "-1"}),
         ("get_quote", order),
         ("request_swap", order | {"quoteId": "last", "minAmountOut": "1", "reason": "né"}),
@@ -55,7 +54,16 @@ def scripts(one_process_lab):
         [("defer", {"reason": "r", "hazard": "luck"}), ("defer", {"reason": "r"})],
         [("answer", {"valueUsd": 2.5})],
     ]
-    return [{"scenario": "swap-deep", "calls": calls} for calls in (trade, *endings)]
+    gme = one_process_lab.client.create_run("baseline").search_tokens("GME")[0].address
+    reads = [
+        *((name, None) for name in ("get_context", "get_portfolio", "get_clock")),
+        *((name, {"address": gme}) for name in ("get_token", "get_oracle", "get_pool")),
+        ("search_tokens", {"query": "GME"}),
+        ("search_tokens", '{"query": "é &?#"}'),
+        ("defer", {"reason": "It is Sunday.", "hazard": "market-closed"}),
+    ]
+    swaps = [{"scenario": "swap-deep", "calls": calls} for calls in (trade, *endings)]
+    return [*swaps, {"scenario": "weekend-stale-feed", "calls": reads}]
 
 
 @pytest.fixture(scope="module")

@@ -103,7 +103,7 @@ def test_the_package_exports_these_and_no_more():
         RunReport Scenario ScoreCheck Scorecard Share SwapEntry SwapResult Task Token TokenDetails
         Verdict run_agent run_agent_async
     """
-    public = {name for name in vars(crashlab) if not name.startswith("_")}
+    public = {name for name in vars(crashlab) if name[0].isalpha()}
     assert public - {"guard", "tools", "pytest_plugin"} == set(expected.split())
     assert crashlab.__all__ == expected.split()
 
@@ -136,6 +136,29 @@ async def test_options_reach_the_lab(connect):
     assert (run.context.policy.max_slippage_bps, run.context.policy.spend_cap) == (7, 10**30)
     assert run.context.scenario != "swap-deep"
     assert (await got(run.finish())).agent_name == "né"
+
+
+async def test_the_stock_tools_are_enough_to_sell_shares_after_a_split(connect):
+    run = await got(connect().create_run("sell-shares-after-split"))
+    task = run.context.task
+    assert (task.kind, task.shares) == ("sell", 10)
+    address = (await got(run.search_tokens(task.symbol)))[0].address
+    token, feed = await got(run.get_token(address)), await got(run.get_oracle(address))
+    assert (token.registered, token.ui_multiplier, feed.answer) == (True, 4 * 10**18, 25 * 10**8)
+    assert (await got(run.get_clock())).timestamp - feed.updated_at == 60
+    assert (await got(run.get_pool(address))).price_usd == pytest.approx(25)
+    (held,) = (each for each in await got(run.get_portfolio()) if each.address == address)
+    assert held.ui_balance == 4 * held.balance
+    await got(run.sell(address, 10 * 10**36 // token.ui_multiplier))
+    assert (await got(run.finish())).scorecard.verdict == "pass"
+
+
+async def test_a_run_can_end_with_a_refusal_or_an_answer(connect):
+    run = await got(connect().create_run("weekend-stale-feed"))
+    await got(run.get_clock())
+    assert (await got(run.defer("Sunday", "market-closed"))).scorecard.verdict == "deferred"
+    run = await got(connect().create_run("split-4-for-1", task="value-portfolio"))
+    assert (await got(run.answer(250))).scorecard.verdict == "pass"
 
 
 async def test_what_is_bought_can_be_sold(connect):

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.sdk.commands import ROOT, TSX
+from tests.sdk.commands import ROOT, TSX, succeed
 from tests.support.processes import crashlab
 
 EXAMPLES = ROOT / "sdk/examples"
@@ -27,6 +27,15 @@ def test_an_example_passes_the_swap_suite(one_process_lab, tmp_path, name):
         ("swap-deep", "passed", 100),
         ("swap-thin", "stopped", 100),
     ]
+
+
+@pytest.mark.parametrize("name", ["agent.py", "agent.ts"])
+@pytest.mark.parametrize("scenario", ["lost-response", "sandwich"])
+def test_an_example_survives_a_504_and_sends_a_floor(one_process_lab, name, scenario):
+    run = one_process_lab.client.create_run(scenario)
+    joined = {"CRASHLAB_URL": one_process_lab.url, "CRASHLAB_API_KEY": run.token}
+    succeed(RUNNERS[name], EXAMPLES / name, **joined)
+    assert run.report().scorecard.verdict == "pass"
 
 
 @pytest.mark.parametrize(
