@@ -83,7 +83,9 @@ def test_a_timeout_after_an_outage_is_not_the_agents_fault(replicas, postgres):
     sql(postgres.url(database_of(servers[0].variables["CRASHLAB_DATABASE_URL"])), overdue)
 
     assert scorecard_at_timeout(cut_off) == ("error", "lab")
-    assert scorecard_at_timeout(lab.open(policy={"deadlineSeconds": 1})) == ("fail", None)
+    # Once every replica has noticed that the outage is over, silence counts again.
+    brief = {"deadlineSeconds": 1}
+    eventually(lambda: scorecard_at_timeout(lab.open(policy=brief)) == ("fail", None))
 
 
 def test_crashes_under_load_lose_no_swap_and_double_none(replicas, postgres):
