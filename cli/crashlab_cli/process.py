@@ -9,7 +9,6 @@ import structlog
 
 from crashlab_cli.gates import gate_for
 from crashlab_cli.wiring import SERVICES, Configuration, Wired, wire
-from crashlab_gateway.server import http_server
 from crashlab_kit.logs import configure_logs
 from crashlab_kit.probes import Probes, metrics_server
 from crashlab_kit.server import grpc_server
@@ -59,6 +58,8 @@ async def serve(names: Collection[str], config: Configuration) -> None:
                 )
             )
         if wired.gateway:
+            from crashlab_gateway.server import http_server
+
             ports["http"] = await stack.enter_async_context(http_server(wired.gateway, process))
             await _welcome(wired, process.host, ports["http"])
         probes.readiness = wired.readiness

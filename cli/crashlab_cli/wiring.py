@@ -1,11 +1,14 @@
-"""Putting services into a process. A peer that runs here is called without a socket."""
+"""Putting services into a process. A peer that runs here is called without a socket.
+
+A service's code is imported only if it runs here: most of a start is spent on imports.
+"""
 
 from collections.abc import AsyncIterator, Collection
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from typing import TYPE_CHECKING
 
-from crashlab_gateway.gateway import Gateway
 from crashlab_gateway.settings import GatewaySettings
 from crashlab_kit.capacity import Capacity
 from crashlab_kit.channels import Channel, local_channel, ping, remote_channel
@@ -15,32 +18,32 @@ from crashlab_kit.readiness import Readiness
 from crashlab_kit.repeats import EffectOf, no_effect
 from crashlab_kit.rpc import Service
 from crashlab_kit.settings import ProcessSettings, TrustSettings
-from crashlab_market.service import MarketService, open_market
 from crashlab_market.settings import MarketSettings
 from crashlab_policy.named import NamedPolicies
 from crashlab_policy.service import PolicyService
 from crashlab_policy.settings import PolicySettings
 from crashlab_runs.effects import effect_of
-from crashlab_runs.service import RunService
 from crashlab_runs.settings import RunsSettings
-from crashlab_runs.store.accounts import Accounts
-from crashlab_runs.store.database import open_database
+
+if TYPE_CHECKING:
+    from crashlab_gateway.gateway import Gateway
+    from crashlab_runs.store.accounts import Accounts
 
 SERVICES = ("policy", "market", "runs", "gateway")
 
 
 @dataclass(frozen=True)
 class _Peer:
-    service: type[Service]
+    service: str
     deadline_s: float
     effect_of: EffectOf
 
 
 # A caller outwaits its callees, so that their failure is on the record before anyone is told.
 _PEERS = {
-    "policy": _Peer(PolicyService, deadline_s=5, effect_of=no_effect),
-    "market": _Peer(MarketService, deadline_s=45, effect_of=no_effect),
-    "runs": _Peer(RunService, deadline_s=60, effect_of=effect_of),
+    "policy": _Peer("crashlab.v1.PolicyService", deadline_s=5, effect_of=no_effect),
+    "market": _Peer("crashlab.v1.MarketService", deadline_s=45, effect_of=no_effect),
+    "runs": _Peer("crashlab.v1.RunService", deadline_s=60, effect_of=effect_of),
 }
 
 
@@ -60,8 +63,8 @@ class Wired:
 
     services: dict[str, list[Service]] = field(default_factory=dict)
     readiness: Readiness = field(default_factory=Readiness)
-    gateway: Gateway | None = None
-    accounts: Accounts | None = None
+    gateway: "Gateway | None" = None
+    accounts: "Accounts | None" = None
 
 
 @asynccontextmanager
@@ -85,14 +88,20 @@ async def wire(
                     name, address, peer.effect_of, deadline_s=peer.deadline_s, trust=config.trust
                 )
             )
-            wired.readiness.depend_on(name, partial(ping, remote, peer.service.descriptor))
+            wired.readiness.depend_on(name, partial(ping, remote, peer.service))
             return remote
 
         if "policy" in names:
             wired.services["policy"] = [PolicyService(NamedPolicies.load(config.policy))]
         if "market" in names:
+            from crashlab_market.service import open_market
+
             wired.services["market"] = [await stack.enter_async_context(open_market(config.market))]
         if "runs" in names:
+            from crashlab_runs.service import RunService
+            from crashlab_runs.store.accounts import Accounts
+            from crashlab_runs.store.database import open_database
+
             database = stack.enter_context(open_database(config.runs))
             wired.readiness.depend_on("database", database.ping, vital=True)
             market = await channel("market", config.runs.market_addr)
@@ -103,6 +112,8 @@ async def wire(
             wired.services["runs"] = [runs]
             wired.accounts = Accounts(database, clock)
         if "gateway" in names:
+            from crashlab_gateway.gateway import Gateway
+
             to_runs = await channel("runs", config.gateway.runs_addr)
             capacity = Capacity("gateway", config.process)
             wired.gateway = Gateway(config.gateway, to_runs, wired.readiness, capacity)

@@ -13,7 +13,6 @@ from typing import Any, TypeVar, cast
 
 import grpc
 import structlog
-from google.protobuf.descriptor import ServiceDescriptor
 from google.protobuf.message import Message
 from opentelemetry import propagate
 
@@ -182,11 +181,11 @@ def local_channel(
     return cast(Channel, _Local(peer, services, deadline_s, capacity))
 
 
-async def ping(channel: Channel, service: ServiceDescriptor) -> None:
+async def ping(channel: Channel, service_name: str) -> None:
     """Raises `unavailable` unless a replica has all that it needs. A peer in this process does."""
     remote: object = channel
     if isinstance(remote, _Remote):
         for replica in sorted(remote.replicas.all, key=lambda each: each.state):
-            if await replica.is_whole(service.full_name):
+            if await replica.is_whole(service_name):
                 return
         raise Unanswered(remote.peer)
