@@ -69,9 +69,10 @@ async def test_another_teams_policy_looks_like_none_at_all(mount):
     [
         "\ufeff" + toml().replace("\n", "\r\n"),
         toml(spend_cap=250),
+        toml(max_slippage_bps="50", quote_ttl_seconds="30"),
         toml(allowed_tokens=[" 0XABC1", "WETH "], spend_cap=" 250 "),
     ],
-    ids=["on Windows", "a bare number", "pasted with spaces"],
+    ids=["on Windows", "a bare number", "numbers in quotes", "pasted with spaces"],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(mount, saved):
     assert mount(a=saved).find("desk", "", "x") == mount(a=toml()).find("desk", "", "x")
@@ -95,6 +96,8 @@ def test_a_kubernetes_volume_is_read_once(mount, tmp_path):
         ({"a": toml(spend_cap="2.5")}, "a.toml: spend_cap: Give a whole number"),
         ({"a": toml(spend_cap=True)}, "a.toml: spend_cap: Give a whole number"),
         ({"a": toml(max_slippage_bps=10_001)}, "a.toml: max_slippage_bps: .* 10000"),
+        ({"a": toml(max_slippage_bps=0.5)}, "a.toml: max_slippage_bps: .* integer"),
+        ({"a": toml(quote_ttl_seconds=True)}, "a.toml: quote_ttl_seconds: .* integer"),
         ({"a": toml(version=1.10)}, "a.toml: version: Put this value in quotes"),
         ({"a": toml(callers=["paymnets"])}, "a.toml: callers: paymnets is not in"),
         ({"a": "name = desk"}, "a.toml: Cannot be read as TOML.*line 1"),

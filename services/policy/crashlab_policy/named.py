@@ -30,6 +30,8 @@ def _units(value: object) -> int:
 
 
 Names = Annotated[list[Text], Field(max_length=MAX_LISTED)]
+# In quotes or not. Going through text keeps `true` from reading as 1.
+Whole = Annotated[int, Field(strict=False), BeforeValidator(str)]
 
 
 class _PolicyFile(Table):
@@ -40,9 +42,9 @@ class _PolicyFile(Table):
     allowed_tokens: Names
     allowed_routers: Names
     allowed_recipients: Names
-    max_slippage_bps: int = Field(ge=0, le=BPS)
+    max_slippage_bps: Whole = Field(ge=0, le=BPS)
     spend_cap: Annotated[int, BeforeValidator(_units)]
-    quote_ttl_seconds: int = Field(ge=1, le=MAX_QUOTE_TTL_S)
+    quote_ttl_seconds: Whole = Field(ge=1, le=MAX_QUOTE_TTL_S)
 
 
 @dataclass(frozen=True)
