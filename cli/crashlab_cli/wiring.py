@@ -22,6 +22,7 @@ from crashlab_market.settings import MarketSettings
 from crashlab_policy.named import NamedPolicies
 from crashlab_policy.service import PolicyService
 from crashlab_policy.settings import PolicySettings
+from crashlab_runs.account_service import AccountService
 from crashlab_runs.effects import effect_of
 from crashlab_runs.settings import RunsSettings
 
@@ -109,7 +110,7 @@ async def wire(
             runs = RunService(database, market, policy, clock)
             await stack.enter_async_context(database.relaying())
             await stack.enter_async_context(runs.sweeper.sweeping(config.runs.retention_days))
-            wired.services["runs"] = [runs]
+            wired.services["runs"] = [runs, AccountService(database, market, clock)]
             wired.accounts = Accounts(database, clock)
         if "gateway" in names:
             from crashlab_gateway.gateway import Gateway

@@ -6,8 +6,11 @@ from fastapi import FastAPI
 from starlette.exceptions import HTTPException
 
 from crashlab_gateway import health
-from crashlab_gateway.api import events, openapi, runs, tools
+from crashlab_gateway.api import events, listing, openapi, runs, tools
 from crashlab_gateway.cors import ApiCors
+from crashlab_gateway.dashboard import assets, keys, overview, shares, sign_in
+from crashlab_gateway.dashboard import runs as run_pages
+from crashlab_gateway.dashboard.replies import readable
 from crashlab_gateway.errors import on_routing_error, on_service_error
 from crashlab_gateway.gateway import Gateway
 from crashlab_gateway.observe import Observe
@@ -25,10 +28,12 @@ def create_app(gateway: Gateway) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.gateway = gateway
-    for module in (tools, runs, events, health):
+    for module in (tools, runs, listing, events, health):
         app.include_router(module.router)
-    app.exception_handler(ServiceError)(on_service_error)
-    app.exception_handler(HTTPException)(on_routing_error)
+    for module in (run_pages, sign_in, keys, shares, overview, assets):
+        app.include_router(module.router)
+    app.exception_handler(ServiceError)(readable(on_service_error))
+    app.exception_handler(HTTPException)(readable(on_routing_error))
     app.add_middleware(Shedding, gateway)
     app.add_middleware(Observe)
     app.add_middleware(ApiCors)

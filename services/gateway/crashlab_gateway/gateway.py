@@ -6,7 +6,10 @@ from crashlab_gateway.rates import RateLimits
 from crashlab_gateway.settings import GatewaySettings
 from crashlab_kit.capacity import Capacity
 from crashlab_kit.channels import Channel
+from crashlab_kit.errors import StartupError
 from crashlab_kit.readiness import Readiness
+from crashlab_kit.settings import host_port, is_loopback
+from crashlab_protos.v1.accounts_pb2_grpc import AccountServiceStub
 from crashlab_protos.v1.runs_pb2_grpc import RunServiceStub
 
 
@@ -16,11 +19,22 @@ class Gateway:
     ) -> None:
         self.settings = settings
         self.runs = RunServiceStub(runs)
+        self.accounts = AccountServiceStub(runs)
         self.rates = RateLimits(settings)
         self.readiness = readiness
         self.capacity = capacity
         self.stopping = readiness.draining
         """Set at shutdown, so that event streams end and their clients resume elsewhere."""
+        self.public_url = settings.public_url
+        """The start of every link that we give out. Never the Host header, which anyone can set."""
+        self.on_loopback = False
+
+    def listening_on(self, host: str, port: int) -> None:
+        self.on_loopback = is_loopback(host)
+        if self.on_loopback:
+            self.public_url = self.public_url or f"http://{host_port(host, port)}"
+        elif self.settings.smtp_url and not self.public_url:
+            raise StartupError("Sign-in links need this server's address. Set --public-url.")
 
 
 def gateway_of(request: Request) -> Gateway:

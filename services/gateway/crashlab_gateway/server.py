@@ -54,6 +54,7 @@ async def http_server(gateway: Gateway, process: ProcessSettings) -> AsyncIterat
     )
     listener = _listen(process.host, gateway.settings.port)
     port = listener.getsockname()[1]
+    gateway.listening_on(process.host, port)
     serving = asyncio.create_task(server.serve([listener]))
     try:
         yield port

@@ -1,9 +1,11 @@
+import re
 from ipaddress import ip_network
 from typing import Literal
+from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator
 
-from crashlab_kit.settings import Port, Settings
+from crashlab_kit.settings import Port, Settings, listed
 from crashlab_kit.urls import server_url
 
 
@@ -17,6 +19,52 @@ class GatewaySettings(Settings):
     trusted_proxies: str = Field(
         "", description="Addresses or networks, comma-separated, whose X-Forwarded-For counts."
     )
+    public_url: str = Field(
+        "", description="Where people reach this server, for links: https://lab.example.com."
+    )
+    smtp_url: SecretStr | None = Field(
+        None, description="Sends sign-in links: smtp://user:password@host:587, or smtps://."
+    )
+    mail_from: str | None = Field(
+        None, description="Their sender. By default, crashlab@ the public URL's host."
+    )
+    signup_domains: str = Field(
+        "", description="The only mail domains that may open accounts, comma-separated."
+    )
+
+    @field_validator("public_url")
+    @classmethod
+    def _origin(cls, text: str) -> str:
+        url = text.strip().rstrip("/").lower()
+        if url and not re.fullmatch(r"https?://([a-z0-9_.-]+|\[[0-9a-f:]+\])(:[0-9]{1,5})?", url):
+            raise ValueError("must be like https://lab.example.com, with no path")
+        return url
+
+    @field_validator("smtp_url")
+    @classmethod
+    def _smtp(cls, secret: SecretStr | None) -> SecretStr | None:
+        if secret is None:
+            return None
+        secret = server_url(secret, ["smtp", "smtps"])
+        server = urlsplit(secret.get_secret_value()).netloc.rpartition("@")[2]
+        if not re.fullmatch(r"([\w.-]+|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?", server):
+            raise ValueError("must be like smtp://user:password@host:587")
+        return secret
+
+    @field_validator("mail_from")
+    @classmethod
+    def _sender(cls, text: str | None) -> str | None:
+        if text and not re.fullmatch(r"[^@\s<>]+@[\w.-]+|.*<[^@\s<>]+@[\w.-]+>", text.strip()):
+            raise ValueError("must be like lab@example.com, or Lab <lab@example.com>")
+        return text and text.strip()
+
+    @field_validator("signup_domains")
+    @classmethod
+    def _domains(cls, text: str) -> str:
+        domains = [domain.removeprefix("@") for domain in listed(text.lower())]
+        if not all(re.fullmatch(r"[\w-]+(\.[\w-]+)*", domain) for domain in domains):
+            raise ValueError("must be like example.com,example.org. Name each subdomain in full")
+        return ",".join(domains)
 
     @field_validator("redis_url")
     @classmethod

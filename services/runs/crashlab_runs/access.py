@@ -4,14 +4,16 @@ from opentelemetry import trace
 
 from crashlab_kit.clock import Clock
 from crashlab_protos.v1.runs_pb2 import RunAccess
-from crashlab_runs.credentials import unauthorized
+from crashlab_runs.credentials import API_KEY_PREFIX, is_id, unauthorized
 from crashlab_runs.limits import TOKEN_LIFE_AFTER_END_MS
-from crashlab_runs.model import Head
+from crashlab_runs.model import Head, RunRef
+from crashlab_runs.store.accounts import Accounts
 from crashlab_runs.store.ledger import Ledger
 
 
 class Doorman:
-    def __init__(self, ledger: Ledger, clock: Clock) -> None:
+    def __init__(self, ledger: Ledger, accounts: Accounts, clock: Clock) -> None:
+        self._accounts = accounts
         self._ledger = ledger
         self._clock = clock
 
@@ -27,4 +29,15 @@ class Doorman:
         if head is None or head.run_id != access.run_id:
             raise unauthorized("this run's token")
         trace.get_current_span().set_attribute("crashlab.run_id", head.run_id)
+        return head
+
+    async def admit_reader(self, access: RunAccess) -> Head:
+        """A report also opens to a key of the run's account, for as long as the run is kept."""
+        if not access.credential.startswith(API_KEY_PREFIX):
+            return await self.admit(access)
+        account_id, head = await self._accounts.authenticate(access.credential), None
+        if account_id and is_id(access.run_id):
+            head = await self._ledger.head(RunRef(access.run_id, account_id))
+        if head is None:
+            raise unauthorized("this run's token, or an API key of its account")
         return head

@@ -8,10 +8,17 @@ from crashlab_kit.errors import Code, ServiceError
 API_KEY_PREFIX = "clk_"
 RUN_TOKEN_PREFIX = "clr_"
 SHARE_TOKEN_PREFIX = "cls_"
+SIGN_IN_PREFIX = "clm_"
+LOGIN_PREFIX = "cll_"
 
 
 def new_id(kind: str) -> str:
     return f"{kind}_{secrets.token_hex(12)}"
+
+
+def is_id(text: str) -> bool:
+    """Whether a caller's text is worth looking up. PostgreSQL refuses some that is not."""
+    return text.isascii() and text.isidentifier()
 
 
 def new_secret(prefix: str) -> str:

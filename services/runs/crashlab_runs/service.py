@@ -38,7 +38,7 @@ class RunService:
         self._shares = Shares(database, clock)
         self._ledger = ledger = Ledger(database)
         self._watcher = Watcher(ledger, database.changes, self._admit)
-        self._doorman = Doorman(ledger, clock)
+        self._doorman = Doorman(ledger, self._accounts, clock)
         self._opener = Opener(ledger, market, clock)
         self._recorder = Recorder(ledger, clock)
         self.sweeper = Sweeper(ledger, self._recorder, clock)
@@ -63,7 +63,8 @@ class RunService:
         return await self._calls.call(request)
 
     async def get_report(self, request: pb.GetReportRequest) -> pb.GetReportResponse:
-        return pb.GetReportResponse(report=await self._report(await self._admit(request.access)))
+        head = await self._recorder.settled(await self._doorman.admit_reader(request.access))
+        return pb.GetReportResponse(report=await self._report(head))
 
     async def watch_events(
         self, request: pb.WatchEventsRequest

@@ -1,11 +1,13 @@
 """Opening, reporting and sharing runs."""
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 
 from crashlab_gateway.api.bodies import NewRunBody
 from crashlab_gateway.api.openapi import RUN_ID, operation, parameter
 from crashlab_gateway.api.reading import bearer, read_body, read_bytes, run_access
+from crashlab_gateway.dashboard.replies import prefers_html
+from crashlab_gateway.dashboard.shares import shared_page
 from crashlab_gateway.gateway import gateway_of
 from crashlab_gateway.rates import Rate
 from crashlab_kit.errors import Code, ServiceError
@@ -69,7 +71,7 @@ async def list_scenarios(request: Request) -> JSONResponse:
         "getReport",
         "The run's report",
         reply=Report.DESCRIPTOR,
-        credentials=["runToken"],
+        credentials=["runToken", "apiKey"],
         parameters=[RUN_ID],
     ),
 )
@@ -101,12 +103,15 @@ async def create_share(request: Request) -> JSONResponse:
     "/share/{shareToken}",
     **operation(
         "getSharedReport",
-        "The report behind a public link",
+        "The report behind a public link; a page for a client that prefers HTML",
         reply=Report.DESCRIPTOR,
         parameters=[parameter("shareToken", "path", "The link's secret.")],
         errors=[Code.NOT_FOUND],
     ),
 )
-async def get_shared_report(request: Request) -> JSONResponse:
+async def get_shared_report(request: Request) -> Response:
     asked = pb.GetSharedReportRequest(share_token=request.path_params["shareToken"])
-    return JSONResponse(to_json((await gateway_of(request).runs.GetSharedReport(asked)).report))
+    report = (await gateway_of(request).runs.GetSharedReport(asked)).report
+    reply = shared_page(request, report) if prefers_html(request) else JSONResponse(to_json(report))
+    reply.headers.update({"Vary": "Accept", "Cache-Control": "no-store"})  # It can be revoked.
+    return reply

@@ -13,7 +13,10 @@ from crashlab_runs.credentials import API_KEY_PREFIX, hashed, new_id, new_secret
 from crashlab_runs.store.database import LOOKUP, Database
 from crashlab_runs.store.tables import accounts, api_keys
 
-_EMAIL = re.compile(r"[^@\s]{1,64}@[^@\s]{1,255}")
+MAX_KEY_NAME_CHARS = 100
+
+# Without the quotes, brackets, commas, % and ! by which mail could go to another domain.
+_EMAIL = re.compile(r"\w[\w.'+=&#$*/^~-]{0,63}@[\w-]{1,63}(\.[\w-]{1,63}){0,8}")
 _LAST_USE_PRECISION_MS = 60_000
 _LIVE_KEY = select(api_keys.c.id, api_keys.c.account_id, api_keys.c.last_used_at_ms).where(
     api_keys.c.key_hash == bindparam("key"), api_keys.c.revoked_at_ms.is_(None)
@@ -31,7 +34,7 @@ class KeyInfo:
 
 def normal_email(address: str) -> str:
     email = address.strip().lower()
-    if not (_EMAIL.fullmatch(email) and email.isprintable()):
+    if not _EMAIL.fullmatch(email):
         raise invalid(f"email {quoted(address)} is not an address like name@example.com.")
     return email
 
@@ -64,6 +67,9 @@ class Accounts:
         return account_id
 
     async def create_key(self, account_id: str, name: str) -> str:
+        name = " ".join(name.split()) or "unnamed"
+        if len(name) > MAX_KEY_NAME_CHARS or "\0" in name:
+            raise invalid(f"A key's name must be text of at most {MAX_KEY_NAME_CHARS} characters.")
         key = new_secret(API_KEY_PREFIX)
         statement = insert(api_keys).values(
             id=new_id("key"),

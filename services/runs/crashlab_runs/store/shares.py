@@ -1,12 +1,15 @@
 """Public links to ended runs."""
 
-from sqlalchemy import insert, select
+from sqlalchemy import func, insert, select, update
 
 from crashlab_kit.clock import Clock
+from crashlab_protos.v1.accounts_pb2 import ShareSummary
 from crashlab_runs.credentials import SHARE_TOKEN_PREFIX, hashed, new_id, new_secret
 from crashlab_runs.model import RunRef
 from crashlab_runs.store.database import LOOKUP, Database
-from crashlab_runs.store.tables import shares
+from crashlab_runs.store.tables import runs, shares
+
+_LIVE = shares.c.revoked_at_ms.is_(None)
 
 
 class Shares:
@@ -28,6 +31,29 @@ class Shares:
 
     async def find(self, token: str) -> RunRef | None:
         query = select(shares.c.run_id, shares.c.account_id)
-        query = query.where(shares.c.token_hash == hashed(token))
+        query = query.where(shares.c.token_hash == hashed(token), _LIVE)
         row = await self._database.read(LOOKUP, lambda c: c.execute(query).first())
         return RunRef(*row) if row else None
+
+    async def live(self, account_id: str, limit: int, run_id: str = "") -> list[ShareSummary]:
+        """The newest links of an account, or of one of its runs."""
+        query = select(
+            *shares.c["id", "run_id", "created_at_ms"], *runs.c["agent_name", "scenario"]
+        ).join_from(shares, runs)
+        query = query.where(shares.c.account_id == account_id, _LIVE)
+        if run_id:
+            query = query.where(shares.c.run_id == run_id)
+        query = query.order_by(shares.c.created_at_ms.desc()).limit(limit)
+        rows = await self._database.read(account_id, lambda c: c.execute(query).all())
+        return [ShareSummary(**row._asdict()) for row in rows]
+
+    async def revoke(self, account_id: str, share_id: str) -> str | None:
+        """The id of the link's run, if the account has such a link."""
+        statement = (
+            update(shares)
+            .where(shares.c.account_id == account_id, shares.c.id == share_id)
+            .values(revoked_at_ms=func.coalesce(shares.c.revoked_at_ms, self._clock()))
+            .returning(shares.c.run_id)
+        )
+        run_id: str | None = await self._database.write(account_id, lambda c: c.scalar(statement))
+        return run_id

@@ -1,0 +1,1 @@
+"""The pages for people: signing in, runs, keys, shares, the leaderboard and the catalogue."""

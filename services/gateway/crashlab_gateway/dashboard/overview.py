@@ -1,0 +1,54 @@
+"""The leaderboard, and the catalogue of scenarios."""
+
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Request, Response
+
+from crashlab_gateway.dashboard.cookies import login_of
+from crashlab_gateway.dashboard.replies import page
+from crashlab_gateway.gateway import gateway_of
+from crashlab_gateway.views.board import Board, Side
+from crashlab_kit.results import Results, Run
+from crashlab_protos.json_form import to_json
+from crashlab_protos.v1 import accounts_pb2 as pb
+
+router = APIRouter(include_in_schema=False)
+
+
+def _run(result: pb.GetLeaderboardResponse.Result) -> Run:
+    fields = to_json(result)
+    return Run(
+        run_id=result.run_id,
+        agent_id=result.agent_name,
+        scenario_id=result.scenario,
+        task_id=result.task,
+        twin=result.twin,
+        score=result.score,
+        verdict=fields["grade"],
+        cause=fields["cause"],
+    )
+
+
+def _link(side: Side) -> str:
+    run = side.runs[0]
+    if len(side.runs) == 1:
+        return f"/runs/{run.run_id}"
+    return "/?" + urlencode({"agentName": run.agent_id, "scenario": run.scenario_id})
+
+
+@router.get("/leaderboard")
+async def leaderboard(request: Request) -> Response:
+    policy = request.query_params.get("policy", "")
+    found = await gateway_of(request).accounts.GetLeaderboard(
+        pb.GetLeaderboardRequest(login=login_of(request), policy=policy)
+    )
+    runs = sorted(map(_run, found.results), key=lambda run: (run.scenario_id, run.task_id))
+    board = Board(Results(runs=runs))
+    return page(request, "leaderboard", email=found.email, found=found, board=board, link=_link)
+
+
+@router.get("/scenarios")
+async def scenarios(request: Request) -> Response:
+    asked = pb.BrowseScenariosRequest(login=login_of(request))
+    found = await gateway_of(request).accounts.BrowseScenarios(asked)
+    return page(request, "scenarios", email=found.email, scenarios=found.scenarios)

@@ -1,0 +1,72 @@
+"""The list of runs, a run's page, and the streams that tell them to refresh."""
+
+from collections.abc import AsyncGenerator
+
+from fastapi import APIRouter, Request, Response
+from sse_starlette import ServerSentEvent
+
+from crashlab_gateway.api.listing import FILTERS, STATUSES, VERDICTS, run_query
+from crashlab_gateway.dashboard.cookies import login_of
+from crashlab_gateway.dashboard.replies import page
+from crashlab_gateway.gateway import gateway_of
+from crashlab_gateway.streams import event_stream
+from crashlab_gateway.views.run import RunView
+from crashlab_kit.amounts import parse_amount
+from crashlab_protos.json_form import to_json
+from crashlab_protos.v1 import accounts_pb2 as pb
+from crashlab_protos.v1.events_pb2 import Report
+
+router = APIRouter(include_in_schema=False)
+
+
+def run_view(request: Request, report: Report) -> RunView:
+    return RunView(to_json(report), parse_amount(request.query_params.get("step", "")))
+
+
+def run_page(request: Request, run: pb.GetRunResponse, new_link: str | None = None) -> Response:
+    view = run_view(request, run.report)
+    return page(request, "run", email=run.email, run=view, shares=run.shares, new_link=new_link)
+
+
+@router.get("/")
+async def list_runs(request: Request) -> Response:
+    asked = pb.BrowseRunsRequest(login=login_of(request), query=run_query(request))
+    found = await gateway_of(request).accounts.BrowseRuns(asked)
+    if not found.agent_names:
+        return page(request, "welcome", email=found.email, new_key=None)
+    return page(
+        request,
+        "runs",
+        email=found.email,
+        listed=to_json(found.page),
+        chosen={name: value for name in FILTERS if (value := request.query_params.get(name))},
+        choices={
+            "agentName": found.agent_names,
+            "scenario": found.scenarios,
+            "status": STATUSES,
+            "verdict": VERDICTS,
+        },
+        is_newest=not asked.query.cursor,
+    )
+
+
+@router.get("/runs/{run_id}")
+async def show_run(request: Request, run_id: str) -> Response:
+    asked = pb.GetRunRequest(login=login_of(request), run_id=run_id)
+    return run_page(request, await gateway_of(request).accounts.GetRun(asked))
+
+
+@router.get("/live")
+@router.get("/runs/{run_id}/live")
+async def watch(request: Request) -> Response:
+    gateway = gateway_of(request)
+    asked = pb.WatchRunsRequest(login=login_of(request), run_id=request.path_params.get("run_id"))
+    changes = aiter(gateway.accounts.WatchRuns(asked))
+    await anext(changes)  # Before the reply begins, so that an error is still a status.
+
+    async def messages() -> AsyncGenerator[ServerSentEvent, None]:
+        yield ServerSentEvent("changed", sep="\n")  # Perhaps, since the page was drawn.
+        async for _ in changes:
+            yield ServerSentEvent("changed", sep="\n")
+
+    return event_stream(gateway.stopping, messages())
