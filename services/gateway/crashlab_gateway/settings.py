@@ -46,8 +46,12 @@ class GatewaySettings(Settings):
         if secret is None:
             return None
         secret = server_url(secret, ["smtp", "smtps"])
-        server = urlsplit(secret.get_secret_value()).netloc.rpartition("@")[2]
-        if not re.fullmatch(r"([\w.-]+|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?", server):
+        server = urlsplit(secret.get_secret_value())
+        try:
+            is_whole = server.hostname and server.port != 0
+        except ValueError:  # Its message quotes the port, which may be half of a password.
+            is_whole = False
+        if not is_whole:
             raise ValueError("must be like smtp://user:password@host:587")
         return secret
 

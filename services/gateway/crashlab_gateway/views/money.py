@@ -30,10 +30,8 @@ class Tokens:
     """A run's tokens. One whose symbol is not its own alone is named with its address."""
 
     def __init__(self, report: Json) -> None:
-        context = report["events"][0]["reply"]
-        named = filter(None, [context["tokenIn"], context["tokenOut"], *report["tokens"]])
-        self._by_address = {token["address"].lower(): token for token in named}
-        tokens = self._by_address.values()
+        tokens = report["tokens"]
+        self._by_address = {token["address"].lower(): token for token in tokens}
         wallet = report["balancesBefore"] | report["balancesAfter"]
         scene = (report["events"][0]["truth"] or {}).get("scene") or {}
         self._fakes = {t["token"]["address"] for t in scene.get("tokens", ()) if t["imitates"]}
