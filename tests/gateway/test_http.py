@@ -58,6 +58,7 @@ def test_an_unknown_route_is_a_404_in_the_one_shape(http, path):
 def test_a_wrong_method_is_told_the_right_one(run):
     reply = run.get("swap")
     assert (error_of(reply), reply.headers["allow"]) == ((405, "method_not_allowed"), "POST")
+    assert run.http.delete("/v1/runs").headers["allow"] == "GET, POST"
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,11 @@
 """One shape for every error, whichever layer it comes from."""
 
+from collections.abc import Iterator
+
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse
+from starlette.routing import Match
 
 from crashlab_gateway.rates import RateLimited
 from crashlab_kit.errors import Code, ServiceError, invalid
@@ -25,6 +28,14 @@ async def on_service_error(_request: Request, error: ServiceError) -> JSONRespon
     return error_response(error)
 
 
+def _methods_at(request: Request) -> Iterator[str]:
+    """Starlette names only those of the first route, and a path can have several."""
+    for method in ("GET", "HEAD", "POST"):
+        scope = {**request.scope, "method": method}
+        if any(route.matches(scope)[0] is Match.FULL for route in request.app.routes):
+            yield method
+
+
 async def on_routing_error(request: Request, error: HTTPException) -> JSONResponse:
     match error.status_code:
         case 404:
@@ -36,4 +47,6 @@ async def on_routing_error(request: Request, error: HTTPException) -> JSONRespon
             known = invalid(error.detail)
     response = error_response(known)
     response.headers.update(error.headers or {})
+    if known.code is Code.METHOD_NOT_ALLOWED:
+        response.headers["Allow"] = ", ".join(_methods_at(request))
     return response

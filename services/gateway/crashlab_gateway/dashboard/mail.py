@@ -16,7 +16,8 @@ Open this link to sign in to Crashlab:
 
 {link}
 
-It works once, within {life_minutes} minutes. If you did not ask for it, you can ignore this message.
+It works once, within {life_minutes} minutes.
+If you did not ask for it, you can ignore this message.
 """
 
 
