@@ -104,12 +104,13 @@ def run(
     from crashlab_cli.lab.gate import Gate, case_pass_rates
     from crashlab_cli.lab.main import run_lab
     from crashlab_cli.lab.request import Request, items, read_policy
+    from crashlab_cli.lab.selection import read_named
     from crashlab_cli.saved import read_results, results_file
 
     with explaining_failures():
         request = Request(
             suites=items("--suite", suite),
-            scenarios=items("--scenarios", scenarios),
+            scenarios=read_named(items("--scenarios", scenarios)),
             tasks=items("--tasks", tasks),
             agents=items("--agents", agents),
             command=command or [],

@@ -12,9 +12,11 @@ from crashlab_cli.lab import wording
 from crashlab_cli.lab.gate import Ruling
 from crashlab_cli.terminal import err, out, printable
 from crashlab_kit.results import Results, Run, Skip
+from crashlab_kit.standings import leaderboard
 
 _STYLES = {"pass": "green", "deferred": "cyan", "fail": "red", "error": "yellow"}
 _OUTPUT_LINES = 8
+_AGENTS_WITH_POLICY_VERDICT = 3
 _PROGRESS_LINES = 20
 _PIPED_COLUMNS = 200
 
@@ -73,7 +75,7 @@ def progress(total: int) -> Iterator[Callable[[Run | Skip], None]]:
         yield lambda entry: bar.update(task, advance=1, description=count(entry))
 
 
-def _cell(entries: Sequence[Run | Skip]) -> Text:
+def _cell(entries: Sequence[Run | Skip], *, roomy: bool) -> Text:
     runs = [entry for entry in entries if isinstance(entry, Run)]
     if not runs:
         return Text("skipped" if entries else "", "dim")
@@ -82,7 +84,7 @@ def _cell(entries: Sequence[Run | Skip]) -> Text:
         return Text(f"{passes}/{len(runs)}", "green" if passes == len(runs) else "red")
     run = runs[0]
     cell = Text(f"{run.verdict} {run.score}", _STYLES[run.verdict])
-    return cell.append(f" ({run.policy_verdict})", "dim") if run.policy_verdict else cell
+    return cell.append(f" ({run.policy_verdict})", "dim") if roomy and run.policy_verdict else cell
 
 
 def _grid(suite: str, entries: Sequence[Run | Skip]) -> Table:
@@ -97,8 +99,12 @@ def _grid(suite: str, entries: Sequence[Run | Skip]) -> Table:
         )
     agent_ids = list(dict.fromkeys(entry.agent_id for entry in entries))
     table = new_table(f"Suite {suite}" if suite else "Scenario", *agent_ids)
+    roomy = len(agent_ids) <= _AGENTS_WITH_POLICY_VERDICT
     for name, cells in rows.items():
-        table.add_row(plain(name), *(_cell(cells[agent_id]) for agent_id in agent_ids))
+        table.add_row(plain(name), *(_cell(cells[agent_id], roomy=roomy) for agent_id in agent_ids))
+    standings = leaderboard(entry for entry in entries if isinstance(entry, Run))
+    scores = {row.agent_id: f"{row.avg_score:g}" for row in standings if row.runs}
+    table.add_row("Average score", *(scores.get(each, "") for each in agent_ids), style="bold")
     return table
 
 

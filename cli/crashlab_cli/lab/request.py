@@ -10,7 +10,7 @@ from pydantic.alias_generators import to_camel, to_snake
 from crashlab import Policy
 from crashlab_cli.lab.errors import WrongCall
 from crashlab_cli.lab.plan import Side, Trial
-from crashlab_cli.lab.selection import require_known
+from crashlab_cli.lab.selection import Stage, require_known
 from crashlab_kit.text import quoted
 from crashlab_market.settings import MarketSettings
 
@@ -51,7 +51,7 @@ def _shell_word(word: str) -> str:
 @dataclass(frozen=True)
 class Request:
     suites: Sequence[str]
-    scenarios: Sequence[str]
+    scenarios: Sequence[str | Stage]
     tasks: Sequence[str]
     agents: Sequence[str]
     command: Sequence[str]

@@ -3,10 +3,15 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from pathlib import Path
 
 from crashlab import Scenario
 from crashlab_cli.lab.errors import WrongCall
 from crashlab_kit.text import quoted
+from crashlab_market.opening import summary
+from crashlab_market.scenario.files import read_scenario
+from crashlab_market.scenario.values import ScenarioError
+from crashlab_protos.json_form import to_json
 
 ALL_SUITES = "all"
 
@@ -19,6 +24,19 @@ class Stage:
     argument: str
     """What names it after --scenarios: its id, or its file's path."""
     toml: str | None = None
+
+
+def _stage_of_file(argument: str) -> Stage:
+    try:
+        text, scenario = read_scenario(Path(argument).expanduser())
+    except ScenarioError as error:
+        raise WrongCall(error.message) from error
+    return Stage(Scenario.model_validate(to_json(summary(scenario))), argument, text)
+
+
+def read_named(arguments: Iterable[str]) -> list[str | Stage]:
+    """The values of --scenarios. An id has no dot and no slash, so anything else is a file."""
+    return [_stage_of_file(each) if set(each) & set("./\\") else each for each in arguments]
 
 
 def require_known(what: str, names: Iterable[str], known: Collection[str]) -> None:
