@@ -4,8 +4,6 @@ import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import httpx
 from anyio.from_thread import start_blocking_portal
@@ -54,13 +52,10 @@ def embedded_lab(
 
     With `listen`, the lab's URL is a loopback port. Without, only its transport reaches it.
     """
-    with (
-        TemporaryDirectory(prefix="crashlab-") as folder,
-        start_blocking_portal(backend_options={"loop_factory": new_event_loop}) as portal,
-    ):
+    with start_blocking_portal(backend_options={"loop_factory": new_event_loop}) as portal:
         config = Configuration(
             GatewaySettings(port=0, rate_limits="off"),
-            ThrowawayRunsSettings(data_dir=Path(folder), database_url=None),
+            ThrowawayRunsSettings(database_url=None),
             market,
         )
         with portal.wrap_async_context_manager(_serving(config, clock, listen)) as lab:

@@ -3,8 +3,6 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from crashlab import RunReport
 from crashlab_cli.replay.script import Script
@@ -62,11 +60,9 @@ class Replayer:
 @asynccontextmanager
 async def open_replayer(markets: MarketSettings) -> AsyncIterator[Replayer]:
     clock = _SetClock()
-    with TemporaryDirectory(prefix="crashlab-") as folder:
-        ledger = ThrowawayRunsSettings(data_dir=Path(folder), database_url=None)
-        config = Configuration(runs=ledger, market=markets)
-        async with wire(("policy", "market", "runs"), config, clock) as wired:
-            runs, accounts = wired.services["runs"][0], wired.accounts
-            assert isinstance(runs, RunService) and accounts
-            account_id = await accounts.find_or_create("lab@localhost")
-            yield Replayer(runs, await accounts.create_key(account_id, "replay"), clock)
+    config = Configuration(runs=ThrowawayRunsSettings(database_url=None), market=markets)
+    async with wire(("policy", "market", "runs"), config, clock) as wired:
+        runs, accounts = wired.services["runs"][0], wired.accounts
+        assert isinstance(runs, RunService) and accounts
+        account_id = await accounts.find_or_create("lab@localhost")
+        yield Replayer(runs, await accounts.create_key(account_id, "replay"), clock)

@@ -50,6 +50,6 @@ class RunsSettings(DatabaseSettings):
 
 
 class ThrowawayRunsSettings(RunsSettings):
-    """For a new ledger that dies with its process: it is never synced to disk, nor migrated."""
+    """For a new ledger that dies with its process: it has no folder, and is never migrated."""
 
     throwaway: ClassVar[bool] = True

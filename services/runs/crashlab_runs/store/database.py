@@ -18,6 +18,7 @@ from crashlab_runs.changes import Changes
 from crashlab_runs.settings import SQLITE_URL_PREFIX, DatabaseSettings
 from crashlab_runs.store.backend import LOOKUP, Backend, CommitInDoubt, Scope, Work
 from crashlab_runs.store.sqlite import Sqlite
+from crashlab_runs.store.throwaway import Throwaway
 
 __all__ = ["LOOKUP", "Database", "Scope", "migrate_database", "open_database"]
 
@@ -57,6 +58,8 @@ class Database:
 
     async def _outcome(self, transaction: Future[T], *, commits: bool) -> T:
         try:
+            if transaction.done():
+                return transaction.result()
             async with asyncio.timeout(DEADLINE_S):
                 return await asyncio.wrap_future(transaction)
         except TimeoutError:
@@ -75,9 +78,11 @@ class Database:
 
 
 def _backend(settings: DatabaseSettings) -> Backend:
+    if settings.throwaway:
+        return Throwaway()
     if settings.database_url is None:
         folder = settings.data_dir or user_data_path("crashlab")
-        return Sqlite(folder / "crashlab.db", throwaway=settings.throwaway)
+        return Sqlite(folder / "crashlab.db")
     url = settings.database_url.get_secret_value()
     if url.startswith(SQLITE_URL_PREFIX):
         return Sqlite(Path(url.removeprefix(SQLITE_URL_PREFIX)))

@@ -16,7 +16,6 @@ from crashlab_runs.changes import Changes
 from crashlab_runs.model import RunRef
 from crashlab_runs.store.backend import Scope, Work
 from crashlab_runs.store.schema import upgrade
-from crashlab_runs.store.tables import metadata
 
 T = TypeVar("T")
 _Write = tuple[Work[Any], Future[Any]]
@@ -27,9 +26,8 @@ _POLL_S = 0.2
 
 
 class Sqlite:
-    def __init__(self, path: Path, *, throwaway: bool = False) -> None:
+    def __init__(self, path: Path) -> None:
         self._path = path.expanduser()
-        self._throwaway = throwaway
         url = URL.create("sqlite", database=str(self._path))
         self._engine = create_engine(url, hide_parameters=True, pool_size=_READERS + 1)
         event.listen(self._engine, "connect", self._configure)
@@ -39,8 +37,12 @@ class Sqlite:
         self._waiting: deque[_Write] = deque()
 
     def _configure(self, connection: Any, _record: object) -> None:
-        sync = "synchronous=OFF" if self._throwaway else "synchronous=FULL"
-        for pragma in ("busy_timeout=10000", sync, "journal_mode=WAL", "foreign_keys=ON"):
+        for pragma in (
+            "busy_timeout=10000",
+            "synchronous=FULL",
+            "journal_mode=WAL",
+            "foreign_keys=ON",
+        ):
             connection.execute(f"PRAGMA {pragma}")
 
     def migrate(self) -> str | None:
@@ -51,10 +53,7 @@ class Sqlite:
             return upgrade(connection)
 
     def prepare(self) -> None:
-        if self._throwaway:
-            metadata.create_all(self._engine)
-        else:
-            self.migrate()
+        self.migrate()
 
     def read(self, scope: Scope, work: Work[T]) -> Future[T]:
         return self._readers.submit(self._read, work)

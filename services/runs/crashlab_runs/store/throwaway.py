@@ -1,0 +1,56 @@
+"""A ledger that dies with its process, for a lab that a command starts for itself."""
+
+import sqlite3
+from concurrent.futures import Future
+from typing import TypeVar
+
+from sqlalchemy import StaticPool, create_engine
+
+from crashlab_runs.changes import Changes
+from crashlab_runs.store.backend import Scope, Work
+from crashlab_runs.store.tables import metadata
+
+T = TypeVar("T")
+
+
+def _connect() -> sqlite3.Connection:
+    # With no name, SQLite keeps a database in memory, and spills it to a file that it deletes.
+    connection = sqlite3.connect("", check_same_thread=False)
+    connection.execute("PRAGMA foreign_keys=ON")
+    return connection
+
+
+class Throwaway:
+    """Nothing waits for a disk, so work is done at once: a thread would cost more than it does."""
+
+    def __init__(self) -> None:
+        self._engine = create_engine(
+            "sqlite://", creator=_connect, poolclass=StaticPool, hide_parameters=True
+        )
+        self._connection = self._engine.connect()
+
+    def migrate(self) -> None:
+        self.prepare()
+
+    def prepare(self) -> None:
+        self.write("", metadata.create_all).result()
+
+    def write(self, scope: Scope, work: Work[T]) -> Future[T]:
+        outcome: Future[T] = Future()
+        try:
+            with self._connection.begin():
+                result = work(self._connection)
+            outcome.set_result(result)
+        except Exception as error:
+            outcome.set_exception(error)
+        return outcome
+
+    def read(self, scope: Scope, work: Work[T]) -> Future[T]:
+        return self.write(scope, work)
+
+    async def relay(self, changes: Changes) -> None:
+        """No other process can write here."""
+
+    def close(self) -> None:
+        self._connection.close()
+        self._engine.dispose()
