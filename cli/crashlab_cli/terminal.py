@@ -27,6 +27,8 @@ class Exit(IntEnum):
 
 def printable(text: str) -> str:
     """Text with its control characters spelt out, so that it cannot command the terminal."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 

@@ -10,6 +10,7 @@ from pydantic_core import to_jsonable_python
 from crashlab import Run, RunReport
 from crashlab.tools import Usage
 from crashlab_cli.agents.claude.costs import Budget, Model
+from crashlab_cli.agents.claude.credentials import missing_credentials
 from crashlab_cli.agents.claude.settings import ClaudeSettings
 from crashlab_kit.results import LlmUsage
 
@@ -41,8 +42,6 @@ class Claude:
 
     @cached_property
     def _missing_credentials(self) -> str | None:
-        from crashlab_cli.agents.claude.api import missing_credentials
-
         return missing_credentials()
 
     def attempt(self, run: Run) -> Attempt:

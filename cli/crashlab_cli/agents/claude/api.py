@@ -29,16 +29,6 @@ class NoTurn(Exception):
         self.stop_reason = stop_reason
 
 
-def missing_credentials() -> str | None:
-    """Why the SDK has nothing to sign in with, if it has not. This sends no request."""
-    try:
-        with anthropic.Anthropic() as client:
-            found = client.api_key or client.auth_token or client.credentials
-    except anthropic.AnthropicError as error:
-        return f"Anthropic's SDK cannot read its credentials: {error}"
-    return None if found else "No Anthropic credentials: set ANTHROPIC_API_KEY or a login profile."
-
-
 class Api:
     """One run's line to a model."""
 
