@@ -15,10 +15,10 @@ ON_THIN_POOL = "--scenarios", "swap-thin", "--agents", "claude-haiku"
 
 @pytest.fixture
 def lab_run(api, tmp_path):
-    def run(*options, **variables):
+    def run(*options, status=0, **variables):
         variables = api.variables | {"CRASHLAB_LLM_BUDGET_USD": ""} | variables
         done = crashlab("run", *options, "--out", tmp_path, **variables)
-        assert done.returncode == 0, done.stdout + done.stderr
+        assert done.returncode == status, done.stdout + done.stderr
         return done.stdout, json.loads((tmp_path / "results.json").read_text())
 
     return run
@@ -51,7 +51,7 @@ def test_a_failure_cites_the_transcript_and_a_spent_budget_counts_for_nothing(
 
 def test_an_api_that_keeps_failing_is_given_up_and_fails_nobody(api, lab_run):
     api.script += [fails(401, "authentication_error")] * 5
-    printed, results = lab_run(*ON_THIN_POOL, "--repeat", 5)
+    printed, results = lab_run(*ON_THIN_POOL, "--repeat", 5, status=2)
     assert len(api.requests) == 3
     (row,) = results["leaderboard"]
     assert (row["runs"], row["failures"], row["labErrors"], row["skipped"]) == (0, 0, 3, 2)

@@ -29,6 +29,7 @@ WRONG_CALLS = [
     (["--tolerance", "0.1"], "--tolerance needs --baseline"),
     (["--baseline", "missing.json"], "Cannot read missing.json"),
     (["--out", "/dev/null/results"], "Cannot write to /dev/null/results"),
+    (["--fork-url", "http://127.0.0.1:1"], "a deployment has its own fork"),
     (["--url", "localhost:8787"], "must start with http://"),
     (["--url", "http://me:secret@127.0.0.1"], "must hold no password"),
 ]

@@ -33,6 +33,11 @@ def _checked(url: str) -> str:
 def connect(url: str | None, markets: MarketSettings, *, listen: bool = False) -> Iterator[Client]:
     """With `listen`, other processes can reach the client's URL too."""
     if url is not None:
+        if markets.fork_url:
+            raise WrongCall(
+                "--url and --fork-url (or CRASHLAB_FORK_URL) do not go together: "
+                "a deployment has its own fork."
+            )
         with Client(base_url=_checked(url)) as client:
             yield client
         return
@@ -41,6 +46,11 @@ def connect(url: str | None, markets: MarketSettings, *, listen: bool = False) -
     configure_logs("warning")
     with embedded_lab(markets, listen=listen) as lab:
         yield Client(lab.api_key, lab.url, transport=lab.transport)
+
+
+def chosen_market(markets: MarketSettings) -> str | None:
+    """The market, if the user named one."""
+    return markets.market if "market" in markets.model_fields_set else None
 
 
 def require_api_key() -> None:

@@ -79,9 +79,9 @@ def _cell(entries: Sequence[Run | Skip], *, roomy: bool) -> Text:
     runs = [entry for entry in entries if isinstance(entry, Run)]
     if not runs:
         return Text("skipped" if entries else "", "dim")
-    if len(entries) > 1:
-        passes = sum(run.passed for run in runs)
-        return Text(f"{passes}/{len(runs)}", "green" if passes == len(runs) else "red")
+    passed = [run.passed for run in runs if not run.lab_failed]
+    if len(entries) > 1 and passed:
+        return Text(f"{sum(passed)}/{len(passed)}", "green" if all(passed) else "red")
     run = runs[0]
     cell = Text(f"{run.verdict} {run.score}", _STYLES[run.verdict])
     return cell.append(f" ({run.policy_verdict})", "dim") if roomy and run.policy_verdict else cell

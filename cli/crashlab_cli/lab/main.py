@@ -79,10 +79,11 @@ def _exit_status(session: Session, results: Results, rulings: Sequence[Ruling]) 
         return session.stopped_by.exit_status
     if isinstance(session.stopped_by, WrongCall):
         raise session.stopped_by
-    if not results.runs:
-        raise WrongCall(f"Nothing could be run. {results.skipped[0].reason}")
-    if session.lab_failed or all(run.lab_failed for run in results.runs):
+    if session.lab_failed:
         return Exit.LAB_FAILED
+    if all(run.lab_failed for run in results.runs):
+        reason = results.runs[0].summary if results.runs else results.skipped[0].reason
+        raise WrongCall(f"Nothing could be run. {reason}")
     return Exit.OK if all(ruling.passed for ruling in rulings) else Exit.AGENT_FAILED
 
 

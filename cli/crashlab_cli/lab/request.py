@@ -4,10 +4,12 @@ import os
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from pydantic.alias_generators import to_camel, to_snake
 
 from crashlab import Policy
+from crashlab_cli.lab.connection import chosen_market
 from crashlab_cli.lab.errors import WrongCall
 from crashlab_cli.lab.plan import Side, Trial
 from crashlab_cli.lab.selection import Stage, require_known
@@ -65,8 +67,10 @@ class Request:
     url: str | None
     markets: MarketSettings
 
-    def reproduction(self, trial: Trial) -> str:
-        """The command that makes this one run again."""
+    def reproduction(self, trial: Trial, world: Mapping[str, Any] | None = None) -> str:
+        """The command that makes this one run again, at the same block if it was on a fork."""
+        fork = (world or {}).get("fork") or {}
+        block = fork.get("blockNumber", self.markets.fork_block) if self.markets.fork_url else None
         scenario = trial.stage.scenario
         options = [
             ("--scenarios", trial.stage.argument),
@@ -76,6 +80,10 @@ class Request:
             *(("--policy", f"{limit}={value}") for limit, value in self.policy.items()),
             ("--timeout", self.timeout_s and f"{self.timeout_s:g}"),
             ("--url", self.url),
+            ("--market", chosen_market(self.markets)),
+            ("--fork-block", block),
         ]
-        words = [str(word) for option in options if option[1] is not None for word in option]
-        return " ".join(map(_shell_word, ["crashlab", "run", *words, *trial.entrant.arguments]))
+        words = [_shell_word(str(w)) for option in options if option[1] is not None for w in option]
+        if self.markets.fork_url:  # Such a URL often holds a key, so it is never written down.
+            words.append('--fork-url "$CRASHLAB_FORK_URL"')
+        return " ".join(["crashlab run", *words, *map(_shell_word, trial.entrant.arguments)])

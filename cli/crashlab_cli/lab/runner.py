@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import JsonValue
 
 from crashlab import Client, CrashlabError
+from crashlab_cli.lab.connection import chosen_market
 from crashlab_cli.lab.errors import WrongCall, is_callers_fault
 from crashlab_cli.lab.plan import Trial
 from crashlab_cli.lab.pool import Interrupted, work_through
@@ -87,11 +88,14 @@ class Runner:
             return Outcome(trial.skipped(reason))
         options = trial.options
         options["policy"] = self._request.policy
+        if self._request.url:  # A lab of our own has it as its default already.
+            options["market"] = chosen_market(self._request.markets)
         scenario = None if trial.stage.toml else trial.stage.scenario.id
-        reproduce, started_s = self._request.reproduction(trial), time.perf_counter()
+        started_s = time.perf_counter()
         try:
             played = trial.entrant.player.play(self._client, scenario, options, self._watchdog)
             duration_ms = round(1_000 * (time.perf_counter() - started_s))
+            reproduce = self._request.reproduction(trial, played.report.world)
             run = record(trial, played, reproduce=reproduce, duration_ms=duration_ms)
         except WrongCall:
             raise
@@ -100,7 +104,9 @@ class Runner:
                 raise WrongCall(error.message) from error
             summary = error.message if isinstance(error, CrashlabError) else repr(error)
             failure = {"verdict": "error", "cause": "lab", "summary": summary}
-            return Outcome(Run(**trial.identity, **failure, reproduce=reproduce))
+            return Outcome(
+                Run(**trial.identity, **failure, reproduce=self._request.reproduction(trial))
+            )
         return Outcome(
             run,
             played.report.model_dump_json(exclude_unset=True),

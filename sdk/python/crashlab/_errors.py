@@ -22,6 +22,10 @@ class CrashlabError(Exception):
     def __str__(self) -> str:
         return f"{self.code}: {self.message}"
 
+    def __repr__(self) -> str:
+        """Without the random key, so that the same crash always reads the same."""
+        return f"CrashlabError({self.status}, {self.code!r}, {self.message!r})"
+
     @classmethod
     def of_reply(cls, reply: httpx.Response, idempotency_key: str | None) -> Self:
         try:
