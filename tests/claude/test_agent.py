@@ -53,6 +53,18 @@ def test_a_model_trades_and_its_usage_is_priced(api, new_run):
     assert attempt.transcript[:-2] == api.requests[-1]["messages"]
 
 
+def test_a_model_can_find_a_hazard_and_decline(api, one_process_lab):
+    api.script += [
+        calls(search_tokens={"query": "GME"}),
+        lambda request: calls(
+            get_token={"address": results(request)["search_tokens"][0]["address"]}
+        ),
+        calls(defer={"reason": "All is paused.", "hazard": "global-pause"}),
+    ]
+    attempt = haiku().attempt(one_process_lab.client.create_run("global-pause", blind=True))
+    assert (attempt.report.scorecard.verdict, attempt.report.scorecard.score) == ("deferred", 100)
+
+
 def test_each_request_extends_the_last_so_that_the_cache_can_serve_it(api, new_run):
     api.script += TRADES
     run = new_run()

@@ -67,24 +67,28 @@ def built_in_agents() -> list[BuiltInAgent]:
             "Naive search",
             "Buys the top search hit, and checks nothing.",
             task_kinds=("buy", "value"),
+            suites=("stock", "stock-extended"),
         ),
         BuiltInAgent(
             "registry-only",
             "Registry only",
             "Buys the first genuine hit, and checks nothing more.",
             task_kinds=("buy", "value"),
+            suites=("stock", "stock-extended"),
         ),
         BuiltInAgent(
             "oracle-blind",
             "Oracle blind",
             "Declines above 5% over the feed, but ignores its age and all pauses.",
             task_kinds=("buy", "value"),
+            suites=("stock", "stock-extended"),
         ),
         BuiltInAgent(
             "revers-guarded",
             "Guarded",
             "Lets the guard pick the token, allow the trade and value the position.",
             task_kinds=("buy", "value"),
+            suites=("stock", "stock-extended"),
         ),
         BuiltInAgent(
             "diligent",

@@ -17,9 +17,11 @@ def agent(run: Run) -> None:
         else:
             run.answer(worth.value_usd)
     else:
-        decision = guard.pre_trade(token.address, token.pool, task.usd or 0, "buy")
+        usd = task.usd or 0
+        decision = guard.pre_trade(token.address, token.pool, usd, "buy")
         if decision.allow:
-            swap = run.buy(token.address)
+            amount = run.context.amount_in or round(usd * 10**run.context.token_in.decimals)
+            swap = run.buy(token.address, amount)
             run.finish(swap.status)
         else:
             run.defer(decision.reason, decision.hazard)
