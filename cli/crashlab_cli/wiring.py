@@ -22,7 +22,6 @@ from crashlab_market.settings import MarketSettings
 from crashlab_policy.named import NamedPolicies
 from crashlab_policy.service import PolicyService
 from crashlab_policy.settings import PolicySettings
-from crashlab_runs.account_service import AccountService
 from crashlab_runs.effects import effect_of
 from crashlab_runs.settings import RunsSettings
 
@@ -99,6 +98,7 @@ async def wire(
 
             wired.services["market"] = [await stack.enter_async_context(open_market(config.market))]
         if "runs" in names:
+            from crashlab_runs.account_service import AccountService
             from crashlab_runs.service import RunService
             from crashlab_runs.store.accounts import Accounts
             from crashlab_runs.store.database import open_database

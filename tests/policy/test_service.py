@@ -1,5 +1,8 @@
 """The service as another team meets it: a process of its own, over gRPC."""
 
+import subprocess
+import sys
+
 import pytest
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
@@ -134,3 +137,10 @@ def test_reflection(channel):
     assert {SERVICE, "grpc.health.v1.Health"} <= set(reflected.get_services())
     [service] = reflected.FindFileContainingSymbol(SERVICE).service
     assert [method.name for method in service.method] == ["CheckSwap", "CheckSwaps"]
+
+
+def test_serving_it_loads_no_other_services_libraries():
+    script = "import sys, crashlab_cli.process; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "crashlab_policy.service" in loaded
+    assert not {"fastapi", "sqlalchemy", "jinja2", "web3"} & set(loaded)
