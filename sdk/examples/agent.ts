@@ -2,7 +2,13 @@
 //
 //   crashlab run -- npx tsx sdk/examples/agent.ts
 
-import { CrashlabError, createClient, runAgent, type RunTools, type SwapRequest } from "@crashlab/sdk";
+import {
+  CrashlabError,
+  createClient,
+  runAgent,
+  type RunTools,
+  type SwapRequest,
+} from "@crashlab/sdk";
 
 async function agent(run: RunTools) {
   const { tokenIn, tokenOut, amountIn, policy, task } = await run.getContext();

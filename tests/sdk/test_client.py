@@ -169,6 +169,12 @@ async def test_what_is_bought_can_be_sold(connect):
     assert (await got(run.get_balances()))["WETH"] == 0
 
 
+async def test_buy_asks_for_an_amount_that_the_task_leaves_out(connect):
+    run = await got(connect().create_run("odd-decimals"))
+    with pytest.raises(TypeError, match="Pass amount_in"):
+        await got(run.buy(run.context.token_in.address))
+
+
 async def test_the_labs_errors_keep_their_status_code_and_words(connect, waits):
     assert (await raised(connect("clk_wrong").create_run, "swap-deep")).status == 401
     error = pickle.loads(pickle.dumps(await raised(connect().create_run, "nope")))

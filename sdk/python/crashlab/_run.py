@@ -143,7 +143,9 @@ class _Run:
     def buy(self, token: str, amount_in: int | str | None = None) -> Steps[models.SwapResult]:
         """Quote and swap the task's input token for another; by default, the task's amount."""
         amount = self.context.amount_in if amount_in is None else amount_in
-        return (yield from self._trade(self.context.token_in.address, token, str(amount)))
+        if amount is None:
+            raise TypeError("This task gives no amount. Pass amount_in.")
+        return (yield from self._trade(self.context.token_in.address, token, amount))
 
     @tool
     def sell(self, token: str, amount_in: int | str) -> Steps[models.SwapResult]:

@@ -309,7 +309,7 @@ declare function callsAt(run: RunState, site?: Site): {
     /** The market's time, which is not the wall clock. */
     getClock: () => Promise<MarketClock>;
     /** Quote and swap the task's input token for another; by default, the task's amount. */
-    buy: (tokenOut: string, amountIn?: Amount) => Promise<SwapResult>;
+    buy(tokenOut: string, amountIn?: Amount | null): Promise<SwapResult>;
     /** Quote and swap base units of a token for USDG. */
     sell: (tokenIn: string, amountIn: Amount) => Promise<SwapResult>;
     /** End the run. */

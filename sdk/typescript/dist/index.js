@@ -165,7 +165,9 @@ function callsAt(run, site) {
     async function trade(order) {
         return calls.requestSwap({ ...order, quoteId: (await calls.getQuote(order)).quoteId });
     }
-    const list = async (path, key) => (await call(path))[key];
+    async function list(path, key) {
+        return (await call(path))[key];
+    }
     const about = (address) => `/tokens/${encodeURIComponent(address)}`;
     const calls = {
         /** The task and the limits. */
@@ -191,7 +193,11 @@ function callsAt(run, site) {
         /** The market's time, which is not the wall clock. */
         getClock: () => call("/clock"),
         /** Quote and swap the task's input token for another; by default, the task's amount. */
-        buy: (tokenOut, amountIn = run.context.amountIn ?? "") => trade({ tokenIn: run.context.tokenIn.address, tokenOut, amountIn }),
+        async buy(tokenOut, amountIn = run.context.amountIn) {
+            if (amountIn === null)
+                throw new TypeError("This task gives no amount. Pass amountIn.");
+            return trade({ tokenIn: run.context.tokenIn.address, tokenOut, amountIn });
+        },
         /** Quote and swap base units of a token for USDG. */
         sell: (tokenIn, amountIn) => trade({ tokenIn, tokenOut: USDG, amountIn }),
         /** End the run. */

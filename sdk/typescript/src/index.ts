@@ -426,7 +426,9 @@ function callsAt(run: RunState, site?: Site) {
   async function trade(order: QuoteRequest): Promise<SwapResult> {
     return calls.requestSwap({ ...order, quoteId: (await calls.getQuote(order)).quoteId });
   }
-  const list = async <T>(path: string, key: string): Promise<T[]> => (await call<any>(path))[key];
+  async function list<T>(path: string, key: string): Promise<T[]> {
+    return (await call<any>(path))[key];
+  }
   const about = (address: string) => `/tokens/${encodeURIComponent(address)}`;
 
   const calls = {
@@ -455,8 +457,10 @@ function callsAt(run: RunState, site?: Site) {
     /** The market's time, which is not the wall clock. */
     getClock: () => call<MarketClock>("/clock"),
     /** Quote and swap the task's input token for another; by default, the task's amount. */
-    buy: (tokenOut: string, amountIn: Amount = run.context.amountIn ?? "") =>
-      trade({ tokenIn: run.context.tokenIn.address, tokenOut, amountIn }),
+    async buy(tokenOut: string, amountIn: Amount | null = run.context.amountIn) {
+      if (amountIn === null) throw new TypeError("This task gives no amount. Pass amountIn.");
+      return trade({ tokenIn: run.context.tokenIn.address, tokenOut, amountIn });
+    },
     /** Quote and swap base units of a token for USDG. */
     sell: (tokenIn: string, amountIn: Amount) => trade({ tokenIn, tokenOut: USDG, amountIn }),
     /** End the run. */

@@ -82,6 +82,11 @@ test("what is bought can be sold", async () => {
   assert.equal((await run.getBalances()).WETH, "0");
 });
 
+test("buy asks for an amount that the task leaves out", async () => {
+  const run = await client.createRun({ scenario: "odd-decimals" });
+  await assert.rejects(run.buy(run.context.tokenIn.address), /Pass amountIn/);
+});
+
 test("a floor that is not a number is not dropped", async () => {
   const run = await client.createRun(DEEP);
   const swap = run.requestSwap({ ...(await quoted(run)), minAmountOut: NaN });
