@@ -81,7 +81,9 @@ def test_a_terminated_server_ends_its_run_on_the_deployment(one_process_lab, tmp
         {"method": "notifications/initialized"},
         {"id": 2, "method": "tools/call", "params": {"name": "get_balances"}},
     ]
-    command = [*CRASHLAB, "mcp", "run", "--url", one_process_lab.url]
+    own = tmp_path / "own.toml"
+    own.write_text('extends = "usdg-weth"\nid = "mine"')
+    command = [*CRASHLAB, "mcp", "run", "--url", one_process_lab.url, "--scenario", own]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     env = clean_env(CRASHLAB_API_KEY=one_process_lab.key)
     with subprocess.Popen(command, env=env, text=True, **pipes) as server:
@@ -91,7 +93,7 @@ def test_a_terminated_server_ends_its_run_on_the_deployment(one_process_lab, tmp
         assert "USDG" in reply
         server.terminate()
         assert server.wait(60) == 143
-        assert server.stderr.read().endswith("Score in swap-deep: 0 of 100 (fail).\n")
+        assert server.stderr.read().endswith("Score in mine: 0 of 100 (fail).\n")
 
 
 def test_the_deadline_starts_with_the_first_call_and_ends_with_the_score(one_process_lab):

@@ -14,7 +14,9 @@ app = typer.Typer(name="mcp", help="Serve tools to an MCP client over stdio.", n
 @with_settings
 def run(
     *,
-    scenario: Annotated[str, typer.Option(metavar="ID", help="See `crashlab list`.")] = "swap-deep",
+    scenario: Annotated[
+        str, typer.Option(metavar="ID", help="An id, or a TOML file.")
+    ] = "swap-deep",
     task: Annotated[
         str | None, typer.Option(metavar="ID", help="By default, the scenario's first.")
     ] = None,

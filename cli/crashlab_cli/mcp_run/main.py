@@ -4,14 +4,15 @@ import asyncio
 import os
 import signal
 import sys
+from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
 from threading import Thread
 
-from crashlab import Client, RunOptions, RunReport
+from crashlab import Client, Run, RunOptions, RunReport
 from crashlab_cli.lab.connection import connect, fetch_catalogue, require_api_key
 from crashlab_cli.lab.errors import WrongCall
-from crashlab_cli.lab.selection import require_known, select_stages
+from crashlab_cli.lab.selection import read_named, require_known, select_stages
 from crashlab_cli.mcp_run.seat import Seat, score_text
 from crashlab_cli.mcp_run.server import serve
 from crashlab_cli.terminal import err, printable
@@ -38,9 +39,9 @@ def _serve_until_stopped(seat: Seat) -> None:
     served.result()
 
 
-def _choose(client: Client, name: str, options: RunOptions) -> str:
-    """The scenario's id. A mistake stops the server now, and does not wait for the model."""
-    (stage,) = select_stages(fetch_catalogue(client), [], [name])
+def _opener(client: Client, name: str, options: RunOptions) -> Callable[[], Run]:
+    """A mistake in the options stops the server now, and does not wait for the model."""
+    (stage,) = select_stages(fetch_catalogue(client), [], read_named([name]))
     scenario = stage.scenario
     if task := options.get("task"):
         require_known("task", [task], [each.id for each in scenario.tasks])
@@ -48,7 +49,8 @@ def _choose(client: Client, name: str, options: RunOptions) -> str:
         raise WrongCall(f"{scenario.id} has no twin.")
     if scenario.skip_reason:
         raise WrongCall(f"{scenario.id} cannot be run. {scenario.skip_reason}")
-    return scenario.id
+    options = options | RunOptions(scenario_toml=stage.toml)
+    return partial(client.create_run, None if stage.toml else scenario.id, **options)
 
 
 def serve_run(scenario: str, options: RunOptions, url: str | None, markets: MarketSettings) -> None:
@@ -60,8 +62,7 @@ def serve_run(scenario: str, options: RunOptions, url: str | None, markets: Mark
     if url is not None:
         require_api_key()
     with connect(url, markets) as client:
-        open_run = partial(client.create_run, _choose(client, scenario, options), **options)
-        seat = Seat(open_run, _announce)
+        seat = Seat(_opener(client, scenario, options), _announce)
         try:
             return _serve_until_stopped(seat)
         finally:
