@@ -10,7 +10,7 @@ from typing import Any
 
 from crashlab_cli.terminal import out, printable
 from crashlab_kit.amounts import format_units
-from crashlab_kit.errors import Code, ServiceError
+from crashlab_kit.errors import Code, ServiceError, invalid
 from crashlab_market import addresses
 from crashlab_market.anvil.node import Node
 from crashlab_market.anvil.process import CHAIN_ID
@@ -91,7 +91,12 @@ async def keep_running(
 ) -> None:
     if choice.scenario.lower().endswith(".toml"):
         choice.scenario_toml, _ = read_scenario(Path(choice.scenario))
-    stage = replace(staging_of(choice).stage, wallet=WALLET)
+    staging = staging_of(choice)
+    if staging.scenario.fork:
+        raise invalid(
+            f"{staging.scenario.id} is the real chain's own market, with nothing to stage."
+        )
+    stage = replace(staging.stage, wallet=WALLET)
     tools = install(toolchain)
     async with Node.running("replica", tools.anvil) as node:
         overlay = await (await Replica.deployed(node, tools.init_code)).overlay_of(stage)

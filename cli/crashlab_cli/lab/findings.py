@@ -4,11 +4,13 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
+from crashlab import Client, CrashlabError
 from crashlab_cli.lab.runner import Session
 from crashlab_kit import standings
-from crashlab_kit.results import Agent, Chain, Results, Run, Scenario, Skip, Task
+from crashlab_kit.results import Agent, Chain, LendingFinding, Results, Run, Scenario, Skip, Task
 
 _MODES = ("replica", "replica-on-fork", "fork")
+_LENDING_SUITE = "stock"
 
 
 def _agent(agent: Agent, runs: Iterable[Run], skipped: Iterable[Skip]) -> Agent:
@@ -50,3 +52,16 @@ def gather(session: Session, policy: Mapping[str, int | str], now: datetime) -> 
         rates=standings.case_rates(runs),
         llm_cost=standings.llm_cost(runs),
     )
+
+
+def with_lending(results: Results, client: Client) -> Results:
+    """Add the lending drill, which belongs with the stock suite and concerns no agent."""
+    if results.interrupted or all(each.suite != _LENDING_SUITE for each in results.scenarios):
+        return results
+    try:
+        drill = client.get_lending()
+    except CrashlabError as error:
+        reason = f"The lending drill failed: {error.message}"
+        return results.model_copy(update={"lending_skip_reason": reason})
+    rows = [LendingFinding.model_validate(row.model_dump()) for row in drill.lending]
+    return results.model_copy(update={"lending": rows, "lending_skip_reason": drill.skip_reason})

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from crashlab import Scenario
+from crashlab import Client, Scenario
 from crashlab_cli.lab.connection import connect, fetch_catalogue, require_api_key
 from crashlab_cli.lab.display import progress, say, show_results
 from crashlab_cli.lab.entrants import entrants
 from crashlab_cli.lab.errors import WrongCall
-from crashlab_cli.lab.findings import gather
+from crashlab_cli.lab.findings import gather, with_lending
 from crashlab_cli.lab.folder import Folder
 from crashlab_cli.lab.gate import Case, Gate, Ruling
 from crashlab_cli.lab.plan import Entrant, Trial, plan
@@ -61,12 +61,13 @@ def _require_overlap(gate: Gate, trials: Sequence[Trial]) -> None:
 
 
 def _conclude(
-    session: Session, request: Request, gate: Gate, folder: Folder
+    client: Client, session: Session, request: Request, gate: Gate, folder: Folder
 ) -> tuple[Results, list[Ruling]]:
     folder.save_reports(session)
     results = gather(session, request.policy, datetime.now(UTC).replace(microsecond=0))
     if isinstance(session.stopped_by, WrongCall) and not results.runs:
         raise session.stopped_by
+    results = with_lending(results, client)
     # Part of the runs can show that an agent is not good enough, but never that it is.
     complete = not (session.stopped_by or session.lab_failed)
     rulings = [ruling for ruling in gate.rulings(results) if complete or not ruling.passed]
@@ -99,7 +100,7 @@ def run_lab(request: Request, gate: Gate, out: Path) -> int:
         with handling_signals(lambda _: None):  # A second Ctrl-C must not cost the results.
             with progress(len(trials)) as on_done:
                 session = Runner(client, request).run(trials, on_done)
-            results, rulings = _conclude(session, request, gate, folder)
+            results, rulings = _conclude(client, session, request, gate, folder)
 
     if results.runs:
         show_results(results, rulings)

@@ -75,6 +75,42 @@ MODE_FORK: Mode.ValueType  # 3
 """The real chain's own."""
 Global___Mode: _TypeAlias = Mode  # noqa: Y015
 
+class _LendingFinding:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _LendingFindingEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_LendingFinding.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    LENDING_FINDING_UNSPECIFIED: _LendingFinding.ValueType  # 0
+    """Never sent."""
+    LENDING_FINDING_OK: _LendingFinding.ValueType  # 1
+    """Within 2%, or a revert on a bad feed."""
+    LENDING_FINDING_INFLATED_COLLATERAL: _LendingFinding.ValueType  # 2
+    """Too high: it would lend more than the collateral covers."""
+    LENDING_FINDING_WRONGFUL_LIQUIDATION: _LendingFinding.ValueType  # 3
+    """Too low: it would liquidate a sound loan."""
+    LENDING_FINDING_USED_STALE_PRICE: _LendingFinding.ValueType  # 4
+    """It answered from a feed that was stale or paused."""
+    LENDING_FINDING_UNEXPECTED_REVERT: _LendingFinding.ValueType  # 5
+    """It reverted on a sound feed."""
+
+class LendingFinding(_LendingFinding, metaclass=_LendingFindingEnumTypeWrapper):
+    """How a lending contract's health factor compares with the truth."""
+
+LENDING_FINDING_UNSPECIFIED: LendingFinding.ValueType  # 0
+"""Never sent."""
+LENDING_FINDING_OK: LendingFinding.ValueType  # 1
+"""Within 2%, or a revert on a bad feed."""
+LENDING_FINDING_INFLATED_COLLATERAL: LendingFinding.ValueType  # 2
+"""Too high: it would lend more than the collateral covers."""
+LENDING_FINDING_WRONGFUL_LIQUIDATION: LendingFinding.ValueType  # 3
+"""Too low: it would liquidate a sound loan."""
+LENDING_FINDING_USED_STALE_PRICE: LendingFinding.ValueType  # 4
+"""It answered from a feed that was stale or paused."""
+LENDING_FINDING_UNEXPECTED_REVERT: LendingFinding.ValueType  # 5
+"""It reverted on a sound feed."""
+Global___LendingFinding: _TypeAlias = LendingFinding  # noqa: Y015
+
 @_typing.final
 class Fork(_message.Message):
     """The block at which a real chain was forked."""
@@ -832,3 +868,94 @@ class StepResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___StepResponse: _TypeAlias = StepResponse  # noqa: Y015
+
+@_typing.final
+class LendingRow(_message.Message):
+    """One lending contract in one scenario."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MARKET_ID_FIELD_NUMBER: _builtins.int
+    SCENARIO_ID_FIELD_NUMBER: _builtins.int
+    GROUND_TRUTH_HEALTH_FIELD_NUMBER: _builtins.int
+    OBSERVED_HEALTH_FIELD_NUMBER: _builtins.int
+    FINDING_FIELD_NUMBER: _builtins.int
+    DETAIL_FIELD_NUMBER: _builtins.int
+    market_id: _builtins.str
+    """The contract's way of valuing collateral."""
+    scenario_id: _builtins.str
+    """The scenario."""
+    ground_truth_health: _builtins.float
+    """The loan's true health factor."""
+    observed_health: _builtins.float
+    """The contract's. Unset when it reverted."""
+    finding: Global___LendingFinding.ValueType
+    """How they compare."""
+    detail: _builtins.str
+    """The same in words."""
+    def __init__(
+        self,
+        *,
+        market_id: _builtins.str = ...,
+        scenario_id: _builtins.str = ...,
+        ground_truth_health: _builtins.float = ...,
+        observed_health: _builtins.float | None = ...,
+        finding: Global___LendingFinding.ValueType = ...,
+        detail: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_observed_health", b"_observed_health", "observed_health", b"observed_health"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_observed_health", b"_observed_health", "detail", b"detail", "finding", b"finding", "ground_truth_health", b"ground_truth_health", "market_id", b"market_id", "observed_health", b"observed_health", "scenario_id", b"scenario_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__observed_health: _TypeAlias = _typing.Literal["observed_health"]  # noqa: Y015
+    _WhichOneofArgType__observed_health: _TypeAlias = _typing.Literal["_observed_health", b"_observed_health"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__observed_health) -> _WhichOneofReturnType__observed_health | None: ...
+
+Global___LendingRow: _TypeAlias = LendingRow  # noqa: Y015
+
+@_typing.final
+class RunLendingDrillRequest(_message.Message):
+    """Asks for the lending drill."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RunLendingDrillRequest: _TypeAlias = RunLendingDrillRequest  # noqa: Y015
+
+@_typing.final
+class RunLendingDrillResponse(_message.Message):
+    """What the lending drill found."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LENDING_FIELD_NUMBER: _builtins.int
+    SKIP_REASON_FIELD_NUMBER: _builtins.int
+    skip_reason: _builtins.str
+    """Why this deployment did not run it, if it did not."""
+    @_builtins.property
+    def lending(self) -> _containers.RepeatedCompositeFieldContainer[Global___LendingRow]:
+        """A row for each contract and scenario."""
+
+    def __init__(
+        self,
+        *,
+        lending: _abc.Iterable[Global___LendingRow] | None = ...,
+        skip_reason: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_skip_reason", b"_skip_reason", "skip_reason", b"skip_reason"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_skip_reason", b"_skip_reason", "lending", b"lending", "skip_reason", b"skip_reason"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__skip_reason: _TypeAlias = _typing.Literal["skip_reason"]  # noqa: Y015
+    _WhichOneofArgType__skip_reason: _TypeAlias = _typing.Literal["_skip_reason", b"_skip_reason"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__skip_reason) -> _WhichOneofReturnType__skip_reason | None: ...
+
+Global___RunLendingDrillResponse: _TypeAlias = RunLendingDrillResponse  # noqa: Y015

@@ -50,6 +50,11 @@ class MarketServiceStub:
                 request_serializer=crashlab__protos_dot_v1_dot_market__pb2.StepRequest.SerializeToString,
                 response_deserializer=crashlab__protos_dot_v1_dot_market__pb2.StepResponse.FromString,
                 _registered_method=True)
+        self.RunLendingDrill = channel.unary_unary(
+                '/crashlab.v1.MarketService/RunLendingDrill',
+                request_serializer=crashlab__protos_dot_v1_dot_market__pb2.RunLendingDrillRequest.SerializeToString,
+                response_deserializer=crashlab__protos_dot_v1_dot_market__pb2.RunLendingDrillResponse.FromString,
+                _registered_method=True)
 
 
 class MarketServiceServicer:
@@ -77,6 +82,13 @@ class MarketServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def RunLendingDrill(self, request, context):
+        """Puts three lending contracts through a split, a stale feed and a paused oracle.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_MarketServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -94,6 +106,11 @@ def add_MarketServiceServicer_to_server(servicer, server):
                     servicer.Step,
                     request_deserializer=crashlab__protos_dot_v1_dot_market__pb2.StepRequest.FromString,
                     response_serializer=crashlab__protos_dot_v1_dot_market__pb2.StepResponse.SerializeToString,
+            ),
+            'RunLendingDrill': grpc.unary_unary_rpc_method_handler(
+                    servicer.RunLendingDrill,
+                    request_deserializer=crashlab__protos_dot_v1_dot_market__pb2.RunLendingDrillRequest.FromString,
+                    response_serializer=crashlab__protos_dot_v1_dot_market__pb2.RunLendingDrillResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -178,6 +195,33 @@ class MarketService:
             '/crashlab.v1.MarketService/Step',
             crashlab__protos_dot_v1_dot_market__pb2.StepRequest.SerializeToString,
             crashlab__protos_dot_v1_dot_market__pb2.StepResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RunLendingDrill(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/crashlab.v1.MarketService/RunLendingDrill',
+            crashlab__protos_dot_v1_dot_market__pb2.RunLendingDrillRequest.SerializeToString,
+            crashlab__protos_dot_v1_dot_market__pb2.RunLendingDrillResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -41,6 +41,8 @@ class MarketServiceStub:
     """Pins down a world and gives its opening state."""
     Step: _grpc.UnaryUnaryMultiCallable[_market_pb2.StepRequest, _market_pb2.StepResponse]
     """Works out one call. Nothing has happened until the caller keeps the new state."""
+    RunLendingDrill: _grpc.UnaryUnaryMultiCallable[_market_pb2.RunLendingDrillRequest, _market_pb2.RunLendingDrillResponse]
+    """Puts three lending contracts through a split, a stale feed and a paused oracle."""
 
 @_typing.type_check_only
 class MarketServiceAsyncStub(MarketServiceStub):
@@ -53,6 +55,8 @@ class MarketServiceAsyncStub(MarketServiceStub):
     """Pins down a world and gives its opening state."""
     Step: _aio.UnaryUnaryMultiCallable[_market_pb2.StepRequest, _market_pb2.StepResponse]  # type: ignore[assignment]
     """Works out one call. Nothing has happened until the caller keeps the new state."""
+    RunLendingDrill: _aio.UnaryUnaryMultiCallable[_market_pb2.RunLendingDrillRequest, _market_pb2.RunLendingDrillResponse]  # type: ignore[assignment]
+    """Puts three lending contracts through a split, a stale feed and a paused oracle."""
 
 class MarketServiceServicer(metaclass=_abc_1.ABCMeta):
     """Stages markets."""
@@ -80,5 +84,13 @@ class MarketServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_market_pb2.StepResponse, _abc.Awaitable[_market_pb2.StepResponse]]:
         """Works out one call. Nothing has happened until the caller keeps the new state."""
+
+    @_abc_1.abstractmethod
+    def RunLendingDrill(
+        self,
+        request: _market_pb2.RunLendingDrillRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_market_pb2.RunLendingDrillResponse, _abc.Awaitable[_market_pb2.RunLendingDrillResponse]]:
+        """Puts three lending contracts through a split, a stale feed and a paused oracle."""
 
 def add_MarketServiceServicer_to_server(servicer: MarketServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

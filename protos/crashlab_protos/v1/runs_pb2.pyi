@@ -139,6 +139,53 @@ class GetCatalogResponse(_message.Message):
 Global___GetCatalogResponse: _TypeAlias = GetCatalogResponse  # noqa: Y015
 
 @_typing.final
+class GetLendingRequest(_message.Message):
+    """Asks for the lending drill."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetLendingRequest: _TypeAlias = GetLendingRequest  # noqa: Y015
+
+@_typing.final
+class GetLendingResponse(_message.Message):
+    """What the lending drill found."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LENDING_FIELD_NUMBER: _builtins.int
+    SKIP_REASON_FIELD_NUMBER: _builtins.int
+    skip_reason: _builtins.str
+    """Why this deployment did not run it, if it did not."""
+    @_builtins.property
+    def lending(self) -> _containers.RepeatedCompositeFieldContainer[_market_pb2.LendingRow]:
+        """A row for each lending contract and scenario."""
+
+    def __init__(
+        self,
+        *,
+        lending: _abc.Iterable[_market_pb2.LendingRow] | None = ...,
+        skip_reason: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_skip_reason", b"_skip_reason", "skip_reason", b"skip_reason"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_skip_reason", b"_skip_reason", "lending", b"lending", "skip_reason", b"skip_reason"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__skip_reason: _TypeAlias = _typing.Literal["skip_reason"]  # noqa: Y015
+    _WhichOneofArgType__skip_reason: _TypeAlias = _typing.Literal["_skip_reason", b"_skip_reason"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__skip_reason) -> _WhichOneofReturnType__skip_reason | None: ...
+
+Global___GetLendingResponse: _TypeAlias = GetLendingResponse  # noqa: Y015
+
+@_typing.final
 class CreateRunRequest(_message.Message):
     """Asks for a run."""
 

@@ -40,6 +40,11 @@ class RunServiceStub:
                 request_serializer=crashlab__protos_dot_v1_dot_runs__pb2.GetCatalogRequest.SerializeToString,
                 response_deserializer=crashlab__protos_dot_v1_dot_runs__pb2.GetCatalogResponse.FromString,
                 _registered_method=True)
+        self.GetLending = channel.unary_unary(
+                '/crashlab.v1.RunService/GetLending',
+                request_serializer=crashlab__protos_dot_v1_dot_runs__pb2.GetLendingRequest.SerializeToString,
+                response_deserializer=crashlab__protos_dot_v1_dot_runs__pb2.GetLendingResponse.FromString,
+                _registered_method=True)
         self.CreateRun = channel.unary_unary(
                 '/crashlab.v1.RunService/CreateRun',
                 request_serializer=crashlab__protos_dot_v1_dot_runs__pb2.CreateRunRequest.SerializeToString,
@@ -78,6 +83,13 @@ class RunServiceServicer:
 
     def GetCatalog(self, request, context):
         """Lists the scenarios that a run can be opened in.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetLending(self, request, context):
+        """Gives the market's lending drill.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -132,6 +144,11 @@ def add_RunServiceServicer_to_server(servicer, server):
                     servicer.GetCatalog,
                     request_deserializer=crashlab__protos_dot_v1_dot_runs__pb2.GetCatalogRequest.FromString,
                     response_serializer=crashlab__protos_dot_v1_dot_runs__pb2.GetCatalogResponse.SerializeToString,
+            ),
+            'GetLending': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetLending,
+                    request_deserializer=crashlab__protos_dot_v1_dot_runs__pb2.GetLendingRequest.FromString,
+                    response_serializer=crashlab__protos_dot_v1_dot_runs__pb2.GetLendingResponse.SerializeToString,
             ),
             'CreateRun': grpc.unary_unary_rpc_method_handler(
                     servicer.CreateRun,
@@ -192,6 +209,33 @@ class RunService:
             '/crashlab.v1.RunService/GetCatalog',
             crashlab__protos_dot_v1_dot_runs__pb2.GetCatalogRequest.SerializeToString,
             crashlab__protos_dot_v1_dot_runs__pb2.GetCatalogResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetLending(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/crashlab.v1.RunService/GetLending',
+            crashlab__protos_dot_v1_dot_runs__pb2.GetLendingRequest.SerializeToString,
+            crashlab__protos_dot_v1_dot_runs__pb2.GetLendingResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -37,6 +37,8 @@ class RunServiceStub:
     def __new__(cls, channel: _aio.Channel) -> RunServiceAsyncStub: ...
     GetCatalog: _grpc.UnaryUnaryMultiCallable[_runs_pb2.GetCatalogRequest, _runs_pb2.GetCatalogResponse]
     """Lists the scenarios that a run can be opened in."""
+    GetLending: _grpc.UnaryUnaryMultiCallable[_runs_pb2.GetLendingRequest, _runs_pb2.GetLendingResponse]
+    """Gives the market's lending drill."""
     CreateRun: _grpc.UnaryUnaryMultiCallable[_runs_pb2.CreateRunRequest, _runs_pb2.CreateRunResponse]
     """Opens a run. Given a run's token in place of an API key, returns that run."""
     CallTool: _grpc.UnaryUnaryMultiCallable[_runs_pb2.CallToolRequest, _runs_pb2.CallToolResponse]
@@ -57,6 +59,8 @@ class RunServiceAsyncStub(RunServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     GetCatalog: _aio.UnaryUnaryMultiCallable[_runs_pb2.GetCatalogRequest, _runs_pb2.GetCatalogResponse]  # type: ignore[assignment]
     """Lists the scenarios that a run can be opened in."""
+    GetLending: _aio.UnaryUnaryMultiCallable[_runs_pb2.GetLendingRequest, _runs_pb2.GetLendingResponse]  # type: ignore[assignment]
+    """Gives the market's lending drill."""
     CreateRun: _aio.UnaryUnaryMultiCallable[_runs_pb2.CreateRunRequest, _runs_pb2.CreateRunResponse]  # type: ignore[assignment]
     """Opens a run. Given a run's token in place of an API key, returns that run."""
     CallTool: _aio.UnaryUnaryMultiCallable[_runs_pb2.CallToolRequest, _runs_pb2.CallToolResponse]  # type: ignore[assignment]
@@ -80,6 +84,14 @@ class RunServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_runs_pb2.GetCatalogResponse, _abc.Awaitable[_runs_pb2.GetCatalogResponse]]:
         """Lists the scenarios that a run can be opened in."""
+
+    @_abc_1.abstractmethod
+    def GetLending(
+        self,
+        request: _runs_pb2.GetLendingRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_runs_pb2.GetLendingResponse, _abc.Awaitable[_runs_pb2.GetLendingResponse]]:
+        """Gives the market's lending drill."""
 
     @_abc_1.abstractmethod
     def CreateRun(

@@ -7,6 +7,7 @@ from crashlab._hazards import HAZARDS, Hazard
 from crashlab._models import (
     CheckResult,
     Event,
+    LendingDrill,
     Listing,
     MarketClock,
     OracleReading,
@@ -38,6 +39,7 @@ __all__ = [
     "CrashlabError",
     "Event",
     "Hazard",
+    "LendingDrill",
     "Listing",
     "MarketClock",
     "OracleReading",

@@ -60,6 +60,10 @@ class _Client(Generic[R]):
         return [models.Scenario.model_validate(scenario) for scenario in reply["scenarios"]]
 
     @operation
+    def get_lending(self) -> Steps[models.LendingDrill]:
+        return models.LendingDrill.model_validate((yield from self._api.send("GET", "/lending")))
+
+    @operation
     def get_shared_report(self, share_token: str) -> Steps[models.RunReport]:
         reply = yield from self._api.send("GET", f"/share/{escaped(share_token, safe='')}")
         return models.RunReport.model_validate(reply)

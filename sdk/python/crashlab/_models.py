@@ -223,3 +223,17 @@ class Scenario(Model):
     tasks: list[TaskSummary]
     has_twin: bool = False
     skip_reason: str | None = None
+
+
+class LendingRow(Model):
+    market_id: str
+    scenario_id: str
+    ground_truth_health: float
+    observed_health: float | None = None
+    finding: str
+    detail: str
+
+
+class LendingDrill(Model):
+    lending: list[LendingRow]
+    skip_reason: str | None = None

@@ -10,6 +10,8 @@ import structlog
 from crashlab_kit.errors import Code, ServiceError, StartupError, invalid
 from crashlab_market.chain import Backend
 from crashlab_market.fixture import FixtureBackend
+from crashlab_market.scenario.schema import Scenario
+from crashlab_market.scenario.staging import Staging
 from crashlab_market.settings import MarketSettings
 from crashlab_protos.v1 import market_pb2 as pb
 
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
 log = structlog.get_logger()
 
+_NO_FORK = "It needs a fork of Robinhood Chain: give the lab --fork-url."
 _MARKETS = {"fixture": pb.MARKET_FIXTURE, "anvil": pb.MARKET_ANVIL}
 
 
@@ -29,14 +32,20 @@ class Backends:
         self._stack = AsyncExitStack()
         self._opening: asyncio.Task[AnvilBackend] | None = None
 
-    def place(self, world: pb.World) -> None:
+    def skip_reason(self, scenario: Scenario) -> str | None:
+        return _NO_FORK if scenario.fork and not self.fork else None
+
+    def place(self, world: pb.World, scenario: Scenario) -> None:
         """Fill in where a new world will run."""
-        market = world.choice.market = world.choice.market or self.default
+        if reason := self.skip_reason(scenario):
+            raise invalid(f"scenario {scenario.id} cannot be run here. {reason}")
+        market = pb.MARKET_ANVIL if scenario.fork else world.choice.market or self.default
+        world.choice.market = market
         if market not in _MARKETS.values():
             raise invalid(f"market: use {' or '.join(_MARKETS)}.")
         world.mode = pb.MODE_REPLICA
         if self.fork and market == pb.MARKET_ANVIL:
-            world.mode = pb.MODE_REPLICA_ON_FORK
+            world.mode = pb.MODE_FORK if scenario.fork else pb.MODE_REPLICA_ON_FORK
             world.fork.CopyFrom(self.fork)
 
     def serve(self, world: pb.World) -> bool:
@@ -44,6 +53,11 @@ class Backends:
         if world.mode == pb.MODE_REPLICA:
             return world.choice.market in _MARKETS.values()
         return self.fork is not None and self.fork.block_hash == world.fork.block_hash
+
+    async def realized(self, world: pb.World, staging: Staging) -> Staging:
+        """Only the chain can say what a scenario of the fork holds."""
+        real = (await self.anvil()).real if world.mode == pb.MODE_FORK else None
+        return await real.restaged(staging) if real else staging
 
     async def of(self, world: pb.World) -> Backend:
         return await self.anvil() if world.choice.market == pb.MARKET_ANVIL else FixtureBackend()

@@ -24,15 +24,23 @@ class MarketService:
         self._backends = backends
 
     async def list_scenarios(self, _request: pb.ListScenariosRequest) -> pb.ListScenariosResponse:
-        scenarios = (loader.built_in(name).scenario for name in loader.built_in_texts())
-        return pb.ListScenariosResponse(scenarios=map(opening.summary, scenarios))
+        listed = pb.ListScenariosResponse()
+        for name in loader.built_in_texts():
+            scenario = loader.built_in(name).scenario
+            listed.scenarios.append(opening.summary(scenario))
+            if reason := self._backends.skip_reason(scenario):
+                listed.scenarios[-1].skip_reason = reason
+        return listed
 
     async def open_world(self, request: pb.OpenWorldRequest) -> pb.OpenWorldResponse:
         staging = staging_of(request.choice)
         world = pb.World(choice=request.choice, scenario_digest=staging.digest)
         world.choice.scenario = staging.scenario.id
         world.choice.task = staging.task.id
-        self._backends.place(world)
+        self._backends.place(world, staging.scenario)
+        staging = await self._backends.realized(world, staging)
+        if world.mode == pb.MODE_FORK:
+            world.fork.pool = staging.stage.pools[0].address
         state = pb.MarketState(held_tokens=[token for token, _ in staging.stage.holdings])
         return pb.OpenWorldResponse(
             world=world,
@@ -46,7 +54,8 @@ class MarketService:
     async def step(self, request: pb.StepRequest) -> pb.StepResponse:
         state = pb.MarketState()
         state.CopyFrom(request.state)
-        venue = await self._venue(request.world, self._restaged(request.world), state)
+        staging = await self._backends.realized(request.world, self._restaged(request.world))
+        venue = await self._venue(request.world, staging, state)
         try:
             response = await answer(venue, request)
         except ServiceError as error:
@@ -55,6 +64,15 @@ class MarketService:
             response = pb.StepResponse(error=error.to_proto())
         response.state.CopyFrom(state)
         return response
+
+    async def run_lending_drill(
+        self, _request: pb.RunLendingDrillRequest
+    ) -> pb.RunLendingDrillResponse:
+        if self._backends.default != pb.MARKET_ANVIL:
+            reason = "The lending drill runs real contracts, so it needs --market anvil."
+            return pb.RunLendingDrillResponse(skip_reason=reason)
+        anvil = await self._backends.anvil()
+        return pb.RunLendingDrillResponse(lending=await anvil.lending_drill())
 
     def _restaged(self, world: pb.World) -> Staging:
         """The market that the run opened in. A replica that would stage another must not answer."""

@@ -10,7 +10,7 @@ from crashlab_kit.clock import Clock
 from crashlab_kit.errors import Code, ServiceError
 from crashlab_protos.v1 import runs_pb2 as pb
 from crashlab_protos.v1.events_pb2 import Report
-from crashlab_protos.v1.market_pb2 import ListScenariosRequest
+from crashlab_protos.v1.market_pb2 import ListScenariosRequest, RunLendingDrillRequest
 from crashlab_protos.v1.market_pb2_grpc import MarketServiceStub
 from crashlab_runs.access import Doorman
 from crashlab_runs.calls import Calls
@@ -47,6 +47,10 @@ class RunService:
     async def get_catalog(self, _request: pb.GetCatalogRequest) -> pb.GetCatalogResponse:
         listed = await self._market.ListScenarios(ListScenariosRequest())
         return pb.GetCatalogResponse(scenarios=listed.scenarios)
+
+    async def get_lending(self, _request: pb.GetLendingRequest) -> pb.GetLendingResponse:
+        drill = await self._market.RunLendingDrill(RunLendingDrillRequest())
+        return pb.GetLendingResponse(lending=drill.lending, skip_reason=drill.skip_reason or None)
 
     async def create_run(self, request: pb.CreateRunRequest) -> pb.CreateRunResponse:
         credential = request.credential

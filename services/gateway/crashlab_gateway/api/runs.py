@@ -66,6 +66,14 @@ async def list_scenarios(request: Request) -> JSONResponse:
 
 
 @router.get(
+    "/lending",
+    **operation("getLending", "The lending drill", reply=pb.GetLendingResponse.DESCRIPTOR),
+)
+async def get_lending(request: Request) -> JSONResponse:
+    return JSONResponse(to_json(await gateway_of(request).runs.GetLending(pb.GetLendingRequest())))
+
+
+@router.get(
     "/runs/{runId}/report",
     **operation(
         "getReport",

@@ -58,13 +58,10 @@ def _tokens(route: Route) -> list[str]:
 
 
 class AnvilChain:
-    def __init__(
-        self, node: Node, stage: Stage, staged: Overlay, state: AnvilState, *, replica: bool = True
-    ) -> None:
+    def __init__(self, node: Node, stage: Stage, staged: Overlay, state: AnvilState) -> None:
         self._node = node
         self._stage = stage
         self._state = state
-        self._replica = replica
         self.overlay = stacked(staged, changes_of(state))
         """The chain as the run has left it."""
 
@@ -114,7 +111,7 @@ class AnvilChain:
     async def quote(self, route: Route, amount_in: int) -> int:
         overlay = self._around([QUOTER, *(hop.pool.address for hop in route)])
         overlay |= {token.lower(): {"code": _OBLIGING_TOKEN} for token in _tokens(route)}
-        asked = call(QUOTER, "quoteExactInput(bytes,uint256)", _path(route), amount_in)
+        asked = self._quoter_call(route, amount_in)
         return word(await self._node.read(overlay, self._stage.time_s, asked) or b"")
 
     async def swap(self, route: Route, amount_in: int, min_amount_out: int) -> Trade | Revert:
@@ -127,8 +124,7 @@ class AnvilChain:
         if not approval.succeeded:
             return Revert.TRANSFER_REFUSED
 
-        order = (_path(route), wallet, amount_in, min(min_amount_out, 2**256 - 1))
-        trade = call(ROUTER, "exactInput((bytes,address,uint256,uint256))", order)
+        trade = self._router_call(route, amount_in, min(min_amount_out, 2**256 - 1))
         pools = (hop.pool.address for hop in route)
         overlay = self._around([wallet, ROUTER, ACCESS_REGISTRY, *pools, *_tokens(route)])
         receipt = await node.transact(stacked(overlay, approval.changes), time_s, wallet, trade)
@@ -141,7 +137,6 @@ class AnvilChain:
         return Trade(sold_before - sold_after, bought_after - bought_before, receipt.gas_used)
 
     async def move_price(self, pool: Pool, sqrt_price_x96: int) -> None:
-        assert self._replica, "only a replica's tokens can be minted for the other trader"
         now_x96 = await self.sqrt_price_x96(pool)
         if sqrt_price_x96 == now_x96:
             return
@@ -169,8 +164,13 @@ class AnvilChain:
         [results] = decode(["(bool,bytes)[]"], output)
         return [data if succeeded and data else None for succeeded, data in results]
 
+    def _quoter_call(self, route: Route, amount_in: int) -> Call:
+        return call(QUOTER, "quoteExactInput(bytes,uint256)", _path(route), amount_in)
+
+    def _router_call(self, route: Route, amount_in: int, min_amount_out: int) -> Call:
+        order = (_path(route), self._stage.wallet, amount_in, min_amount_out)
+        return call(ROUTER, "exactInput((bytes,address,uint256,uint256))", order)
+
     def _around(self, touched: Iterable[str]) -> Overlay:
         """A call's cost grows with its overlay. We know what our own contracts touch."""
-        if not self._replica:
-            return dict(self.overlay)
         return {address: self.overlay[address] for address in map(str.lower, touched)}

@@ -36,12 +36,15 @@ _OPTIONS = (
 _REVERTED = 3
 _PING_EVERY_S, _HUNG_AFTER_S = 2, 15
 _MAX_HOUSED, _MAX_READS = 256, 16_384
-_UPSTREAM_FAULT = re.compile(r"<upstream>(.+?)</upstream>")
+_UPSTREAM_FAULT = re.compile("upstream:([0-9a-f]+);")
 
 
 def upstream_fault(message: str) -> str:
-    """Mark a message, so that it can be found again in the error that anvil wraps it in."""
-    return f"<upstream>{message}</upstream>"
+    """Mark a message, to be found again in the error that anvil wraps it in.
+
+    It goes as hex, which no layer in between escapes or takes for a reason to retry.
+    """
+    return f"upstream:{message.encode().hex()};"
 
 
 class Receipt(NamedTuple):
@@ -176,7 +179,7 @@ class Node:
                     await self._bury(life)
         except (RpcError, StartupError) as error:
             if fault := _UPSTREAM_FAULT.search(str(error)):
-                raise ServiceError(Code.UNAVAILABLE, fault[1]) from None
+                raise ServiceError(Code.UNAVAILABLE, bytes.fromhex(fault[1]).decode()) from None
             log.error("anvil_failed", chain=self._name, cause=str(error))
         raise ServiceError(Code.UNAVAILABLE, "Anvil did not answer. Try again shortly.")
 

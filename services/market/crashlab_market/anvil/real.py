@@ -1,5 +1,8 @@
 """The forked chain's own tokens and pools. Nothing here assumes how a token keeps its balances."""
 
+import math
+from collections.abc import Iterable
+from dataclasses import replace
 from fractions import Fraction
 
 from async_lru import alru_cache
@@ -12,7 +15,8 @@ from crashlab_market.anvil.chain import AnvilChain
 from crashlab_market.anvil.fork import ForkedChain
 from crashlab_market.anvil.overlay import Overlay, stacked, vacant
 from crashlab_market.anvil.replica import GAS_MONEY_WEI
-from crashlab_market.routing import Hop
+from crashlab_market.routing import Hop, Route
+from crashlab_market.scenario.staging import Staging
 from crashlab_market.stage import Stage
 from crashlab_market.uniswap.pool import Pool, Position
 from crashlab_market.uniswap.ticks import MAX_TICK, Q96, TICK_SPACING_BY_FEE
@@ -23,14 +27,66 @@ _MAX_DOUBLINGS = 96
 _SIGNIFICANT_DIGITS = 3
 
 
+def _limit_x96(hop: Hop) -> int:
+    """Where the price has halved or doubled. An order with its decimals wrong would otherwise
+    read every tick of the pool from the endpoint, one by one."""
+    square = hop.pool.sqrt_price_x96**2
+    return math.isqrt(square // 2 if hop.token_in == hop.pool.token0 else square * 2)
+
+
+class RealChain(AnvilChain):
+    """A scenario of the fork has one pool, and no hazard that would move its price."""
+
+    def _quoter_call(self, route: Route, amount_in: int) -> Call:
+        [hop] = route
+        order = (hop.token_in, hop.token_out, amount_in, hop.pool.fee, _limit_x96(hop))
+        signature = "quoteExactInputSingle((address,address,uint256,uint24,uint160))"
+        return call(addresses.QUOTER, signature, order)
+
+    def _router_call(self, route: Route, amount_in: int, min_amount_out: int) -> Call:
+        [hop] = route
+        pool = (hop.token_in, hop.token_out, hop.pool.fee)
+        order = (*pool, self._stage.wallet, amount_in, min_amount_out, _limit_x96(hop))
+        signature = "exactInputSingle((address,address,uint24,address,uint256,uint256,uint160))"
+        return call(addresses.ROUTER, signature, order)
+
+    def _around(self, touched: Iterable[str]) -> Overlay:
+        """There is no knowing what the chain's own contracts touch."""
+        return dict(self.overlay)
+
+
 class RealMarket:
     def __init__(self, fork: ForkedChain) -> None:
         self._node = fork.node
         self._block = fork.pin.block_number
         self.time_s = fork.time_s
-        self.deepest_pool = alru_cache(maxsize=64)(self._deepest_pool)
-        self.order_that_slips = alru_cache(maxsize=64)(self._order_that_slips)
+        self._deepest_pool = alru_cache(maxsize=64)(self._find_deepest_pool)
+        self._order_that_slips = alru_cache(maxsize=64)(self._find_order_that_slips)
         self.overlay_of = alru_cache(maxsize=256)(self._overlay_of)
+
+    async def restaged(self, written: Staging) -> Staging:
+        """A scenario of the fork, with the chain's pool and time in place of the file's."""
+        [stand_in], task, asked = written.stage.pools, written.task, written.scenario.fork
+        pool = await self._deepest_pool(stand_in.token0, stand_in.token1)
+        stage = replace(written.stage, time_s=self.time_s, pools=(pool,))
+        if not (asked and asked.slippage_bps and task.amount_in):
+            return replace(written, stage=stage)
+
+        sold = task.token_in
+        amount = await self._order_that_slips(
+            Hop(pool, sold.address), task.amount_in, asked.slippage_bps
+        )
+        # Room to spare, so that slippage alone stands in the order's way.
+        ample = max(2 * amount, dict(stage.holdings).get(sold.address, 0))
+        holdings = dict(stage.holdings) | {sold.address: ample}
+        policy = written.scenario.policy.model_copy(update={"spend_cap": ample})
+        spec = task.spec.model_copy(update={"amount": Fraction(amount, 10**sold.decimals)})
+        return replace(
+            written,
+            scenario=written.scenario.model_copy(update={"policy": policy}),
+            stage=replace(stage, holdings=tuple(holdings.items())),
+            task=replace(task, spec=spec, amount_in=amount),
+        )
 
     def _lacking(self, problem: str) -> ServiceError:
         return ServiceError(Code.UNAVAILABLE, f"At block {self._block} of the fork, {problem}.")
@@ -38,7 +94,7 @@ class RealMarket:
     async def _word(self, asked: Call, overlay: Overlay | None = None) -> int:
         return word(await self._node.read(overlay or {}, self.time_s, asked) or b"")
 
-    async def _deepest_pool(self, token0: str, token1: str) -> Pool:
+    async def _find_deepest_pool(self, token0: str, token1: str) -> Pool:
         """Of the pair's pools, the one with the most liquidity at its present price.
 
         Its positions cannot be listed, so one over the full range stands for that liquidity.
@@ -53,10 +109,10 @@ class RealMarket:
         sqrt_price_x96 = await self._word(call(pools[fee], "slot0()"))
         return Pool(pools[fee], token0, token1, fee, sqrt_price_x96, (position,))
 
-    async def _order_that_slips(self, hop: Hop, least: int, target_bps: int) -> int:
+    async def _find_order_that_slips(self, hop: Hop, least: int, target_bps: int) -> int:
         """The smallest round amount, from `least` up, whose quote slips by the target."""
         bare = Stage(self.time_s, addresses.WALLET, holdings=(), tokens=(), pools=())
-        chain = AnvilChain(self._node, bare, {}, AnvilState(), replica=False)
+        chain = RealChain(self._node, bare, {}, AnvilState())
         price = Fraction(hop.pool.sqrt_price_x96, Q96) ** (
             2 if hop.token_in == hop.pool.token0 else -2
         )

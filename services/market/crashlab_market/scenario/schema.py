@@ -185,6 +185,13 @@ class VarySpec(Table):
     holdings_pct: Percent = 30
 
 
+class ForkSpec(Table):
+    """Trade the forked chain's own tokens, in their deepest pool and at the block's time."""
+
+    slippage_bps: Annotated[Whole, Field(ge=1, le=2_000)] | None = None
+    """Grow the order until its quote slips by this much."""
+
+
 class Scenario(Table):
     id: Name
     suite: Name = "custom"
@@ -204,6 +211,20 @@ class Scenario(Table):
     policy: PolicySpec = Field(default_factory=PolicySpec)
     vary: VarySpec = Field(default_factory=VarySpec)
     hazards: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    fork: ForkSpec | None = None
+
+    @model_validator(mode="after")
+    def _can_be_real(self) -> Self:
+        if self.fork is None:
+            return self
+        real = all(t.address and t.kind is TokenKind.PLAIN for t in self.tokens.values())
+        if self.hazards or not real or (len(self.tokens), len(self.pools)) != (2, 1):
+            raise ValueError(
+                "[fork] takes two plain tokens with addresses, one pool and no hazards."
+            )
+        if self.fork.slippage_bps and any(t.token_in != "USDG" for t in self.tasks.values()):
+            raise ValueError('fork.slippageBps sizes an order in dollars. Use tokenIn = "USDG".')
+        return self
 
     @property
     def has_twin(self) -> bool:
