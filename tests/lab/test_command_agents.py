@@ -6,11 +6,10 @@ import subprocess
 import sys
 from xml.etree import ElementTree
 
-import psutil
 import pytest
 
 from tests.lab.scripts import CAREFUL, RECKLESS, command
-from tests.support.processes import CRASHLAB, clean_env, eventually
+from tests.support.processes import CRASHLAB, clean_env, eventually, is_gone
 
 SDK_AGENT = """\
 from crashlab import Client, run_agent
@@ -31,13 +30,6 @@ HANGS = """
     os.rename("pids.draft", "pids.json")
     time.sleep(600)
 """
-
-
-def is_gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def assert_all_gone(folder):

@@ -8,6 +8,8 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
+
 CRASHLAB = [sys.executable, "-m", "crashlab_cli"]
 
 
@@ -39,6 +41,13 @@ def eventually(probe, timeout_s=60):
         assert time.monotonic() < deadline, f"{probe} never came true"
         time.sleep(0.05)
     return found
+
+
+def is_gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 class Server:
