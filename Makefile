@@ -7,13 +7,16 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 # No target calls a paid model, whatever credentials are about.
 override export CRASHLAB_LLM_BUDGET_USD := 0
 
-.PHONY: demo test lint format protos contracts sdk setup
+.PHONY: demo test bench lint format protos contracts sdk setup
 
 demo: .venv/.synced
 	.venv/bin/crashlab run --skip-llm
 
 test: setup
 	.venv/bin/pytest -n 2 --dist loadfile
+
+bench: setup
+	.venv/bin/python -m bench
 
 lint: setup
 	.venv/bin/ruff check .
