@@ -87,7 +87,7 @@ def _cell(entries: Sequence[Run | Skip], *, roomy: bool) -> Text:
     return cell.append(f" ({run.policy_verdict})", "dim") if roomy and run.policy_verdict else cell
 
 
-def _grid(suite: str, entries: Sequence[Run | Skip]) -> Table:
+def _grid(suite: str, entries: Sequence[Run | Skip], agent_ids: Sequence[str]) -> Table:
     tasks = defaultdict(set)
     for entry in entries:
         tasks[entry.scenario_id].add(entry.task_id)
@@ -97,7 +97,6 @@ def _grid(suite: str, entries: Sequence[Run | Skip]) -> Table:
         rows[wording.case_name(entry.scenario_id, task_id, entry.twin)][entry.agent_id].append(
             entry
         )
-    agent_ids = list(dict.fromkeys(entry.agent_id for entry in entries))
     table = new_table(f"Suite {suite}" if suite else "Scenario", *agent_ids)
     roomy = len(agent_ids) <= _AGENTS_WITH_POLICY_VERDICT
     for name, cells in rows.items():
@@ -109,12 +108,14 @@ def _grid(suite: str, entries: Sequence[Run | Skip]) -> Table:
 
 
 def _show_grids(results: Results) -> None:
-    ran = {agent.id for agent in results.agents if agent.status == "ran"}
-    suites = {scenario.id: scenario.suite for scenario in results.scenarios}
+    ran = [agent.id for agent in results.agents if agent.status == "ran"]
     entries: list[Run | Skip] = [*results.runs, *(s for s in results.skipped if s.agent_id in ran)]
-    for suite in dict.fromkeys(suites.values()):
-        if own := [entry for entry in entries if suites[entry.scenario_id] == suite]:
-            show_table(_grid(suite, own))
+    by_suite: dict[str, list[Run | Skip]] = defaultdict(list)
+    for scenario in results.scenarios:
+        by_suite[scenario.suite] += [entry for entry in entries if entry.scenario_id == scenario.id]
+    for suite, own in by_suite.items():
+        if present := {entry.agent_id for entry in own}:
+            show_table(_grid(suite, own, [agent_id for agent_id in ran if agent_id in present]))
 
 
 def _show_failures(results: Results) -> None:
@@ -149,6 +150,8 @@ def _show_leaderboard(results: Results) -> None:
             table.add_row(*map(plain, row))
     show_table(table)
     say(wording.LEADERBOARD_KEY, "dim")
+    if wording.ran_unlike_cases(results):
+        say(wording.UNLIKE_CASES, "dim")
 
 
 def show_results(results: Results, rulings: Sequence[Ruling]) -> None:

@@ -35,7 +35,8 @@ def gather(session: Session, policy: Mapping[str, int | str], now: datetime) -> 
     runs = [outcome.entry for outcome in outcomes if isinstance(outcome.entry, Run)]
     skipped = [outcome.entry for outcome in outcomes if isinstance(outcome.entry, Skip)]
     agents = {trial.entrant.agent.id: trial.entrant.agent for trial in trials}
-    scenarios = {trial.stage.scenario.id: trial.stage.scenario for trial in trials}
+    stages = sorted((trial.stage for trial in trials), key=lambda stage: stage.place)
+    scenarios = {stage.scenario.id: stage.scenario for stage in stages}
     asked = {trial.task_id for trial in trials}
     prompts = {t.id: t.prompt for s in scenarios.values() for t in s.tasks if t.id in asked}
     return Results(

@@ -1,7 +1,7 @@
 """Which scenarios and agents the options ask for."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -24,6 +24,8 @@ class Stage:
     argument: str
     """What names it after --scenarios: its id, or its file's path."""
     toml: str | None = None
+    place: int = 0
+    """Its place among those selected."""
 
 
 def _stage_of_file(argument: str) -> Stage:
@@ -69,4 +71,4 @@ def select_stages(
                 f"{first.argument} and {stage.argument} are both the scenario "
                 f"{stage.scenario.id}. Give one of them another id."
             )
-    return list(stages.values())
+    return [replace(stage, place=place) for place, stage in enumerate(stages.values())]

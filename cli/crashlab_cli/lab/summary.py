@@ -54,6 +54,8 @@ def summary_markdown(results: Results, rulings: Sequence[Ruling]) -> str:
         blocks.append("**Incomplete:** the lab was stopped before all runs had ended.")
     blocks += [f"**{'Passed' if r.passed else 'Failed'}:** {_escaped(r.text)}" for r in rulings]
     blocks += [_table(wording.LEADERBOARD_HEADS, standings), wording.LEADERBOARD_KEY]
+    if wording.ran_unlike_cases(results):
+        blocks.append(wording.UNLIKE_CASES)
     blocks += [*map(_escaped, wording.skip_lines(results)), _cases(results)]
     failures = wording.distinct_failures(results.runs)
     for run, other_seeds in failures[:_MOST_FAILURES]:

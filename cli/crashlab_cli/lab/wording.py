@@ -119,6 +119,14 @@ LEADERBOARD_KEY = (
 )
 
 
+UNLIKE_CASES = "The agents ran different cases. Compare them case by case."
+
+
+def ran_unlike_cases(results: Results) -> bool:
+    cases = {(case.scenario_id, case.task_id) for case in results.rates}
+    return len(results.rates) < len(cases) * len(results.leaderboard)
+
+
 def rate_cells(rate: Rate) -> list[str]:
     return [
         f"{rate.passes}/{rate.runs}",
