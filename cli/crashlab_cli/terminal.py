@@ -4,6 +4,7 @@ import asyncio
 import sys
 from collections.abc import Coroutine
 from enum import IntEnum
+from io import TextIOWrapper
 from typing import Any, NoReturn, TypeVar
 
 import typer
@@ -12,6 +13,10 @@ from rich.console import Console
 from crashlab_kit.errors import OUR_FAULT, ServiceError, StartupError
 
 T = TypeVar("T")
+
+# A name that the terminal's encoding lacks is spelt out, and does not end the command.
+if isinstance(sys.stdout, TextIOWrapper):
+    sys.stdout.reconfigure(errors="backslashreplace")
 
 # Markup is off so that users' text stays text. Style things with rich.text.Text.
 out = Console(markup=False, highlight=False, emoji=False)

@@ -65,8 +65,10 @@ def test_results_fit_the_published_schema(demo):
 
 
 def test_the_same_command_gives_the_same_file_in_any_time_zone(demo, tmp_path):
-    crashlab("run", "--skip-llm", "--jobs", 4, "--out", tmp_path, cwd=ROOT, TZ="America/Adak")
+    elsewhere = {"TZ": "America/Adak", "PYTHONIOENCODING": "ascii"}
+    done = crashlab("run", "--skip-llm", "--jobs", 4, "--out", tmp_path, cwd=ROOT, **elsewhere)
 
+    assert done.returncode == 0, done.stderr
     assert json.dumps(lasting(tmp_path), indent=0) == json.dumps(lasting(demo[1]), indent=0)
 
 

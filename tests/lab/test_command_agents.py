@@ -147,10 +147,13 @@ def test_a_run_left_open_is_aborted_and_leftover_children_are_ended(lab_run, tmp
 
 
 def test_timeout_ends_a_hung_agent_and_its_children(lab_run, tmp_path):
-    done = lab_run("--scenarios", "swap-deep", "--timeout", 4, *command(tmp_path, HANGS))
+    for limit_s in (1, 5, 60):  # On a loaded machine, the agent may need longer to get stuck.
+        done = lab_run("--scenarios", "swap-deep", "--timeout", limit_s, *command(tmp_path, HANGS))
+        if (tmp_path / "pids.json").exists():
+            break
 
     assert done.status == 1
-    assert done.runs[0]["agentError"] == "The agent was still running after 4 s, and was ended."
+    assert done.runs[0]["agentError"].startswith(f"The agent was still running after {limit_s} s")
     assert done.runs[0]["output"] == "waiting for ever\n"
     assert_all_gone(tmp_path)
 

@@ -54,6 +54,7 @@ def test_a_mistake_in_a_file_is_a_wrong_call_that_names_it(lab_run, tmp_path):
     calls = {
         "typo.toml": "titel",
         "gone/x.toml": "gone/x.toml: The file cannot be read",
+        "./": "typo.toml",
         "a.toml,b.toml": "a.toml and b.toml are both the scenario my-lost-reply",
     }
     for scenarios, message in calls.items():

@@ -30,7 +30,15 @@ def test_reading_tolerates_missing_null_and_unknown_keys():
 
 @pytest.mark.parametrize(
     ("failures", "runs", "bound"),
-    [(0, 5, 0.4508), (0, 58, 0.0504), (0, 59, 0.0496), (1, 10, 0.3942), (3, 3, 1), (0, 0, 1)],
+    [
+        (0, 1, 0.95),
+        (0, 5, 0.4508),
+        (0, 58, 0.0504),
+        (0, 59, 0.0496),
+        (1, 10, 0.3942),
+        (3, 3, 1),
+        (0, 0, 1),
+    ],
 )
 def test_the_failure_bound(failures, runs, bound):
     assert failure_bound(failures, runs) == bound

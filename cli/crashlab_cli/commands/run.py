@@ -43,11 +43,13 @@ Names = list[str] | None
 @with_settings
 def run(
     command: Annotated[
-        Names, typer.Argument(metavar="[-- COMMAND...]", help="Your agent, started once a run.")
+        Names, typer.Argument(metavar="-- COMMAND", help="Your agent, started once a run.")
     ] = None,
     *,
     suite: Annotated[Names, _option(_WHAT, "A,B", "Suites, or `all`.")] = None,
-    scenarios: Annotated[Names, _option(_WHAT, "A,B", "Scenarios, by id or TOML file.")] = None,
+    scenarios: Annotated[
+        Names, _option(_WHAT, "A,B", "Scenarios, by id, TOML file or folder.")
+    ] = None,
     tasks: Annotated[Names, _option(_WHAT, "A,B", "Only these of the scenarios' tasks.")] = None,
     agents: Annotated[Names, _option(_WHAT, "A,B", "Built-in agents.")] = None,
     skip_llm: Annotated[

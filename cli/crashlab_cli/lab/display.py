@@ -19,6 +19,8 @@ _OUTPUT_LINES = 8
 _AGENTS_WITH_POLICY_VERDICT = 3
 _PROGRESS_LINES = 20
 _PIPED_COLUMNS = 200
+_CASE_COLUMNS = 20
+_AGENT_COLUMNS = 15
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -107,6 +109,13 @@ def _grid(suite: str, entries: Sequence[Run | Skip], agent_ids: Sequence[str]) -
     return table
 
 
+def _fitting_the_width(agent_ids: list[str]) -> list[list[str]]:
+    """More agents than a terminal has room for go into a second grid."""
+    columns = out.width if out.is_terminal else _PIPED_COLUMNS
+    most = max(1, (columns - _CASE_COLUMNS) // _AGENT_COLUMNS)
+    return [agent_ids[first : first + most] for first in range(0, len(agent_ids), most)]
+
+
 def _show_grids(results: Results) -> None:
     ran = [agent.id for agent in results.agents if agent.status == "ran"]
     entries: list[Run | Skip] = [*results.runs, *(s for s in results.skipped if s.agent_id in ran)]
@@ -114,8 +123,9 @@ def _show_grids(results: Results) -> None:
     for scenario in results.scenarios:
         by_suite[scenario.suite] += [entry for entry in entries if entry.scenario_id == scenario.id]
     for suite, own in by_suite.items():
-        if present := {entry.agent_id for entry in own}:
-            show_table(_grid(suite, own, [agent_id for agent_id in ran if agent_id in present]))
+        present = {entry.agent_id for entry in own}
+        for agent_ids in _fitting_the_width([each for each in ran if each in present]):
+            show_table(_grid(suite, [e for e in own if e.agent_id in agent_ids], agent_ids))
 
 
 def _show_failures(results: Results) -> None:

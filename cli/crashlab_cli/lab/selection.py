@@ -28,17 +28,28 @@ class Stage:
     """Its place among those selected."""
 
 
-def _stage_of_file(argument: str) -> Stage:
+def _stage_of_file(path: Path) -> Stage:
     try:
-        text, scenario = read_scenario(Path(argument).expanduser())
+        text, scenario = read_scenario(path)
     except ScenarioError as error:
         raise WrongCall(error.message) from error
+    argument = str(path) if path.suffix else f"{path.parent}/{path.name}"
     return Stage(Scenario.model_validate(to_json(summary(scenario))), argument, text)
 
 
 def read_named(arguments: Iterable[str]) -> list[str | Stage]:
-    """The values of --scenarios. An id has no dot and no slash, so anything else is a file."""
-    return [_stage_of_file(each) if set(each) & set("./\\") else each for each in arguments]
+    """The values of --scenarios. An id has no dot and no slash, so anything else is a path."""
+    named: list[str | Stage] = []
+    for argument in arguments:
+        if set(argument).isdisjoint("./\\"):
+            named.append(argument)
+        else:
+            path = Path(argument).expanduser()
+            files = sorted(path.glob("[!.]*.toml")) if path.is_dir() else [path]
+            if not files:
+                raise WrongCall(f"The folder {argument} holds no .toml file.")
+            named += map(_stage_of_file, files)
+    return named
 
 
 def require_known(what: str, names: Iterable[str], known: Collection[str]) -> None:

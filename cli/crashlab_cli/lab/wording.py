@@ -58,9 +58,8 @@ def explanation(run: Run, output_lines: int = 0) -> list[str]:
     for check in [] if run.lab_failed else run.failed_checks:
         site = tuple(_site_lines(check.attribution)) if check.attribution else ()
         said = by_site.setdefault(site, [])
-        said.append(f"{check.id}: {check.detail}")
-        if check.fix and check.fix not in check.detail:
-            said.append(f"  Fix: {check.fix}")
+        found, _, fix = check.detail.rpartition(" Fix: ")
+        said += [f"{check.id}: {found}", f"  Fix: {fix}"] if found else [f"{check.id}: {fix}"]
     for site, said in by_site.items():
         lines += [*said, *site]
     if output_lines and run.agent_error and run.output:

@@ -11,6 +11,7 @@ from crashlab_kit.results import CaseRates, LlmCost, Rate, Run, Skip, Standing
 K = TypeVar("K", bound=Hashable)
 
 _DOUBT = 0.05
+_FLOAT_NOISE = 1e-12
 _RATE_PLACES = 4
 _USD_PLACES = 6
 
@@ -42,7 +43,7 @@ def failure_bound(failures: int, runs: int) -> float:
     low, high = 0, steps
     while high - low > 1:
         middle = (low + high) // 2
-        if _chance_of_at_most(failures, runs, middle / steps) > _DOUBT:
+        if _chance_of_at_most(failures, runs, middle / steps) > _DOUBT + _FLOAT_NOISE:
             low = middle
         else:
             high = middle
