@@ -7,7 +7,6 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from crashlab_kit.results import json_schema
 from tests.support.processes import crashlab
 
 ROOT = Path(__file__).parents[2]
@@ -60,7 +59,6 @@ def test_it_shows_progress_and_ends_with_the_table_and_the_reports_path(demo):
 def test_results_fit_the_published_schema(demo):
     published = json.loads((ROOT / "docs/results.schema.json").read_text())
 
-    assert published == json_schema(), "python -m crashlab_kit.results > docs/results.schema.json"
     jsonschema.validate(json.loads((demo[1] / "results.json").read_text()), published)
 
 

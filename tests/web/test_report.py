@@ -98,7 +98,7 @@ def test_users_text_stays_text_and_fits_a_phone(page, show):
         return dict.fromkeys(keys, text)
 
     site = SITE | saying("file", "snippet", "evidenceId")
-    check = FAILED | saying("id", "label", "detail", "fix") | {"attribution": site}
+    check = FAILED | saying("id", "label", "detail") | {"attribution": site}
     action = saying("tool", "summary") | {"args": {text: text}}
     words = saying("scenarioId", "taskId", "summary", "agentError", "output", "reproduce")
     page.set_viewport_size(PHONE)

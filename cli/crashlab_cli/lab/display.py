@@ -16,7 +16,7 @@ from crashlab_kit.standings import leaderboard
 
 _STYLES = {"pass": "green", "deferred": "cyan", "fail": "red", "error": "yellow"}
 _OUTPUT_LINES = 8
-_AGENTS_WITH_POLICY_VERDICT = 3
+_AGENTS_WITH_POLICY_VERDICT = 2
 _PROGRESS_LINES = 20
 _PIPED_COLUMNS = 200
 _CASE_COLUMNS = 20

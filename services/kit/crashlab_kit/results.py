@@ -86,7 +86,6 @@ class Check(_Model):
     detail: str = ""
     event_seq: int | None = Field(None, description="The `seq` of the action that failed it.")
     loss_usd: float | None = Field(None, description="What the failure cost against true value.")
-    fix: str | None = None
     attribution: Attribution | None = None
 
 
