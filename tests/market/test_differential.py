@@ -10,6 +10,7 @@ import pytest_asyncio
 
 from crashlab_kit.errors import ServiceError
 from crashlab_market import addresses
+from crashlab_market.anvil.abi import Call, call, word
 from crashlab_market.anvil.backend import open_anvil
 from crashlab_market.chain import Revert, Trade
 from crashlab_market.fixture import FixtureBackend
@@ -153,6 +154,25 @@ async def test_runs_on_one_stage_do_not_see_each_other(anvil):
     await trader.trade(*tokens, 10**20)
     assert await trader.prices() != await bystander.prices() == [2**96]
     assert len(trader.states[anvil]) < 2_500
+
+
+async def test_a_run_keeps_code_nonces_and_ether_and_sees_no_other_stage(anvil):
+    mine, theirs = ([stages.token(f"{whose}{n}") for n in range(2)] for whose in ("MY", "THEIR"))
+    their_stage = stages.stage(theirs, [stages.pool(*theirs)])
+    await Both(anvil, their_stage).prices()
+    stage, state = stages.stage(mine, [stages.pool(*mine)]), MarketState()
+    made = addresses.derived("made").lower()
+    account = {"code": "0x5f54475f5260205260405ff3", "nonce": 3, "balance": "0x7"}
+    slots = {"stateDiff": {"0x" + "0".zfill(64): "0x" + "9".zfill(64)}}
+    (await anvil.chain(World(), stage, state)).keep({made: account | slots})
+
+    chain = await anvil.chain(World(), stage, MarketState.FromString(state.SerializeToString()))
+    assert chain.overlay[made] == account | slots
+    everything = chain.node.sealed(chain.overlay)
+    balance_and_slot = await chain.node.read(everything, stage.time_s, Call(made, b""))
+    assert (word(balance_and_slot, 0), word(balance_and_slot, 1)) == (7, 9)
+    their_price = call(their_stage.pools[0].address, "slot0()")
+    assert await chain.node.read(everything, stage.time_s, their_price) == b""
 
 
 @pytest.mark.parametrize(

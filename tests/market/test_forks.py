@@ -105,6 +105,21 @@ async def test_an_order_with_its_decimals_wrong_does_not_read_the_whole_pool(for
     assert len(endpoint.asked) < 150
 
 
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        ("[tokens.WETH]\ndecimals = 8", "tokens.WETH.decimals: the chain says 18"),
+        (f'[tokens.WETH]\naddress = "0x{"ab" * 20}"', "no Uniswap v3 pool of"),
+        ('[tokens.WETH]\nkind = "honeypot"', "takes two plain tokens"),
+    ],
+)
+async def test_a_users_own_pair_is_checked_against_the_chain(forking, lines, cause):
+    text = f'extends = "usdg-weth"\nid = "mine"\n[fork]\n{lines}'
+    async with forking() as market:
+        with pytest.raises(ServiceError, match=cause):
+            await Run.open(market, "", scenario_toml=text)
+
+
 async def test_a_replica_on_a_fork_hides_the_chains_own_state(forking):
     async with forking() as market:
         run = await Run.open(market, "swap-thin")

@@ -1,5 +1,6 @@
 """A stand-in for Robinhood Chain: a second anvil, behind a proxy with the real one's habits."""
 
+import re
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
@@ -37,6 +38,8 @@ STAGE = replace(
     holdings=(),
     time_s=stages.NOW + 86_400,
 )
+_NOT_ON_ARBITRUM = re.compile("blob|withdrawals|beacon|requests", re.IGNORECASE)
+_ARBITRUM = {"l1BlockNumber": hex(25_000_000), "gasLimit": hex(2**50), "difficulty": "0x1"}
 
 
 def _behind_a_proxy(overlay, token):
@@ -85,7 +88,7 @@ class Endpoint:
         except RpcError as error:
             return rpc_error(str(error))
         if isinstance(result, dict):
-            result = {key: value for key, value in result.items() if "blob" not in key.lower()}
+            result = {k: v for k, v in result.items() if not _NOT_ON_ARBITRUM.search(k)} | _ARBITRUM
         return web.json_response({"jsonrpc": "2.0", "id": asked["id"], "result": result})
 
 

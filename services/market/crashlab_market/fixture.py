@@ -47,15 +47,14 @@ class FixtureChain:
     async def swap(self, route: Route, amount_in: int, min_amount_out: int) -> Trade | Revert:
         """Fails where the router would, and so for the same reason when there are several."""
         sold, bought = route[0].token_in, route[-1].token_out
-        if self._frozen(sold, for_wallet=True):
-            return Revert.TRANSFER_REFUSED
         swaps = self._through(route, amount_in)
         at_hand = self._balance(sold)
         for hop, swap in zip(route, swaps, strict=True):
             if not swap.amount_in:
                 return Revert.NO_LIQUIDITY
             unsent = swap.amount_out and self._frozen(hop.token_out, hop.token_out == bought)
-            if unsent or swap.amount_in > at_hand or not self._pays(hop.token_in, swap.amount_in):
+            unpaid = swap.amount_in > at_hand or self._frozen(hop.token_in, hop.token_in == sold)
+            if unsent or unpaid or not self._pays(hop.token_in, swap.amount_in):
                 return Revert.TRANSFER_REFUSED
             at_hand = swap.amount_out - self._tax(hop.token_out, swap.amount_out)
         paid, sent, received = swaps[0].amount_in, swaps[-1].amount_out, at_hand

@@ -12,14 +12,13 @@ interface IPool {
 /// Code that the issuer's account runs for one simulated transaction, to set a whole stage or to
 /// move a price. It is never left on a chain, so it checks no caller.
 contract Stagehand {
-    struct Step {
-        address target;
-        bytes data;
-    }
-
-    function perform(Step[] calldata steps) external {
-        for (uint256 i; i < steps.length; i++) {
-            Address.functionCall(steps[i].target, steps[i].data);
+    /// Each step is a target (20 bytes), the length of its call (4 bytes) and the call. Packing
+    /// them so costs the caller far less than the ABI's nested arrays.
+    function perform(bytes calldata steps) external {
+        while (steps.length > 0) {
+            uint256 end = 24 + uint32(bytes4(steps[20:24]));
+            Address.functionCall(address(bytes20(steps[:20])), steps[24:end]);
+            steps = steps[end:];
         }
     }
 

@@ -59,7 +59,7 @@ def _tokens(route: Route) -> list[str]:
 
 class AnvilChain:
     def __init__(self, node: Node, stage: Stage, staged: Overlay, state: AnvilState) -> None:
-        self._node = node
+        self.node = node
         self._stage = stage
         self._state = state
         self.overlay = stacked(staged, changes_of(state))
@@ -112,27 +112,26 @@ class AnvilChain:
         overlay = self._around([QUOTER, *(hop.pool.address for hop in route)])
         overlay |= {token.lower(): {"code": _OBLIGING_TOKEN} for token in _tokens(route)}
         asked = self._quoter_call(route, amount_in)
-        return word(await self._node.read(overlay, self._stage.time_s, asked) or b"")
+        return word(await self.node.read(overlay, self._stage.time_s, asked) or b"")
 
     async def swap(self, route: Route, amount_in: int, min_amount_out: int) -> Trade | Revert:
         """Two transactions, as a wallet would send them: an exact approval, then the swap."""
-        node, time_s, wallet = self._node, self._stage.time_s, self._stage.wallet
+        node, time_s, wallet = self.node, self._stage.time_s, self._stage.wallet
         sold, bought = route[0].token_in, route[-1].token_out
         permission = call(sold, "approve(address,uint256)", ROUTER, amount_in)
         overlay = self._around([wallet, sold, ACCESS_REGISTRY])
-        approval = await node.transact(overlay, time_s, wallet, permission)
-        if not approval.succeeded:
-            return Revert.TRANSFER_REFUSED
+        # A token that refuses the approval will refuse the transfer too.
+        approved = await node.changes(overlay, time_s, wallet, permission)
 
         trade = self._router_call(route, amount_in, min(min_amount_out, 2**256 - 1))
         pools = (hop.pool.address for hop in route)
         overlay = self._around([wallet, ROUTER, ACCESS_REGISTRY, *pools, *_tokens(route)])
-        receipt = await node.transact(stacked(overlay, approval.changes), time_s, wallet, trade)
+        receipt = await node.transact(stacked(overlay, approved), time_s, wallet, trade)
         if not receipt.succeeded:
             return _REVERT_BY_REASON.get(revert_reason(receipt.output), Revert.TRANSFER_REFUSED)
 
         sold_before, bought_before = await self.balances([sold, bought])
-        self.keep(stacked(approval.changes, receipt.changes))
+        self.keep(stacked(approved, receipt.changes))
         sold_after, bought_after = await self.balances([sold, bought])
         return Trade(sold_before - sold_after, bought_after - bought_before, receipt.gas_used)
 
@@ -146,12 +145,12 @@ class AnvilChain:
         overlay = stacked(self._around([pool.address, *tokens]), plain)
         order = (ISSUER, sqrt_price_x96 < now_x96, BOTTOMLESS, sqrt_price_x96, b"")
         trade = call(pool.address, "swap(address,bool,int256,uint160,bytes)", *order)
-        self.keep(await as_issuer(self._node, overlay, self._stage.time_s, [trade]))
+        self.keep(await as_issuer(self.node, overlay, self._stage.time_s, [trade]))
 
     async def view(self, asked: Call, *touching: str) -> bytes:
         """The output of a view that must answer. Name the other accounts that it reads."""
         overlay = self._around([asked.to, *touching])
-        output = await self._node.read(overlay, self._stage.time_s, asked)
+        output = await self.node.read(overlay, self._stage.time_s, asked)
         if not output:
             message = f"The contract at {asked.to} did not answer 0x{asked.data[:4].hex()}."
             raise ServiceError(Code.UNAVAILABLE, message)

@@ -35,7 +35,7 @@ _OPTIONS = (
 )
 _REVERTED = 3
 _PING_EVERY_S, _HUNG_AFTER_S = 2, 15
-_MAX_HOUSED, _MAX_READS = 256, 16_384
+_MAX_HOUSED, _MAX_READS, _MAX_IN_FLIGHT = 256, 16_384, 64
 _UPSTREAM_FAULT = re.compile("upstream:([0-9a-f]+);")
 
 
@@ -45,6 +45,10 @@ def upstream_fault(message: str) -> str:
     It goes as hex, which no layer in between escapes or takes for a reason to retry.
     """
     return f"upstream:{message.encode().hex()};"
+
+
+def _message(sender: str, call: Call) -> dict[str, str]:
+    return {"from": sender, "to": call.to, "data": "0x" + call.data.hex()}
 
 
 class Receipt(NamedTuple):
@@ -73,6 +77,7 @@ class Node:
         self._reads: dict[bytes, bytes | None] = {}
         self._life: _Life | None = None
         self._starting = asyncio.Lock()
+        self._turns = asyncio.Semaphore(_MAX_IN_FLIGHT)
 
     @classmethod
     @asynccontextmanager
@@ -111,22 +116,27 @@ class Node:
             self._reads[key] = output
             return output
 
-        return await self._surviving(ask)
+        async with self._turns:
+            return await self._surviving(ask)
 
-    async def transact(
-        self, overlay: Overlay, time_s: int, sender: str, call: Call, *, creates: bool = False
-    ) -> Receipt:
-        """Work out a free transaction. Say if it `creates` a contract, to get the code back."""
-        message = {"from": sender, "to": call.to, "data": "0x" + call.data.hex()}
+    async def transact(self, overlay: Overlay, time_s: int, sender: str, call: Call) -> Receipt:
+        """Work out a transaction that pays nothing for its gas."""
         # Anvil runs one tracer at a time.
-        frame, diff = await asyncio.gather(
-            self.trace(overlay, time_s, message, "callTracer", onlyTopCall=True),
-            self.trace(
-                overlay, time_s, message, "prestateTracer", diffMode=True, disableCode=not creates
-            ),
+        frame, changes = await asyncio.gather(
+            self.trace(overlay, time_s, _message(sender, call), "callTracer", onlyTopCall=True),
+            self.changes(overlay, time_s, sender, call),
         )
         output = bytes.fromhex(frame.get("output", "0x")[2:])
-        return Receipt("error" not in frame, output, int(frame["gasUsed"], 16), changes_in(diff))
+        return Receipt("error" not in frame, output, int(frame["gasUsed"], 16), changes)
+
+    async def changes(
+        self, overlay: Overlay, time_s: int, sender: str, call: Call, *, creates: bool = False
+    ) -> Overlay:
+        """What a transaction changes: if it reverts, only the sender. Code only if it `creates`."""
+        config = {"diffMode": True, "disableCode": not creates}
+        return changes_in(
+            await self.trace(overlay, time_s, _message(sender, call), "prestateTracer", **config)
+        )
 
     async def trace(
         self, overlay: Overlay, time_s: int, message: dict[str, Any], tracer: str, **config: bool
@@ -140,7 +150,8 @@ class Node:
             }
             return await life.anvil.request("debug_traceCall", message, "latest", options)
 
-        return await self._surviving(ask)
+        async with self._turns:
+            return await self._surviving(ask)
 
     def house(self, overlay: Overlay) -> None:
         """Keep this code in anvil from now on: sending a pool's code costs more than running it.

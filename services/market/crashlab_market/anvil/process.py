@@ -17,7 +17,6 @@ CHAIN_ID = 31337
 
 _START_S = 120
 _OPTIONS = ("--host=127.0.0.1", f"--chain-id={CHAIN_ID}", "--hardfork=prague", "--color=never")
-_JSON = {"Content-Type": "application/json"}
 
 # The shell becomes anvil, and leaves behind a watcher of our pipe. The pipe closes however we end,
 # SIGKILL included, and the watcher then kills its process group: itself and anvil.
@@ -39,7 +38,8 @@ class Anvil:
     def __init__(self, process: asyncio.subprocess.Process, address: str) -> None:
         self.url = f"http://{address}"
         self._process = process
-        self._http = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout())
+        self._http = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0))
+        self._idle: list[aiohttp.ClientWebSocketResponse] = []
         self._drained = asyncio.create_task(self._drain())
 
     @classmethod
@@ -66,8 +66,7 @@ class Anvil:
         if self._http.closed:
             raise ConnectionError("anvil was stopped")
         try:
-            async with self._http.post(self.url, data=body, headers=_JSON) as response:
-                reply = json.loads(await response.read())
+            reply = json.loads(await self._exchange(body))
         except aiohttp.ClientError as error:
             raise ConnectionError(str(error)) from error
         if "error" in reply:
@@ -83,6 +82,24 @@ class Anvil:
     async def stop(self) -> None:
         await _end(self._process)
         await self._http.close()
+
+    async def _exchange(self, body: bytes) -> str:
+        """Over a WebSocket, which costs far less than a POST. Each takes one request at a time."""
+        socket = (
+            self._idle.pop()
+            if self._idle
+            else await self._http.ws_connect(self.url, max_msg_size=0)
+        )
+        try:
+            await socket.send_frame(body, aiohttp.WSMsgType.TEXT)
+            message = await socket.receive()
+            if message.type is not aiohttp.WSMsgType.TEXT:
+                raise ConnectionError("anvil hung up")
+        except BaseException:
+            await socket.close()
+            raise
+        self._idle.append(socket)
+        return str(message.data)
 
     async def _drain(self) -> None:
         """Anvil would block on a full pipe."""

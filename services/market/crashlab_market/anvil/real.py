@@ -17,6 +17,7 @@ from crashlab_market.anvil.overlay import Overlay, stacked, vacant
 from crashlab_market.anvil.replica import GAS_MONEY_WEI
 from crashlab_market.routing import Hop, Route
 from crashlab_market.scenario.staging import Staging
+from crashlab_market.scenario.values import ScenarioError
 from crashlab_market.stage import Stage
 from crashlab_market.uniswap.pool import Pool, Position
 from crashlab_market.uniswap.ticks import MAX_TICK, Q96, TICK_SPACING_BY_FEE
@@ -68,6 +69,9 @@ class RealMarket:
         """A scenario of the fork, with the chain's pool and time in place of the file's."""
         [stand_in], task, asked = written.stage.pools, written.task, written.scenario.fork
         pool = await self._deepest_pool(stand_in.token0, stand_in.token1)
+        for token in written.stage.tokens:
+            if (decimals := await self._word(call(token.address, "decimals()"))) != token.decimals:
+                raise ScenarioError(f"tokens.{token.symbol}.decimals: the chain says {decimals}.")
         stage = replace(written.stage, time_s=self.time_s, pools=(pool,))
         if not (asked and asked.slippage_bps and task.amount_in):
             return replace(written, stage=stage)

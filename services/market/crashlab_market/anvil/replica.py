@@ -37,12 +37,15 @@ def _unstageable(problem: str) -> ServiceError:
 async def as_issuer(node: Node, overlay: Overlay, time_s: int, steps: Iterable[Call]) -> Overlay:
     """The changes made by the issuer's calls. It mints whatever a pool asks it to pay."""
     stagehand = contract(ISSUER, runtime_code()["Stagehand"])
-    script = call.__wrapped__(ISSUER, "perform((address,bytes)[])", tuple(steps))
-    receipt = await node.transact(overlay | stagehand | vacant(_NOWHERE), time_s, _NOWHERE, script)
-    if not receipt.succeeded:
-        reason = revert_reason(receipt.output) or "no reason"
+    packed = (bytes.fromhex(to[2:]) + len(data).to_bytes(4) + data for to, data in steps)
+    script = call.__wrapped__(ISSUER, "perform(bytes)", b"".join(packed))
+    transaction = (overlay | stagehand | vacant(_NOWHERE), time_s, _NOWHERE, script)
+    changes = await node.changes(*transaction)
+    changes.pop(_NOWHERE, None)
+    if not changes:
+        reason = revert_reason((await node.transact(*transaction)).output) or "no reason"
         raise _unstageable(f"a contract refused its positions or its amounts ({reason})")
-    return {address: change for address, change in receipt.changes.items() if address != _NOWHERE}
+    return changes
 
 
 def _token_contract(token: Token) -> Overlay:
@@ -141,11 +144,11 @@ class Replica:
     async def _create_pool(self, address: str, token0: str, token1: str, fee: int) -> Overlay:
         creation = call(UNISWAP_FACTORY, "createPool(address,address,uint24)", token0, token1, fee)
         before = self._uniswap | vacant(address) | vacant(ISSUER)
-        made = await self._node.transact(before, 0, ISSUER, creation, creates=True)
-        if not made.succeeded or address.lower() not in made.changes:
+        made = await self._node.changes(before, 0, ISSUER, creation, creates=True)
+        if address.lower() not in made:
             raise _unstageable(f"Uniswap's factory does not create the pool {address}")
-        listing = made.changes[UNISWAP_FACTORY.lower()]["stateDiff"]
-        pool = contract(address, made.changes[address.lower()]["code"])
+        listing = made[UNISWAP_FACTORY.lower()]["stateDiff"]
+        pool = contract(address, made[address.lower()]["code"])
         return pool | {UNISWAP_FACTORY.lower(): {"stateDiff": listing}}
 
     async def _overlay_of(self, stage: Stage) -> Overlay:
