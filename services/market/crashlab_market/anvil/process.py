@@ -16,7 +16,13 @@ CHAIN_ID = 31337
 """Of every chain that we serve, forks too, so that nothing signed here is valid on a real one."""
 
 _START_S = 120
-_OPTIONS = ("--host=127.0.0.1", f"--chain-id={CHAIN_ID}", "--hardfork=prague", "--color=never")
+_OPTIONS = (
+    "--host=127.0.0.1",
+    f"--chain-id={CHAIN_ID}",
+    "--hardfork=prague",
+    "--color=never",
+    "--disable-console-log",
+)
 
 # The shell becomes anvil, and leaves behind a watcher of our pipe. The pipe closes however we end,
 # SIGKILL included, and the watcher then kills its process group: itself and anvil.
