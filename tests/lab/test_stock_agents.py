@@ -28,6 +28,8 @@ def test_they_reproduce_the_published_leaderboard(market, tmp_path):
     failed = [run for run in results["runs"] if run["verdict"] == "fail"]
 
     assert results["market"] == market
+    lending = len(results["lending"]), results["lendingSkipReason"] is None
+    assert lending == ((12, True) if market == "anvil" else (0, False))
     assert [row["agentId"] for row in results["leaderboard"]] == list(PUBLISHED)
     for row in results["leaderboard"]:
         score, scenarios = PUBLISHED[row["agentId"]]
