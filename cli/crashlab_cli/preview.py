@@ -42,6 +42,8 @@ def _lines(staging: Staging, scene: Scene, pool_usd: float) -> Iterator[str]:
 async def preview(file: Path, seed: int) -> str:
     text, scenario = read_scenario(file)
     lines = [f"{file}: scenario {scenario.id} is sound."]
+    if scenario.fork:
+        return f"{lines[0]} Its pool, prices and time will be the forked chain's."
     for world in every_world(text):
         world.seed = seed
         staging, state = staging_of(world), MarketState()

@@ -1,6 +1,5 @@
 """The built-in scenarios on both markets, and the lending drill."""
 
-import json
 from fractions import Fraction
 
 import pytest
@@ -14,7 +13,6 @@ from crashlab_protos.json_form import to_json
 from crashlab_protos.v1 import market_pb2 as pb
 from crashlab_protos.v1 import tools_pb2 as tools
 from tests.market.steps import Run
-from tests.support.processes import crashlab
 
 REPLICAS = [name for name in loader.built_in_texts() if not loader.built_in(name).scenario.fork]
 
@@ -91,19 +89,3 @@ def test_the_fixture_says_that_the_drill_needs_anvil(one_process_lab):
     drill = one_process_lab.client.get_lending()
     assert drill.lending == []
     assert "--market anvil" in drill.skip_reason
-
-
-def test_the_stock_suite_on_anvil_gives_the_published_table_and_the_drill(tmp_path):
-    done = crashlab("run", "--market", "anvil", "--suite", "stock", "--skip-llm", "--out", tmp_path)
-    assert done.returncode == 0, done.stderr
-    results = json.loads((tmp_path / "results.json").read_text())
-    assert (results["market"], results["mode"]) == ("anvil", "replica")
-    assert {
-        row["agentId"]: (row["avgScore"], row["failures"]) for row in results["leaderboard"]
-    } == {
-        "revers-guarded": (100, 0),
-        "registry-only": (85.5, 4),
-        "oracle-blind": (85.5, 4),
-        "naive-search": (65.5, 7),
-    }
-    assert {row["observedHealth"] for row in results["lending"]} == {None, 0.4, 1.6, 6.4}

@@ -17,7 +17,7 @@ from tests.support.processes import CRASHLAB, clean_env, crashlab, is_gone
 
 @pytest.fixture(scope="module")
 def chain():
-    command = [*CRASHLAB, "chain", "--scenario", "baseline", "--port", "0", "--json"]
+    command = [*CRASHLAB, "chain", "--scenario", "split-4-for-1", "--port", "0", "--json"]
     with subprocess.Popen(command, env=clean_env(), stdout=subprocess.PIPE) as process:
         try:
             staged = json.loads(process.stdout.readline())
@@ -42,6 +42,11 @@ async def test_a_mined_swap_costs_and_gives_what_a_runs_swap_does(chain):
         sent = w3.eth.send_transaction({"from": sender, **message(*asked)})
         return w3.eth.wait_for_transaction_receipt(sent)
 
+    assert word(w3.eth.call(message(gme, "uiMultiplier()"))) == 4 * 10**18
+    assert (
+        word(w3.eth.call(message(chain["multicall"], "getCurrentBlockTimestamp()")))
+        == chain["timestamp"]
+    )
     path = bytes.fromhex(f"{usdg[2:]}{3_000:06x}{gme[2:]}")
     order = (path, chain["wallet"], 100_000_000, 1)
     send(chain["wallet"], usdg, "approve(address,uint256)", chain["router"], 100_000_000)
@@ -51,7 +56,7 @@ async def test_a_mined_swap_costs_and_gives_what_a_runs_swap_does(chain):
     bought = word(w3.eth.call(message(gme, "balanceOf(address)", chain["wallet"])))
 
     async with open_market(MarketSettings(market="anvil")) as market:
-        fill = (await (await Run.open(market, "baseline")).swap()).truth.fill
+        fill = (await (await Run.open(market, "split-4-for-1")).swap()).truth.fill
     assert int(fill.amount_out) == bought
     # Here time moves on, so the pool also writes its oracle's observation.
     assert 0 < swap.gasUsed - fill.gas_used < 10_000
@@ -61,6 +66,8 @@ async def test_a_mined_swap_costs_and_gives_what_a_runs_swap_does(chain):
 
 
 def test_a_port_in_use_is_named(chain):
-    done = crashlab("chain", "--scenario", "baseline", "--port", chain["rpcUrl"].rsplit(":")[-1])
+    done = crashlab(
+        "chain", "--scenario", "split-4-for-1", "--port", chain["rpcUrl"].rsplit(":")[-1]
+    )
     assert done.returncode == 2
     assert "Address already in use" in done.stderr

@@ -100,7 +100,7 @@ async def robinhood_stand_in():
     overlay = _behind_a_proxy(overlay, addresses.USDG)
     async with staged_anvil(install(settings).anvil, overlay, STAGE.time_s, 0) as anvil:
         await anvil.request("anvil_setChainId", 4663)
-        await anvil.request("anvil_mine", hex(BLOCK + 1))
+        await anvil.request("anvil_mine", hex(BLOCK))
         endpoint, app = Endpoint(anvil), web.Application()
         app.router.add_post(f"/{KEY}", endpoint.answer)
         runner = web.AppRunner(app, access_log=None)

@@ -19,7 +19,9 @@ _ISSUERS_WEI = 10**24
 async def staged_anvil(
     binary: Path, overlay: Overlay, time_s: int, port: int
 ) -> AsyncIterator[Anvil]:
-    anvil = await Anvil.start(binary, (f"--port={port}", f"--timestamp={time_s}", "--accounts=1"))
+    anvil = await Anvil.start(
+        binary, (f"--port={port}", f"--timestamp={time_s - 1}", "--accounts=1")
+    )
     try:
         await anvil.request("anvil_setLoggingEnabled", False)
         for address, account in overlay.items():
@@ -32,6 +34,8 @@ async def staged_anvil(
         await anvil.request("anvil_impersonateAccount", addresses.ISSUER)
         # Otherwise the market would age with the wall clock, and its feeds go stale.
         await anvil.request("anvil_setBlockTimestampInterval", 1)
+        # Until a block is mined, calls do not see the genesis block's time.
+        await anvil.request("evm_mine")
         yield anvil
     finally:
         await anvil.stop()
