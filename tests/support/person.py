@@ -7,11 +7,15 @@ import httpx
 
 from tests.support.http_run import HttpRun
 
+_TLS = httpx.create_ssl_context()  # Making one is most of the cost of a client.
+
 
 class Person:
     def __init__(self, url, email=None):
         self.email = email
-        self.http = httpx.Client(base_url=url, headers={"Accept": "text/html"}, timeout=90)
+        self.http = httpx.Client(
+            base_url=url, headers={"Accept": "text/html"}, timeout=90, verify=_TLS
+        )
 
     def read(self, path, **params):
         page = self.http.get(path, params=params or None)

@@ -11,8 +11,11 @@ from tests.support.browser import PHONE, fits_its_window
 
 MARKUP = "\"'><img src=x><script>document.title='run'</script>{{7*7}}"
 SITE = {"evidenceId": "ev_1", "file": "bot.py", "line": 8, "snippet": "look()\nbuy()\nfinish()"}
-FAILED = {"id": "freshness", "status": "fail", "detail": "Closed.", "eventSeq": 3, "lossUsd": 66.7}
+FAILED = {"id": "freshness", "status": "fail", "eventSeq": 3, "lossUsd": 66.7}
 CALLS = [{"seq": 2, "tool": "quote"}, {"seq": 3, "tool": "swap", "args": {"amountIn": "100"}}]
+
+
+FAILED["detail"] = "It was closed. Loss against the true value: $66.70. Fix: Read the clock."
 
 
 def run(agent="bot", verdict="pass", **fields):
@@ -49,6 +52,9 @@ def test_a_failed_cell_leads_to_its_checks_calls_and_line_with_nothing_fetched(p
     expect(details).to_be_hidden()
     page.locator(".cell.fail").press("Enter")
     expect(details.get_by_text("lost $66.70")).to_be_visible()
+    expect(details.locator(".checks small")).to_have_text(
+        ["It was closed.", "Fix: Read the clock."]
+    )
     expect(details.locator("figcaption")).to_have_text("bot.py:8")
     expect(details.locator("mark")).to_have_text("8buy()")
     expect(details.locator(".guilty")).to_contain_text("amountIn=100")
@@ -67,8 +73,20 @@ def test_repeats_keep_hazard_and_twin_apart_and_leave_out_the_labs_failures(page
         "bot 100% 10 of 10 100% k = 10 ≤ 25.9% 75% 3 of 4 0% k = 4 ≤ 75.2%"
     ]
     expect(page.locator(".cell.pass")).to_have_text("10/10")
-    expect(page.locator(".cell.mixed.twin")).to_have_attribute("href", "#run-12")
+    expect(page.locator(".twin .cell.mixed")).to_have_attribute("href", "#run-12")
     expect(page.locator("h1")).to_have_text("1 of 14 runs failed")
+
+
+def test_each_suite_has_a_grid_of_the_agents_that_ran_it(page, show):
+    show(
+        scenarios=[{"id": "deep", "suite": "swap"}, {"id": "weekend", "suite": "stock"}],
+        runs=[run("both"), run("both", scenarioId="deep"), run("swapper", scenarioId="deep")],
+    )
+
+    expect(page.locator(".grid thead th")).to_have_text(
+        ["Suite swap", "both", "swapper", "Suite stock", "both"]
+    )
+    expect(page.get_by_text("did not all run the same scenarios")).to_be_visible()
 
 
 def test_lending_skips_and_sample_data_are_shown(page, show):

@@ -41,6 +41,7 @@ def test_a_refused_swap_is_drawn_with_its_quote_below_the_floor(refused):
         "floor": ("48141720000000000", 59.56),
         "mid": ("48628000000000000", 86),
     }
+    assert "Loss against" not in text_of(refused) and "Fix:" not in text_of(refused)
     assert "100 USDG would buy 0.04730367 WETH , 273 bps under" in text_of(refused)
 
 

@@ -15,7 +15,7 @@ _LOOKS = frozenset(
 
 def effect_of(request: Message) -> Effect:
     if not isinstance(request, CallToolRequest):
-        only_reads = request.DESCRIPTOR.name.startswith(("Get", "List", "Watch"))
+        only_reads = request.DESCRIPTOR.name.startswith(("Browse", "Get", "List", "Watch"))
         return Effect.NONE if only_reads else Effect.AT_MOST_ONCE
     tool = request.call.WhichOneof("tool")
     if tool in _LOOKS or tool in ENDINGS or (tool == "swap" and request.idempotency_key):

@@ -40,6 +40,14 @@ class Side:
         return min(self.runs, key=lambda run: (run.lab_failed, run.passed))
 
 
+class Grid(NamedTuple):
+    """One suite's cases, and the agents that ran any of them."""
+
+    suite: str
+    agent_ids: list[str]
+    cases: list[Case]
+
+
 class Board:
     def __init__(self, results: Results) -> None:
         self.standings: Sequence[Standing] = results.leaderboard or leaderboard(
@@ -67,9 +75,26 @@ class Board:
     def side(self, agent_id: str, case: Case, twin: bool) -> Side:
         return self._sides.get((agent_id, case, twin), Side())
 
+    def sides(self, agent_ids: Sequence[str], case: Case, twin: bool) -> list[Side]:
+        return [self.side(agent_id, case, twin) for agent_id in agent_ids]
+
     def rate(self, agent_id: str, twin: bool) -> Rate | None:
         return rate(run for case in self.cases for run in self.side(agent_id, case, twin).runs)
 
-    def agent_name(self, agent_id: str) -> str:
-        agent = self.agents.get(agent_id)
-        return agent.name if agent and agent.name else agent_id
+    def ran(self, agent_id: str, case: Case) -> bool:
+        return any(self.side(agent_id, case, twin).runs for twin in (False, True))
+
+    @property
+    def is_uneven(self) -> bool:
+        return not all(self.ran(agent, case) for agent in self.agent_ids for case in self.cases)
+
+    @property
+    def grids(self) -> list[Grid]:
+        suites = defaultdict(list)
+        for case in self.cases:
+            scenario = self.scenarios.get(case.scenario_id)
+            suites[scenario.suite if scenario else ""].append(case)
+        return [
+            Grid(suite, [a for a in self.agent_ids if any(self.ran(a, c) for c in cases)], cases)
+            for suite, cases in suites.items()
+        ]

@@ -7,6 +7,8 @@ from datetime import UTC, datetime
 
 # Control characters, marks that would reverse the text around them, and halves of a character.
 _UNSEEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_ADDRESS = re.compile(r"\b(0x[0-9a-fA-F]{4})[0-9a-fA-F]{32}([0-9a-fA-F]{4})\b")
+_LOSS = re.compile(r" Loss against the true value: \S+$")
 
 
 def visible(text: str) -> str:
@@ -22,7 +24,8 @@ def figure(number: float, places: int = 1) -> str:
 
 
 def percent(share: float) -> str:
-    return f"{figure(share * 100)}%"
+    """Rounded down, so that only a clean record reads 100%."""
+    return f"{figure(math.floor(round(share * 1_000, 6)) / 10)}%"
 
 
 def percent_up(share: float) -> str:
@@ -54,4 +57,20 @@ def plain(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-FILTERS = (count, figure, percent, percent_up, usd, duration, instant, moment, plain)
+def short_addresses(text: str) -> str:
+    return _ADDRESS.sub(r"\1…\2", text)
+
+
+def finding(detail: str) -> str:
+    """A check's detail ends with the loss and the fix, which pages set apart."""
+    return _LOSS.sub("", detail.rsplit(" Fix: ", 1)[0])
+
+
+def advice(detail: str) -> str:
+    return "".join(detail.rsplit(" Fix: ", 1)[1:])
+
+
+FILTERS = (
+    *(count, figure, percent, percent_up, usd, duration, instant, moment),
+    *(plain, short_addresses, finding, advice),
+)

@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
+from crashlab_gateway.views.formats import short_addresses
 from crashlab_kit.amounts import format_units, parse_units
 from crashlab_protos.json_form import Json
 
@@ -14,10 +15,6 @@ class Amount(NamedTuple):
     name: str
     units: str
     """Exact, where the figure may be cut short."""
-
-
-def short_address(address: str) -> str:
-    return f"{address[:6]}…{address[-4:]}" if len(address) > 12 else address
 
 
 def _cut(units: int, decimals: int) -> int:
@@ -44,10 +41,10 @@ class Tokens:
     def name(self, key: str) -> str:
         token = self._find(key)
         if token is None:
-            return short_address(key)
+            return short_addresses(key)
         symbol: str = token["symbol"]
         is_unclear = token["address"] in self._fakes or self._symbols[symbol] > 1
-        return f"{symbol} ({short_address(token['address'])})" if is_unclear else symbol
+        return f"{symbol} ({short_addresses(token['address'])})" if is_unclear else symbol
 
     def amount(self, text: str, key: str) -> Amount:
         """Of a token given by address or by its key in a wallet. Nonsense is shown as it came."""

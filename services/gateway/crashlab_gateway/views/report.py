@@ -30,8 +30,8 @@ class GuiltyLine:
 def _guilty_lines(runs: Iterable[Run]) -> list[GuiltyLine]:
     lines: dict[tuple[object, ...], GuiltyLine] = defaultdict(GuiltyLine)
     for run in runs:
-        for place, check in enumerate(run.failed_checks):
-            site = check.attribution or (None if place else run.attribution)
+        for check in run.failed_checks[:1]:  # Later failures mostly follow from the first.
+            site = check.attribution or run.attribution
             if site and site.file:
                 lines[run.agent_id, site.file, site.line].failures.append((run, check, site))
     return sorted(lines.values(), key=lambda line: -len(line.cases))
