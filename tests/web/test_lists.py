@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from crashlab_gateway.dashboard.overview import MAX_AGENTS
 from tests.support.http_run import ORDER, error_of, ok
 from tests.support.person import bearer, open_run
 
@@ -101,6 +102,17 @@ def test_the_leaderboard_ranks_agents_and_never_mixes_limits(site, person, key):
 
     assert ranking() == ["careful", "reckless"]
     assert ranking(policy=loose.context["policy"]["version"]) == ["loose"]
+
+
+def test_the_leaderboard_keeps_to_the_agents_that_ran_last(sqlite_site, inbox, newcomer):
+    person = newcomer(sqlite_site).sign_in(inbox)
+    key = person.new_key()
+    for commit in range(MAX_AGENTS + 1):
+        open_run(sqlite_site, key, agentName=f"commit{commit}").finish()
+
+    shown = person.find("/leaderboard", r'scope="col">commit(\d+)')
+    assert sorted(map(int, shown)) == list(range(1, MAX_AGENTS + 1))
+    assert "Left out: 1 run of" in person.read("/leaderboard")
 
 
 def test_a_keys_last_use_is_listed_and_its_secret_is_not(person, key, listed):

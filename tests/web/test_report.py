@@ -102,8 +102,8 @@ def test_lending_skips_and_sample_data_are_shown(page, show):
     )
 
     assert rows(page.locator("#lending")) == [
-        "DOUBLE split 1.6 6.4 inflated-collateral",
-        "CORRECT split 1.6 reverted ok",
+        *("CORRECT", "split 1.6 reverted ok"),
+        *("DOUBLE", "split 1.6 6.4 inflated-collateral"),
     ]
     expect(page.get_by_text("Sample data.")).to_be_visible()
     expect(page.locator("#skipped")).to_contain_text("No credentials.")

@@ -1,5 +1,8 @@
 """The leaderboard, and the catalogue of scenarios."""
 
+from collections.abc import Callable, Hashable
+from itertools import islice
+from operator import attrgetter
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Request, Response
@@ -13,6 +16,9 @@ from crashlab_protos.json_form import to_json
 from crashlab_protos.v1 import accounts_pb2 as pb
 
 router = APIRouter(include_in_schema=False)
+
+# An agent named after each commit would otherwise make a grid too large to draw or to read.
+MAX_AGENTS, MAX_CASES = 20, 100
 
 
 def _run(result: pb.GetLeaderboardResponse.Result) -> Run:
@@ -29,6 +35,11 @@ def _run(result: pb.GetLeaderboardResponse.Result) -> Run:
     )
 
 
+def _of_latest(runs: list[Run], key: Callable[[Run], Hashable], most: int) -> list[Run]:
+    latest = set(islice(dict.fromkeys(map(key, runs)), most))
+    return [run for run in runs if key(run) in latest]
+
+
 def _link(side: Side) -> str:
     run = side.runs[0]
     if len(side.runs) == 1:
@@ -42,9 +53,18 @@ async def leaderboard(request: Request) -> Response:
     found = await gateway_of(request).accounts.GetLeaderboard(
         pb.GetLeaderboardRequest(login=login_of(request), policy=policy)
     )
-    runs = sorted(map(_run, found.results), key=lambda run: (run.scenario_id, run.task_id))
-    board = Board(Results(runs=runs))
-    return page(request, "leaderboard", email=found.email, found=found, board=board, link=_link)
+    case = attrgetter("scenario_id", "task_id")
+    runs = _of_latest(list(map(_run, found.results)), attrgetter("agent_id"), MAX_AGENTS)
+    runs = _of_latest(runs, case, MAX_CASES)
+    return page(
+        request,
+        "leaderboard",
+        email=found.email,
+        found=found,
+        board=Board(Results(runs=sorted(runs, key=case))),
+        left_out=len(found.results) - len(runs),
+        link=_link,
+    )
 
 
 @router.get("/scenarios")
