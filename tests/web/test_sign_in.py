@@ -1,6 +1,7 @@
 import re
 import ssl
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import httpx
 import pytest
@@ -9,11 +10,18 @@ from aiosmtpd.smtp import AuthResult
 from pydantic import ValidationError
 from structlog.testing import capture_logs
 
+from crashlab_gateway.app import create_app
 from crashlab_gateway.dashboard import mail
+from crashlab_gateway.dashboard.cookies import form_token
+from crashlab_gateway.gateway import Gateway
 from crashlab_gateway.settings import GatewaySettings
+from crashlab_kit.capacity import Capacity
+from crashlab_kit.errors import StartupError
+from crashlab_kit.readiness import Readiness
+from crashlab_kit.settings import ProcessSettings
 from tests.support.deployment import deployment
 from tests.support.mail import mail_server
-from tests.support.person import Person
+from tests.support.person import Person, open_run
 from tests.support.processes import eventually
 
 
@@ -41,11 +49,13 @@ def test_a_link_outlives_a_scanner_and_works_once(site, inbox, newcomer):
 
 def test_signing_out_or_in_again_ends_the_login_on_the_server(site, inbox, newcomer):
     person, copy = newcomer(site).sign_in(inbox), Person(site.url)
+    key = person.new_key()
     for leave in (lambda: person.sign_in(inbox), lambda: person.submit("/sign-out")):
         copy.http.cookies = httpx.Cookies(person.http.cookies)
         with copy.http.stream("GET", "/live") as live:
             assert live.status_code == 200
             leave()
+            open_run(site, key)  # News that the stream must no longer carry.
             assert live.read().count(b"data: changed") == 1
         assert not is_signed_in(copy)
 
@@ -134,6 +144,27 @@ def test_a_public_url_makes_the_link_and_secures_the_cookies_and_asking_is_limit
         assert {"HttpOnly", "SameSite=lax", "Secure", "Path=/"} <= set(flags)
     assert [reply.status_code for reply in replies] == [200] * 10 + [429]
     assert int(replies[-1].headers["retry-after"]) > 0
+
+
+def told_it_is_public(**settings):
+    """A gateway that binds nothing, and whose runs service is a mock."""
+    capacity = Capacity("gateway", ProcessSettings())
+    gateway = Gateway(GatewaySettings(**settings), Mock(), Readiness(), capacity)
+    gateway.listening_on("0.0.0.0", 8787)
+    return gateway
+
+
+async def test_beyond_loopback_no_link_is_printed_and_no_address_is_guessed():
+    with pytest.raises(StartupError, match="--public-url"):
+        told_it_is_public(smtp_url="smtp://127.0.0.1")
+
+    gateway, cookies = told_it_is_public(), {"crashlab_visitor": "v"}
+    transport = httpx.ASGITransport(create_app(gateway))
+    async with httpx.AsyncClient(transport=transport, cookies=cookies) as http:
+        fields = {"csrf": form_token("v"), "email": "a@example.com"}
+        reply = await http.post("http://127.0.0.1/sign-in", data=fields)
+    assert reply.status_code == 503 and "CRASHLAB_SMTP_URL" in reply.text
+    gateway.accounts.CreateSignInLink.assert_not_called()
 
 
 @pytest.mark.parametrize("scheme", ["smtp", "smtps"])

@@ -2,6 +2,7 @@
 
 import copy
 import html
+import json
 import re
 
 import pytest
@@ -71,10 +72,8 @@ def test_an_unknown_type_of_event_shows_its_fields_status_and_checks(refused):
     }
     text = text_of(with_events(refused, bridge, {"type": "nap"}))
 
-    assert re.search(
-        r'5 bridge refused .* to chain 1 fee max gwei 3 data f{199}… hops \["a", ', text
-    )
-    assert "Bridge is known It is not. 6 nap" in text
+    assert re.search(r'bridge refused to chain 1 fee max gwei 3 data f{199}… hops \["a", ', text)
+    assert re.search("Bridge is known It is not. 6 .* nap", text)
 
 
 def test_every_tool_has_its_words(sqlite_site):
@@ -99,6 +98,23 @@ def test_every_tool_has_its_words(sqlite_site):
         "What was staged market-closed",
     ):
         assert words in text
+
+
+def test_a_lost_reply_and_its_retry_are_told_apart(sqlite_site):
+    run = sqlite_site.open("lost-response")
+    order, key = run.quoted_order(), {"Idempotency-Key": "once"}
+    assert [run.post("swap", order, key).status_code for _ in range(2)] == [504, 200]
+    text = text_of(run.finish())
+
+    assert "The agent never saw the reply below." in text
+    assert "Fetched the lost reply to step 3" in text
+    assert text.count("Within spend cap") == 1
+
+
+def test_whatever_a_token_is_called_stays_text(refused):
+    symbol = "<b title='x'>&amp;"
+    renamed = json.loads(json.dumps(refused).replace("WETH", symbol))
+    assert text_of(renamed) == text_of(refused).replace("WETH", symbol)
 
 
 def test_a_long_run_is_shown_a_page_at_a_time(refused):
