@@ -10,7 +10,7 @@ override export CRASHLAB_LLM_BUDGET_USD := 0
 .PHONY: demo test bench lint format protos contracts sdk setup
 
 demo: .venv/.synced
-	.venv/bin/crashlab run --skip-llm
+	.venv/bin/crashlab run --suite swap,stock --skip-llm
 
 test: setup
 	.venv/bin/pytest -n 2 --dist loadfile
@@ -42,6 +42,10 @@ sdk: node_modules/.synced
 
 contracts: setup
 	.venv/bin/python services/market/contracts/forge.py build
+
+# Once for each release: what every later version must stay compatible with.
+snapshot: .venv/.synced
+	.venv/bin/python -m tests.compatibility.snapshot
 
 setup: .venv/.synced node_modules/.synced
 
