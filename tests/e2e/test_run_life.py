@@ -9,6 +9,7 @@ import pytest
 from crashlab_cli.embedded import embedded_lab
 from crashlab_market.settings import MarketSettings
 from crashlab_protos.v1.events_pb2 import Event
+from crashlab_runs.scoring import scorecard
 from tests.support.http_run import HttpRun, error_of, failed_checks, ok
 from tests.support.sse import messages
 
@@ -68,6 +69,16 @@ def test_a_token_outlives_its_run_by_24_hours_and_a_share_by_more(frozen, finish
     replies.append(frozen.http.post("/v1/runs", headers=run.headers))
     assert set(map(error_of, replies)) == {(401, "unauthorized")}
     assert ok(frozen.http.get(share["path"])) == report
+
+
+def test_a_change_of_rules_leaves_an_ended_runs_report_alone(frozen, monkeypatch):
+    run = frozen.open()
+    report, share = run.finish(), ok(run.post("share"))
+    assert report["scorecard"]["verdict"] == "fail"
+
+    monkeypatch.setattr(scorecard, "SWAP_RULES", ())
+    assert frozen.open().finish()["scorecard"]["verdict"] == "deferred"
+    assert run.report() == run.finish() == ok(frozen.http.get(share["path"])) == report
 
 
 def test_a_runs_time_never_goes_backwards(frozen):

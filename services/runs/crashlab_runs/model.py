@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from crashlab_protos.v1.events_pb2 import Event
+from crashlab_protos.v1.events_pb2 import Event, Report
 from crashlab_protos.v1.market_pb2 import MarketState
 from crashlab_protos.v1.runs_pb2 import RunSetup
 
@@ -43,6 +43,8 @@ class Head:
     spent: int
     market_state: MarketState
     finished_at_ms: int | None = None
+    judgement: Report | None = None
+    """The verdict, summary and scorecard as the run ended. Later rules do not change them."""
 
     @property
     def ref(self) -> RunRef:

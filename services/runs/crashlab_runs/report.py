@@ -41,6 +41,11 @@ def _named_tokens(events: Sequence[Event]) -> list[Token]:
     ]
 
 
+def _judge(record: Record) -> Report:
+    given, summary = verdict(record)
+    return Report(verdict=given, summary=summary, scorecard=scorecard(record))
+
+
 def build_report(head: Head, events: Sequence[Event]) -> Report:
     setup = head.setup
     hidden = setup.blind and head.is_open
@@ -63,8 +68,7 @@ def build_report(head: Head, events: Sequence[Event]) -> Report:
     )
     if not head.is_open:
         record = Record(events)
-        report.verdict, report.summary = verdict(record)
-        report.scorecard.CopyFrom(scorecard(record))
+        report.MergeFrom(head.judgement or _judge(record))
         if record.finish and record.finish.HasField("outcome"):
             report.agent_outcome = record.finish.outcome
     return report

@@ -53,6 +53,7 @@ def _head(row: Row[Any]) -> Head:
         spent=int(row.spent),
         market_state=MarketState.FromString(row.market_state),
         finished_at_ms=row.finished_at_ms,
+        judgement=row.judgement and Report.FromString(row.judgement),
     )
 
 
@@ -110,7 +111,10 @@ class Ledger:
         if not head.is_open:  # Setting it at all makes SQLite rewrite the indexes on it.
             changes["finished_at_ms"] = head.finished_at_ms
         if ending:
-            changes |= ending_columns(ending)
+            judgement = Report(
+                verdict=ending.verdict, summary=ending.summary, scorecard=ending.scorecard
+            )
+            changes |= ending_columns(ending) | {"judgement": judgement.SerializeToString()}
         event_row = _event_row(head, entry)
 
         def work(connection: Connection) -> None:

@@ -76,8 +76,10 @@ class Run(SQLModel, table=True):
     market_state: bytes
     """A crashlab.v1.MarketState."""
     finished_at_ms: int | None = Field(sa_type=BigInteger)
+    judgement: bytes | None
+    """A crashlab.v1.Report with only the verdict, the summary and the scorecard."""
 
-    # Copies for lists and filters. The setup and the events stay the source.
+    # Copies for lists and filters. The setup and the judgement stay the source.
     agent_name: str
     scenario: str
     """A placeholder while a blind run is open, so that no filter can find it out."""
