@@ -1,4 +1,6 @@
-"""Whose fault a timeout is when the runs service has not been there throughout."""
+"""Whose fault a timeout is when our services have not been there throughout."""
+
+import asyncio
 
 import pytest
 
@@ -7,13 +9,14 @@ from crashlab_kit.errors import Code, ServiceError
 from crashlab_market.service import open_market
 from crashlab_market.settings import MarketSettings
 from crashlab_policy.service import PolicyService
-from crashlab_protos.v1 import events_pb2, runs_pb2
+from crashlab_protos.v1 import events_pb2, runs_pb2, tools_pb2
 from crashlab_protos.v1.market_pb2 import WorldChoice
 from crashlab_runs.service import RunService
 from crashlab_runs.settings import ThrowawayRunsSettings
 from crashlab_runs.store.accounts import Accounts
 from crashlab_runs.store.database import open_database
 from crashlab_runs.uptime import Uptime
+from tests.support.ledgers import raises_unavailable
 
 DEADLINE_MS = 300_000
 OURS = events_pb2.GRADE_ERROR, events_pb2.CAUSE_LAB
@@ -29,8 +32,8 @@ class Fleet:
         self.database = database
         self.market = local_channel("market", market, deadline_s=60)
 
-    def start_replica(self):
-        policy = local_channel("policy", PolicyService(), deadline_s=60)
+    def start_replica(self, policy=None):
+        policy = policy or local_channel("policy", PolicyService(), deadline_s=60)
         return RunService(self.database, self.market, policy, lambda: self.now_ms)
 
     async def open_run(self):
@@ -83,6 +86,24 @@ async def test_a_timeout_after_the_database_was_away_is_ours(fleet, monkeypatch)
     fleet.now_ms += DEADLINE_MS + 1
     await fleet.first.sweeper.end_overdue()
     assert await fleet.blame(fleet.first) == OURS
+
+
+class HungPolicy(PolicyService):
+    async def check_swap(self, _request):
+        await asyncio.Event().wait()
+
+
+async def test_a_peer_that_hangs_is_given_up_on_and_holds_up_no_run(fleet):
+    replica = fleet.start_replica(local_channel("policy", HungPolicy(), deadline_s=0.01))
+
+    def call(**tool):
+        asked = runs_pb2.CallToolRequest(access=fleet.access, call=tools_pb2.Call(**tool))
+        return asyncio.wait_for(replica.call_tool(asked), 60)
+
+    with raises_unavailable():
+        await call(swap={})
+    await call(abort={})
+    assert await fleet.blame(replica) == OURS
 
 
 def test_a_process_that_was_frozen_vouches_only_for_the_time_since():
