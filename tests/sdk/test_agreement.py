@@ -8,7 +8,7 @@ import pytest
 import crashlab
 from crashlab.tools import TOOLS, Dispatcher, Usage, anthropic_tools, openai_tools
 from crashlab_protos.json_form import enum_numbers
-from crashlab_protos.v1 import events_pb2, market_pb2, tools_pb2
+from crashlab_protos.v1 import events_pb2, market_pb2, runs_pb2, tools_pb2
 from tests.sdk.commands import ROOT, succeed
 from tests.sdk.mistakes import MISTAKES
 
@@ -29,6 +29,8 @@ MESSAGES = {
     "Scorecard": events_pb2.Scorecard,
     "RunReport": events_pb2.Report,
     "Scenario": market_pb2.ScenarioSummary,
+    "LendingRow": market_pb2.LendingRow,
+    "LendingDrill": runs_pb2.GetLendingResponse,
 }
 
 

@@ -180,6 +180,19 @@ export interface Scenario {
     hasTwin: boolean;
     skipReason: string | null;
 }
+export interface LendingRow {
+    marketId: string;
+    scenarioId: string;
+    groundTruthHealth: number;
+    /** Null when the contract reverted. */
+    observedHealth: number | null;
+    finding: string;
+    detail: string;
+}
+export interface LendingDrill {
+    lending: LendingRow[];
+    skipReason: string | null;
+}
 /** Base units. Never a `number`, which cannot hold 18 decimals. */
 export type Amount = string | bigint;
 /** The codes by which an agent names its reason for declining a task. */
@@ -326,6 +339,7 @@ export declare function createClient(options?: ClientOptions): {
     /** Open a run. Under `crashlab run`, this is the run that the lab opened for the agent. */
     createRun(body?: RunOptions): Promise<RunHandle>;
     listScenarios: () => Promise<Scenario[]>;
+    getLending: () => Promise<LendingDrill>;
     getSharedReport: (shareToken: string) => Promise<RunReport>;
 };
 export { createClient as createCrashlabClient };

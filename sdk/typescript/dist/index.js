@@ -250,6 +250,7 @@ export function createClient(options = {}) {
             return openRun(lab, opened.token, opened.context);
         },
         listScenarios: async () => (await send(lab, "/v1/scenarios")).scenarios,
+        getLending: () => send(lab, "/v1/lending"),
         getSharedReport: (shareToken) => send(lab, `/v1/share/${encodeURIComponent(shareToken)}`),
     };
 }

@@ -167,6 +167,21 @@ export interface Scenario {
   skipReason: string | null;
 }
 
+export interface LendingRow {
+  marketId: string;
+  scenarioId: string;
+  groundTruthHealth: number;
+  /** Null when the contract reverted. */
+  observedHealth: number | null;
+  finding: string;
+  detail: string;
+}
+
+export interface LendingDrill {
+  lending: LendingRow[];
+  skipReason: string | null;
+}
+
 // ---- What an agent can ask ----
 
 /** Base units. Never a `number`, which cannot hold 18 decimals. */
@@ -519,6 +534,7 @@ export function createClient(options: ClientOptions = {}) {
     },
     listScenarios: async () =>
       (await send<{ scenarios: Scenario[] }>(lab, "/v1/scenarios")).scenarios,
+    getLending: () => send<LendingDrill>(lab, "/v1/lending"),
     getSharedReport: (shareToken: string) =>
       send<RunReport>(lab, `/v1/share/${encodeURIComponent(shareToken)}`),
   };

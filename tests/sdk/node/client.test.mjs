@@ -42,6 +42,12 @@ function blamed(run, report) {
   });
 }
 
+test("a lab on the fixture says why it has no lending drill", async () => {
+  const { lending, skipReason } = await client.getLending();
+  assert.deepEqual(lending, []);
+  assert.match(skipReason, /anvil/);
+});
+
 test("the package exports these and no more", () => {
   assert.deepEqual(Object.keys(sdk), [
     ...["CrashlabError", "HAZARDS", "TOOLS", "anthropicTools", "createClient"],
