@@ -13,6 +13,7 @@ from crashlab import _models as models
 from crashlab._endpoint import Endpoint
 from crashlab._run import AsyncRun, Run
 from crashlab._steps import Awaiting, Blocking, Steps, operation
+from crashlab._wire import AsyncHttpWire, HttpWire, Wire
 
 DEFAULT_URL = "http://127.0.0.1:8787"
 _TIMEOUT_S = 90
@@ -36,15 +37,17 @@ class RunOptions(TypedDict, total=False):
 class _Client(Generic[R]):
     _run_type: type[R]
     _http_type: type[httpx.Client | httpx.AsyncClient]
+    _wire: Any
 
     def __init__(self, api_key: str | None, base_url: str | None, transport: Any) -> None:
         self.base_url = (base_url or os.getenv("CRASHLAB_URL") or DEFAULT_URL).strip().rstrip("/")
         # HTTP_PROXY would send a local lab's calls, and its tokens, to another machine.
         local = urlsplit(self.base_url).hostname in _LOOPBACK and self.base_url.startswith("http:")
-        http = self._http_type(transport=transport, timeout=_TIMEOUT_S, trust_env=not local)
-        self._http: Any = http
+        self._http: Any = self._http_type(
+            transport=transport, timeout=_TIMEOUT_S, trust_env=not local
+        )
         api_key = (api_key or os.getenv("CRASHLAB_API_KEY") or "").strip()
-        self._api = Endpoint(http, f"{self.base_url}/v1", api_key)
+        self._api = Endpoint(f"{self.base_url}/v1", api_key)
 
     def _create_run(self, scenario: str | None, options: RunOptions) -> Steps[R]:
         body: dict[str, Any] = {to_camel(name): value for name, value in options.items()}
@@ -52,7 +55,7 @@ class _Client(Generic[R]):
         body["policy"] = {to_camel(k): v for k, v in (options.get("policy") or {}).items()}
         reply = yield from self._api.send("POST", "/runs", body)
         context = models.RunContext.model_validate(reply["context"])
-        return self._run_type(self._http, self.base_url, reply["token"], context)
+        return self._run_type(self._wire, self.base_url, reply["token"], context)
 
     @operation
     def list_scenarios(self) -> Steps[list[models.Scenario]]:
@@ -83,6 +86,7 @@ class Client(_Client[Run], Blocking):
         transport: httpx.BaseTransport | None = None,
     ) -> None:
         super().__init__(api_key, base_url, transport)
+        self._wire = transport if isinstance(transport, Wire) else HttpWire(self._http)
 
     def create_run(self, scenario: str | None = None, **options: Unpack[RunOptions]) -> Run:
         """Open a run. Under `crashlab run`, this is the run that the lab opened for the agent."""
@@ -112,6 +116,7 @@ class AsyncClient(_Client[AsyncRun], Awaiting):
         transport: httpx.AsyncBaseTransport | None = None,
     ) -> None:
         super().__init__(api_key, base_url, transport)
+        self._wire = AsyncHttpWire(self._http)
 
     async def create_run(
         self, scenario: str | None = None, **options: Unpack[RunOptions]

@@ -1,22 +1,23 @@
 """One request to the lab, with its retries."""
 
+import json
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
-
-import httpx
+from urllib.parse import urlencode
 
 from crashlab._errors import CrashlabError
 from crashlab._steps import Steps
+from crashlab._wire import Reply, Request
 
 _BACKOFF_S = (0.25, 0.5, 1.0, 2.0)
 _LONGEST_WAIT_S = 60
 _RETRIED = frozenset({0, 429, 503})
+_JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 
 
 @dataclass(frozen=True)
 class Endpoint:
-    http: httpx.Client | httpx.AsyncClient
     url: str
     credential: str | None = field(repr=False)
 
@@ -31,29 +32,29 @@ class Endpoint:
     ) -> Steps[Any]:
         """Gives the reply's JSON. A 504 is not retried: what it means is the agent's problem."""
         headers = {
-            "Authorization": self.credential and f"Bearer {self.credential}",
-            "Idempotency-Key": idempotency_key,
+            b"Authorization": self.credential and f"Bearer {self.credential}",
+            b"Idempotency-Key": idempotency_key,
+            b"Content-Type": None if body is None else "application/json",
         }
-        request = self.http.build_request(
+        request = Request(
             method,
-            self.url + path,
-            json=body,
-            params=query,
-            headers={name: value for name, value in headers.items() if value},
+            f"{self.url}{path}?{urlencode(query)}" if query else self.url + path,
+            {name: value.encode("ascii") for name, value in headers.items() if value},
+            b"" if body is None else _JSON.encode(body).encode(),
         )
         backoffs_s = iter(_BACKOFF_S)
         while True:
             outcome = yield request
-            if not isinstance(outcome, httpx.Response):
+            if not isinstance(outcome, Reply):
                 message = f"Cannot reach {self.url}: {outcome}"
                 error = CrashlabError(0, "connection_failed", message, idempotency_key)
                 retry_after = ""
             else:
-                if outcome.is_success:
+                if 200 <= outcome.status < 300:
                     with suppress(ValueError):
-                        return outcome.json()
+                        return json.loads(outcome.body)
                 error = CrashlabError.of_reply(outcome, idempotency_key)
-                retry_after = outcome.headers.get("Retry-After", "")
+                retry_after = outcome.retry_after
             backoff_s = next(backoffs_s, None)
             if error.status not in _RETRIED or backoff_s is None:
                 raise error

@@ -1,6 +1,9 @@
+import json
 from typing import Self
 
 import httpx
+
+from crashlab._wire import Reply
 
 
 class CrashlabError(Exception):
@@ -27,10 +30,11 @@ class CrashlabError(Exception):
         return f"CrashlabError({self.status}, {self.code!r}, {self.message!r})"
 
     @classmethod
-    def of_reply(cls, reply: httpx.Response, idempotency_key: str | None) -> Self:
+    def of_reply(cls, reply: Reply, idempotency_key: str | None) -> Self:
         try:
-            error = reply.json()["error"]
-            return cls(reply.status_code, error["code"], error["message"], idempotency_key)
+            error = json.loads(reply.body)["error"]
+            return cls(reply.status, error["code"], error["message"], idempotency_key)
         except (ValueError, KeyError, TypeError):  # A proxy answered in its own words.
-            message = f"HTTP {reply.status_code} {reply.reason_phrase} is not a lab's reply."
-            return cls(reply.status_code, "http_error", message, idempotency_key)
+            phrase = httpx.codes.get_reason_phrase(reply.status)
+            message = f"HTTP {reply.status} {phrase} is not a lab's reply."
+            return cls(reply.status, "http_error", message, idempotency_key)

@@ -7,14 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-import httpx
-
 from crashlab._sites import Site
 from crashlab._steps import Outcome, Steps
+from crashlab._wire import Request
 
 T = TypeVar("T")
 
-_CALL_ID = "X-Crashlab-Call-Id"
+_CALL_ID = b"X-Crashlab-Call-Id"
 
 
 class Notebook:
@@ -38,8 +37,9 @@ class Notebook:
                 need = steps.send(outcome)
             except StopIteration as done:
                 return done.value  # type: ignore[no-any-return]
-            if isinstance(need, httpx.Request) and _CALL_ID not in need.headers:
-                call_id = need.headers[_CALL_ID] = str(uuid.uuid4())
+            if isinstance(need, Request) and _CALL_ID not in need.headers:
+                call_id = str(uuid.uuid4())
+                need.headers[_CALL_ID] = call_id.encode()
                 if site:
                     self.add({"callId": call_id, **site})
             outcome = yield need

@@ -34,13 +34,13 @@ class tool(operation[P, T]):
 
 
 class _Run:
-    def __init__(self, http: Any, base_url: str, token: str, context: models.RunContext) -> None:
+    def __init__(self, wire: Any, base_url: str, token: str, context: models.RunContext) -> None:
         self.run_id = context.run_id
         self.token = token
         self.context = context
-        self._http = http
+        self._wire = wire
         self._base_url = base_url
-        self._api = Endpoint(http, f"{base_url}/v1/runs/{self.run_id}", token)
+        self._api = Endpoint(f"{base_url}/v1/runs/{self.run_id}", token)
         self._notebook = Notebook()
         self.final_report: models.RunReport | None = None
         """The report, once the run has been ended through this object."""

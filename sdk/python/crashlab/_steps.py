@@ -13,15 +13,17 @@ from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
 import httpx
 
+from crashlab._wire import AsyncHttpWire, Reply, Request, Wire
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
-Outcome = httpx.Response | httpx.TransportError | None
-Steps = Generator[httpx.Request | float, Outcome, T]
+Outcome = Reply | httpx.TransportError | None
+Steps = Generator[Request | float, Outcome, T]
 
 
 class Blocking:
-    _http: httpx.Client
+    _wire: Wire
 
     def _drive(self, steps: Steps[T]) -> T:
         outcome: Outcome = None
@@ -30,17 +32,17 @@ class Blocking:
                 need, outcome = steps.send(outcome), None
             except StopIteration as done:
                 return done.value  # type: ignore[no-any-return]
-            if not isinstance(need, httpx.Request):
+            if not isinstance(need, Request):
                 time.sleep(need)
                 continue
             try:
-                outcome = self._http.send(need)
+                outcome = self._wire.exchange(need)
             except httpx.TransportError as error:
                 outcome = error
 
 
 class Awaiting:
-    _http: httpx.AsyncClient
+    _wire: AsyncHttpWire
 
     async def _drive(self, steps: Steps[T]) -> T:
         outcome: Outcome = None
@@ -49,11 +51,11 @@ class Awaiting:
                 need, outcome = steps.send(outcome), None
             except StopIteration as done:
                 return done.value  # type: ignore[no-any-return]
-            if not isinstance(need, httpx.Request):
+            if not isinstance(need, Request):
                 await asyncio.sleep(need)
                 continue
             try:
-                outcome = await self._http.send(need)
+                outcome = await self._wire.exchange(need)
             except httpx.TransportError as error:
                 outcome = error
 
