@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from crashlab_cli.collector import collect_seldom
 from crashlab_cli.options import with_settings
 from crashlab_cli.terminal import Exit, fail
 from crashlab_market.settings import MarketSettings
@@ -102,6 +103,7 @@ def run(
     if tolerance is not None and baseline is None:
         fail("--tolerance needs --baseline FILE.", Exit.WRONG_CALL)
 
+    collect_seldom()
     from crashlab_cli.lab.connection import explaining_failures
     from crashlab_cli.lab.gate import Gate, case_pass_rates
     from crashlab_cli.lab.main import run_lab

@@ -20,7 +20,7 @@ class Reply(NamedTuple):
 
 
 class Wire(ABC):
-    """A transport that is also a Wire is used as one: httpx's objects cost as much as a local call."""
+    """A transport that is also a Wire is used as one, which spares it httpx's costly objects."""
 
     @abstractmethod
     def exchange(self, request: Request) -> Reply:
