@@ -9,27 +9,37 @@ import psutil
 Call = Callable[[], Awaitable[object]]
 
 
-async def repeat(call: Call, times: int, *, callers: int = 1) -> float:
-    """The seconds that the calls take, when each caller makes its next once the last is answered."""
+async def repeat(call: Call, times: int, *, callers: int) -> None:
+    """Each caller makes its next call once its last is answered."""
     turns = iter(range(times))
 
     async def caller() -> None:
         for _ in turns:
             await call()
 
-    started_s = time.perf_counter()
     await asyncio.gather(*(caller() for _ in range(callers)))
-    return time.perf_counter() - started_s
 
 
-async def rate(call: Call, times: int, *, callers: int) -> float:
-    """Calls a second."""
-    return times / await repeat(call, times, callers=callers)
+async def rate(call: Call, *, callers: int, for_s: float) -> float:
+    """Calls a second. Bounded by time, so that a slow machine does not make it take longer."""
+    started_s = time.perf_counter()
+
+    async def caller() -> int:
+        answered = 0
+        while time.perf_counter() < started_s + for_s:
+            await call()
+            answered += 1
+        return answered
+
+    answered = sum(await asyncio.gather(*(caller() for _ in range(callers))))
+    return answered / (time.perf_counter() - started_s)
 
 
 async def milliseconds(call: Call, times: int) -> float:
     """The mean time of a call made alone. Unlike a median, it counts the occasional stall."""
-    return 1_000 * await repeat(call, times) / times
+    started_s = time.perf_counter()
+    await repeat(call, times, callers=1)
+    return 1_000 * (time.perf_counter() - started_s) / times
 
 
 def cpu_seconds(pid: int) -> float:

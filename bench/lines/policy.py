@@ -18,7 +18,7 @@ from tests.support.processes import Server
 
 CALLERS = 16
 BATCH = 250
-ROUNDS = 15
+ROUNDS, ROUND_S = 11, 0.4
 
 
 @asynccontextmanager
@@ -42,11 +42,11 @@ def measure(folder: Path) -> Iterator[Line]:
         baseline = stack.enter_context(empty_service("policy", recorded, folder))
         empty = loop.enter(_policy_at(baseline.address))
 
-        def calls_a_second(call: Call, times: int) -> float:
-            return loop.run(rate(call, times, callers=CALLERS))
+        def calls_a_second(call: Call) -> float:
+            return loop.run(rate(call, callers=CALLERS, for_s=ROUND_S))
 
-        single = partial(calls_a_second, lambda: ours.CheckSwap(question), 1_500)
-        nothing = partial(calls_a_second, lambda: empty.CheckSwap(question), 1_500)
+        single = partial(calls_a_second, lambda: ours.CheckSwap(question))
+        nothing = partial(calls_a_second, lambda: empty.CheckSwap(question))
         yield Line(
             "Policy over gRPC, single calls",
             "an empty grpc.aio handler",
@@ -56,7 +56,7 @@ def measure(folder: Path) -> Iterator[Line]:
         )
 
         def batched() -> float:
-            return BATCH * calls_a_second(lambda: ours.CheckSwaps(batch), 48)
+            return BATCH * calls_a_second(lambda: ours.CheckSwaps(batch))
 
         yield Line(
             f"Policy over gRPC, batches of {BATCH}",

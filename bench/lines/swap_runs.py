@@ -13,8 +13,7 @@ from bench.recording import Exchange, record_swap_run
 from tests.support.deployment import deployment
 
 AGENTS = 16
-RUNS_A_ROUND = 96
-ROUNDS = 11
+ROUNDS, ROUND_S = 9, 1
 
 
 def _empty_lab(stack: ExitStack, recorded: list[Exchange], folder: Path) -> str:
@@ -33,7 +32,7 @@ def measure(folder: Path) -> Iterator[Line]:
         ours, empty = (loop.enter(agent_at(url, lab.key)) for url in (lab.url, empty_url))
 
         def runs_a_second(agent: Agent) -> float:
-            return loop.run(rate(agent.swap_run, RUNS_A_ROUND, callers=AGENTS))
+            return loop.run(rate(agent.swap_run, callers=AGENTS, for_s=ROUND_S))
 
         yield Line(
             "Whole swap runs through four processes",
