@@ -60,7 +60,7 @@ def empty_service(
 def stub(channel: grpc.aio.Channel, rpc: Rpc) -> Callable[[], Awaitable[Any]]:
     """Makes the recorded call."""
     codecs = type(rpc.request).SerializeToString, type(rpc.response).FromString
-    call = channel.unary_unary(rpc.path, *codecs)
+    call = channel.unary_unary(rpc.path, *codecs, _registered_method=True)  # As stubs do.
     return lambda: call(rpc.request)
 
 
@@ -112,7 +112,7 @@ async def _serve_grpc(part: _Part) -> None:
         _, service, method = rpc.path.split("/")
         codecs = type(rpc.request).FromString, type(rpc.response).SerializeToString
         handlers = {method: grpc.unary_unary_rpc_method_handler(answer, *codecs)}
-        server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service, handlers)])
+        server.add_registered_method_handlers(service, handlers)
     port = server.add_insecure_port("127.0.0.1:0")
     await server.start()
     print(port, flush=True)

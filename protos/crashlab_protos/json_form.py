@@ -15,6 +15,7 @@ from google.protobuf.message import Message
 from crashlab_protos.comments import comment_on
 
 Json = dict[str, Any]
+_Writer = Callable[[Any], Any]
 
 _SPELLINGS = {"not-applicable": "n/a"}
 _JSON_TYPES = {
@@ -53,30 +54,45 @@ def _map_value(field: FieldDescriptor) -> FieldDescriptor | None:
     return entry.fields_by_name["value"] if entry and entry.GetOptions().map_entry else None
 
 
-def _value_writer(field: FieldDescriptor) -> Callable[[Any], Any]:
+def _value_writer(field: FieldDescriptor) -> _Writer | None:
+    """None for a value that JSON takes as it is."""
     if field.message_type:
         return to_json
-    return _words(field.enum_type).get if field.enum_type else lambda value: value
+    return _words(field.enum_type).get if field.enum_type else None
 
 
-def _field_writer(field: FieldDescriptor) -> Callable[[Message], Any]:
-    name, map_value = field.name, _map_value(field)
+def _field_writer(field: FieldDescriptor) -> _Writer | None:
+    map_value = _map_value(field)
     write = _value_writer(map_value or field)
     if map_value:
-        return lambda m: {key: write(value) for key, value in sorted(getattr(m, name).items())}
+        return lambda pairs: {k: write(v) if write else v for k, v in sorted(pairs.items())}
     if field.is_repeated:
-        return lambda m: [write(value) for value in getattr(m, name)]
-    if field.has_presence:
-        return lambda m: write(getattr(m, name)) if m.HasField(name) else None
-    return lambda m: write(getattr(m, name))
+        return lambda values: list(map(write, values) if write else values)
+    return write
 
 
 @cache
 def _writer(message: Descriptor) -> Callable[[Message], Json]:
+    """Most fields are unset, so it starts from the empty form and visits only the others."""
     if union := _union_name(message):
         return lambda m: to_json(getattr(m, member)) if (member := m.WhichOneof(union)) else {}
-    fields = [(field.json_name, _field_writer(field)) for field in message.fields]
-    return lambda m: {name: write(m) for name, write in fields}
+    writers = {field: (field.json_name, _field_writer(field)) for field in message.fields}
+    empty = {
+        field.json_name: None if field.has_presence or field.enum_type else field.default_value
+        for field in message.fields
+    }
+    containers = [(f.json_name, dict if _map_value(f) else list) for f in writers if f.is_repeated]
+
+    def write_message(m: Message) -> Json:
+        form = empty.copy()
+        for name, new in containers:
+            form[name] = new()
+        for field, value in m.ListFields():
+            name, write = writers[field]
+            form[name] = write(value) if write else value
+        return form
+
+    return write_message
 
 
 def to_json(message: Message) -> Json:

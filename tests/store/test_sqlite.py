@@ -1,10 +1,10 @@
 """What is particular to SQLite: shared commits, and a file that cannot be written."""
 
 import asyncio
-import threading
+import sqlite3
+from contextlib import closing
 
 import pytest
-from sqlalchemy import event
 
 from tests.support.ledgers import raises_unavailable
 
@@ -28,25 +28,36 @@ async def test_commits_are_synced_to_disk(scribe):
 
 async def test_writes_that_queue_up_share_a_commit_and_are_answered_after_it(scribe):
     heads = [(await scribe.open()).head for _ in range(20)]
-    busy, release, answered_at_commit = threading.Event(), threading.Event(), []
+    answered_at_commit = []
 
-    def hold(connection):
-        event.listen(connection.engine, "commit", note_commit)
-        busy.set()
-        release.wait(60)
+    def note_commit(statement):
+        if statement == "COMMIT":
+            answered_at_commit.append(sum(write.done() for write in writes))
 
-    def note_commit(_connection):
-        answered_at_commit.append(sum(write.done() for write in writes))
+    def trace(connection):
+        connection.connection.driver_connection.set_trace_callback(note_commit)
 
-    holding = asyncio.create_task(scribe.database.write(scribe.account_id, hold))
-    await asyncio.to_thread(busy.wait, 60)
-    writes = [asyncio.create_task(scribe.append(head)) for head in heads]
-    await asyncio.sleep(0)
-    release.set()
-    await asyncio.gather(holding, *writes)
+    writes = [asyncio.create_task(scribe.database.write(scribe.account_id, trace))]
+    writes += [asyncio.create_task(scribe.append(head)) for head in heads]
+    await asyncio.gather(*writes)
 
-    assert answered_at_commit == [0, 0]
+    assert answered_at_commit == [0]
     assert [await scribe.types(head) for head in heads] == [["start", "balances"]] * 20
+
+
+async def test_another_writer_holds_up_writes_but_not_reads(scribe, tmp_path):
+    head, _ = await scribe.open()
+    with closing(sqlite3.connect(tmp_path / "crashlab.db")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        abandoned = asyncio.create_task(scribe.append(head, "clock"))
+        kept = asyncio.create_task(scribe.append(head, "quote"))
+        answered, _ = await asyncio.wait([abandoned, kept], timeout=0.05)
+        assert not answered
+        assert await scribe.types(head) == ["start"]
+        abandoned.cancel()
+        await asyncio.wait([abandoned])
+    await kept
+    assert await scribe.types(head) == ["start", "quote"]
 
 
 async def test_a_full_disk_is_unavailable_and_loses_nothing(scribe):

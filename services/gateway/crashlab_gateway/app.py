@@ -3,7 +3,9 @@
 from functools import cache, partial
 
 from fastapi import FastAPI
+from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
+from starlette.routing import BaseRoute, request_response
 
 from crashlab_gateway import health
 from crashlab_gateway.api import events, listing, openapi, runs, tools
@@ -18,6 +20,13 @@ from crashlab_gateway.shedding import Shedding
 from crashlab_kit.errors import ServiceError
 
 
+def _direct(route: BaseRoute) -> BaseRoute:
+    """The API's handlers read their own requests, so they skip FastAPI's costly injection."""
+    if isinstance(route, APIRoute):
+        route.app = request_response(route.endpoint)
+    return route
+
+
 def create_app(gateway: Gateway) -> FastAPI:
     app = FastAPI(
         # The interactive documentation pages would load scripts from a CDN.
@@ -28,9 +37,9 @@ def create_app(gateway: Gateway) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.gateway = gateway
-    for module in (tools, runs, listing, events, health):
-        app.include_router(module.router)
-    for module in (run_pages, sign_in, keys, shares, overview, assets):
+    for module in (tools, runs, listing, events):
+        app.router.routes.extend(map(_direct, module.router.routes))
+    for module in (health, run_pages, sign_in, keys, shares, overview, assets):
         app.include_router(module.router)
     app.exception_handler(ServiceError)(readable(on_service_error))
     app.exception_handler(HTTPException)(readable(on_routing_error))

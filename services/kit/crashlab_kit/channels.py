@@ -48,7 +48,7 @@ class _Remote:
     def unary_unary(self, path: str, **codecs: Any) -> Unary:
         async def call(request: Message) -> Message:
             async def attempt(replica: Replica, timeout_s: float) -> Message:
-                rpc = replica.channel.unary_unary(path, **codecs)
+                rpc = replica.unary(path, codecs)
                 with self._translating(replica):
                     response = await rpc(request, timeout=timeout_s, metadata=self._metadata())
                 return cast(Message, response)

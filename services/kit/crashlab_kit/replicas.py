@@ -9,10 +9,10 @@ import itertools
 import math
 import socket
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
 from contextlib import asynccontextmanager, suppress
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import grpc
@@ -47,6 +47,8 @@ _OPTIONS = [
     ("grpc.http2.ping_timeout_ms", 10_000),
     ("grpc.http2.max_pings_without_data", 0),
     ("grpc.enable_http_proxy", 0),
+    # Nothing reads these statistics, and keeping them costs every call.
+    ("grpc.enable_channelz", 0),
 ]
 
 
@@ -91,6 +93,7 @@ class Replica:
         self.lost_at_s = -math.inf
         """Infinite while it can be reached."""
         self.contacted = asyncio.Event()
+        self._unary: dict[str, Any] = {}
         # Its certificate must be for the name that we were given, not for what that resolved to.
         options = [*_OPTIONS, ("grpc.default_authority", host_port(*address))]
         target = f"{'ipv6' if ':' in ip else 'ipv4'}:{self.target}"
@@ -99,6 +102,11 @@ class Replica:
             if pems
             else grpc.aio.insecure_channel(target, options)
         )
+
+    def unary(self, path: str, codecs: Mapping[str, Any]) -> Any:
+        if path not in self._unary:
+            self._unary[path] = self.channel.unary_unary(path, **codecs)
+        return self._unary[path]
 
     async def is_whole(self, service: str) -> bool:
         check = self.channel.unary_unary(

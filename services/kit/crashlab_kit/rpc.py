@@ -9,17 +9,18 @@ refusal is counted, and a stranger takes no room.
 
 import re
 import time
-from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
-from contextlib import aclosing, contextmanager
+from collections.abc import AsyncGenerator, Callable, Iterable
+from contextlib import aclosing
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, ClassVar, Protocol
 
 import structlog
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
 from google.protobuf.message import Message
 from grpc import StatusCode
-from opentelemetry import propagate, trace
+from opentelemetry import context, propagate, trace
+from prometheus_client import Histogram
 
 from crashlab_kit.admission import Gate, Origin, current_caller
 from crashlab_kit.capacity import Capacity
@@ -49,8 +50,13 @@ class Method:
     def path(self) -> str:
         return f"/{self.descriptor.containing_service.full_name}/{self.descriptor.name}"
 
+    @cached_property
+    def span_attributes(self) -> dict[str, str]:
+        service, name = self.descriptor.containing_service.name, self.descriptor.name
+        return {"rpc.system": "grpc", "rpc.service": service, "rpc.method": name}
+
     async def unary(self, request: Message, origin: Origin | None) -> Message:
-        with self._observed(origin) as span, _current(span):
+        with _Observed(self, origin) as span, _Current(span):
             self._admit(origin)
             with self.capacity.calls:
                 response: Message = await self.handler(request)
@@ -59,13 +65,13 @@ class Method:
     async def stream(
         self, request: Message, origin: Origin | None
     ) -> AsyncGenerator[Message, None]:
-        with self._observed(origin) as span:
+        with _Observed(self, origin) as span:
             self._admit(origin)
             with self.capacity.streams:
                 async with aclosing(self.handler(request)) as responses:
                     while True:
                         # The span is current only between yields: the reader's context is its own.
-                        with _current(span):
+                        with _Current(span):
                             response = await anext(responses, None)
                         if response is None:
                             return
@@ -75,43 +81,61 @@ class Method:
         if origin is not None:
             current_caller.set(self.gate.admit(origin))  # Each such call is a task of its own.
 
-    @contextmanager
-    def _observed(self, origin: Origin | None) -> Iterator[trace.Span]:
-        """Without an origin, the call was made in this process and its trace is already current."""
-        service, name = self.descriptor.containing_service.name, self.descriptor.name
-        span = tracer.start_span(
-            self.path[1:],
+
+@cache
+def _seconds(method: MethodDescriptor, status: str) -> Histogram:
+    return RPC_SECONDS.labels(method.containing_service.name, method.name, status)
+
+
+# The next two are classes because they are around every call, and generators cost twice as much.
+
+
+class _Observed:
+    """A call's span and its metric."""
+
+    def __init__(self, method: Method, origin: Origin | None) -> None:
+        self._method = method
+        self._span = tracer.start_span(
+            method.path[1:],
+            # Without an origin, the call was made in this process and its trace is already current.
             context=None if origin is None else propagate.extract(origin.metadata),
             kind=trace.SpanKind.SERVER,
-            attributes={"rpc.system": "grpc", "rpc.service": service, "rpc.method": name},
+            attributes=method.span_attributes,
         )
-        started_s = time.perf_counter()
-        status = StatusCode.CANCELLED
-        try:
-            yield span
-            status = StatusCode.OK
-        except ServiceError as error:
+
+    def __enter__(self) -> trace.Span:
+        self._started_s = time.perf_counter()
+        return self._span
+
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+        status = StatusCode.CANCELLED if error else StatusCode.OK
+        if isinstance(error, ServiceError):
             status = error.code.grpc_status
             if error.code in OUR_FAULT:
-                span.set_status(trace.StatusCode.ERROR, error.message)
-            raise
-        finally:
-            RPC_SECONDS.labels(service, name, status.name).observe(time.perf_counter() - started_s)
-            span.set_attribute("rpc.grpc.status_code", status.value[0])
-            span.end()
+                self._span.set_status(trace.StatusCode.ERROR, error.message)
+        elapsed_s = time.perf_counter() - self._started_s
+        _seconds(self._method.descriptor, status.name).observe(elapsed_s)
+        self._span.set_attribute("rpc.grpc.status_code", status.value[0])
+        self._span.end()
 
 
-@contextmanager
-def _current(span: trace.Span) -> Iterator[None]:
+class _Current:
     """Run a handler in its span. A bug's details go to the log, never to the caller."""
-    with trace.use_span(span, record_exception=False, set_status_on_exception=False):
+
+    def __init__(self, span: trace.Span) -> None:
+        self._span = span
+
+    def __enter__(self) -> None:
+        self._outer = context.attach(trace.set_span_in_context(self._span))
+
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
         try:
-            yield
-        except ServiceError:
-            raise
-        except Exception as error:
-            log.exception("rpc_failed")
-            raise ServiceError(Code.INTERNAL, "The lab failed; its log has the cause.") from error
+            if isinstance(error, Exception) and not isinstance(error, ServiceError):
+                log.error("rpc_failed", exc_info=error)
+                message = "The lab failed; its log has the cause."
+                raise ServiceError(Code.INTERNAL, message) from error
+        finally:
+            context.detach(self._outer)
 
 
 def methods_of(

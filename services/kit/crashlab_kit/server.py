@@ -26,6 +26,8 @@ _OPTIONS = [
     # By default it hangs up on clients that ping as often as ours do.
     ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
     ("grpc.keepalive_permit_without_calls", 1),
+    # Nothing reads these statistics, and keeping them costs every call.
+    ("grpc.enable_channelz", 0),
 ]
 
 
@@ -97,6 +99,7 @@ async def grpc_server(
     for full_name, service in zip(names, services, strict=True):
         methods = methods_of([service], capacity, gate)
         handlers = {each.descriptor.name: _handler(each, streams) for each in methods}
+        # Not as registered methods: then grpc.aio walks through all of them on each call.
         server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(full_name, handlers)])
 
     status = health.Health(names, readiness)

@@ -10,6 +10,7 @@ from crashlab_kit.clock import Clock
 from crashlab_kit.errors import invalid
 from crashlab_kit.text import quoted
 from crashlab_runs.credentials import API_KEY_PREFIX, hashed, new_id, new_secret
+from crashlab_runs.store import prepared
 from crashlab_runs.store.database import LOOKUP, Database
 from crashlab_runs.store.tables import accounts, api_keys
 
@@ -106,17 +107,17 @@ class Accounts:
 
     async def authenticate(self, key: str) -> str | None:
         """The account of a live key. Never cached, so that revoking takes effect everywhere."""
-        row = await self._database.read(
-            LOOKUP, lambda c: c.execute(_LIVE_KEY, {"key": hashed(key)}).first()
+        rows = await self._database.read(
+            LOOKUP, lambda c: prepared.run(c, _LIVE_KEY, {"key": hashed(key)})
         )
-        if row is None:
+        if not rows:
             return None
-        now_ms = self._clock()
+        row, now_ms = rows[0], self._clock()
 
         def note_use(connection: Connection) -> None:
-            statement = update(api_keys).where(api_keys.c.id == row.id)
+            statement = update(api_keys).where(api_keys.c.id == row["id"])
             connection.execute(statement.values(last_used_at_ms=now_ms))
 
-        if now_ms - (row.last_used_at_ms or 0) >= _LAST_USE_PRECISION_MS:
-            await self._database.write(row.account_id, note_use)
-        return str(row.account_id)
+        if now_ms - (row["last_used_at_ms"] or 0) >= _LAST_USE_PRECISION_MS:
+            await self._database.write(row["account_id"], note_use)
+        return str(row["account_id"])

@@ -38,6 +38,16 @@ class CommitInDoubt(ServiceError):
         )
 
 
+def at_once(work: Callable[[], T]) -> Future[T]:
+    """For work so short that handing it to a thread would cost more than doing it."""
+    outcome: Future[T] = Future()
+    try:
+        outcome.set_result(work())
+    except Exception as error:
+        outcome.set_exception(error)
+    return outcome
+
+
 class Backend(Protocol):
     def migrate(self) -> str | None:
         """Bring the schema up to date, and give the revision that it had."""
@@ -45,7 +55,11 @@ class Backend(Protocol):
     def prepare(self) -> None:
         """Make the database fit to serve, or raise a StartupError that says how to."""
 
-    def read(self, scope: Scope, work: Work[T]) -> Future[T]: ...
+    def read(self, scope: Scope, work: Work[T]) -> Future[T]:
+        """For rows that an index leads straight to. It may be done before this returns."""
+
+    def scan(self, scope: Scope, work: Work[T]) -> Future[T]:
+        """For a read that may take long."""
 
     def write(self, scope: Scope, work: Work[T]) -> Future[T]:
         """The future resolves once the work is durable. Work that raises leaves no trace."""

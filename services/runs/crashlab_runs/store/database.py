@@ -1,4 +1,7 @@
-"""Transactions, run off the event loop. Each names the account whose rows it may touch."""
+"""Transactions, none of which keeps the event loop waiting.
+
+Each names the account whose rows it may touch.
+"""
 
 import asyncio
 from collections.abc import Iterator
@@ -41,7 +44,12 @@ class Database:
         self._backend = backend
 
     async def read(self, scope: Scope, work: Work[T]) -> T:
+        """For rows that an index leads straight to."""
         return await self._outcome(self._backend.read(scope, work), commits=False)
+
+    async def scan(self, scope: Scope, work: Work[T]) -> T:
+        """For a read that may take long."""
+        return await self._outcome(self._backend.scan(scope, work), commits=False)
 
     async def write(self, scope: Scope, work: Work[T]) -> T:
         """Returns once the work is durable."""

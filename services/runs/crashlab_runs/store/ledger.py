@@ -5,7 +5,7 @@ from collections import OrderedDict
 from contextlib import suppress
 from typing import Any
 
-from sqlalchemy import Connection, Row, Select, bindparam, delete, func, insert, select, update
+from sqlalchemy import Connection, Select, bindparam, delete, func, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
 from crashlab_kit.errors import Code, ServiceError
@@ -14,12 +14,13 @@ from crashlab_protos.v1.market_pb2 import MarketState
 from crashlab_protos.v1.runs_pb2 import RunSetup
 from crashlab_runs.credentials import hashed
 from crashlab_runs.model import Entry, Head, RunRef
+from crashlab_runs.store import prepared
 from crashlab_runs.store.backend import CommitInDoubt, Work
 from crashlab_runs.store.database import LOOKUP, Database
 from crashlab_runs.store.listing import ending_columns
 from crashlab_runs.store.tables import events, runs, shares
 
-_REMEMBERED_TOKENS = 20_000
+_REMEMBERED_TOKENS = 10_000
 _DOUBT_PATIENCE_S = 5
 _DOUBT_PAUSE_S = 0.2
 
@@ -42,18 +43,18 @@ class Overtaken(Exception):
     """Another replica appended to the run first."""
 
 
-def _head(row: Row[Any]) -> Head:
+def _head(row: prepared.Row) -> Head:
     return Head(
-        run_id=row.id,
-        account_id=row.account_id,
-        setup=RunSetup.FromString(row.setup),
-        deadline_ms=row.deadline_ms,
-        seq=row.seq,
-        last_at_ms=row.last_at_ms,
-        spent=int(row.spent),
-        market_state=MarketState.FromString(row.market_state),
-        finished_at_ms=row.finished_at_ms,
-        judgement=row.judgement and Report.FromString(row.judgement),
+        run_id=row["id"],
+        account_id=row["account_id"],
+        setup=RunSetup.FromString(row["setup"]),
+        deadline_ms=row["deadline_ms"],
+        seq=row["seq"],
+        last_at_ms=row["last_at_ms"],
+        spent=int(row["spent"]),
+        market_state=MarketState.FromString(row["market_state"]),
+        finished_at_ms=row["finished_at_ms"],
+        judgement=row["judgement"] and Report.FromString(row["judgement"]),
     )
 
 
@@ -99,8 +100,8 @@ class Ledger:
         event_row = _event_row(head, Entry(start))
 
         def work(connection: Connection) -> None:
-            connection.execute(_INSERT_RUN, row)
-            connection.execute(_INSERT_EVENT, event_row)
+            prepared.run(connection, _INSERT_RUN, row)
+            prepared.run(connection, _INSERT_EVENT, event_row)
 
         await self._commit(head.ref, event_row, work)
         self._remember(hashed(token), head.ref)
@@ -119,8 +120,8 @@ class Ledger:
 
         def work(connection: Connection) -> None:
             # (run, seq) is the primary key, so of two replicas that race, one fails here.
-            connection.execute(_INSERT_EVENT, event_row)
-            connection.execute(_UPDATE_HEAD, changes)
+            prepared.run(connection, _INSERT_EVENT, event_row)
+            prepared.run(connection, _UPDATE_HEAD, changes)
 
         try:
             await self._commit(head.ref, event_row, work)
@@ -153,10 +154,11 @@ class Ledger:
         raise CommitInDoubt
 
     async def head(self, run: RunRef) -> Head | None:
-        row = await self._database.read(
-            run.account_id, lambda c: c.execute(_HEAD_BY_ID, {"run": run.run_id}).first()
+        rows = await self._database.read(
+            run.account_id, lambda c: prepared.run(c, _HEAD_BY_ID, {"run": run.run_id})
         )
-        return _head(row) if row and row.account_id == run.account_id else None
+        head = _head(rows[0]) if rows else None
+        return head if head and head.account_id == run.account_id else None
 
     async def head_by_token(self, token: str) -> Head | None:
         token_hash = hashed(token)
@@ -218,7 +220,5 @@ class Ledger:
 
     async def _events(self, head: Head, query: Select[Any], **values: object) -> list[Event]:
         values["run"] = head.run_id
-        bodies = await self._database.read(
-            head.account_id, lambda c: c.execute(query, values).scalars().all()
-        )
-        return [Event.FromString(body) for body in bodies]
+        rows = await self._database.read(head.account_id, lambda c: prepared.run(c, query, values))
+        return [Event.FromString(row["body"]) for row in rows]

@@ -138,4 +138,4 @@ class Listing:
         return tuple((await self._rows(account_id, query.select_from(runs)))[0])
 
     async def _rows(self, account_id: str, query: _Query) -> Sequence[_Row]:
-        return await self._database.read(account_id, lambda c: c.execute(query).all())
+        return await self._database.scan(account_id, lambda c: c.execute(query).all())

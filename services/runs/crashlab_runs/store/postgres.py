@@ -82,6 +82,8 @@ class Postgres:
     def read(self, scope: Scope, work: Work[T]) -> Future[T]:
         return self._threads.submit(self._read, scope, work)
 
+    scan = read
+
     def write(self, scope: Scope, work: Work[T]) -> Future[T]:
         return self._threads.submit(self._write, scope, work)
 

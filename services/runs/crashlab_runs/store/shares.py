@@ -44,7 +44,7 @@ class Shares:
         if run_id:
             query = query.where(shares.c.run_id == run_id)
         query = query.order_by(shares.c.created_at_ms.desc()).limit(limit)
-        rows = await self._database.read(account_id, lambda c: c.execute(query).all())
+        rows = await self._database.scan(account_id, lambda c: c.execute(query).all())
         return [ShareSummary(**row._asdict()) for row in rows]
 
     async def revoke(self, account_id: str, share_id: str) -> str | None:

@@ -1,9 +1,8 @@
 """The ledger in one SQLite file, which processes on one machine can share."""
 
 import asyncio
-from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,14 +13,13 @@ from sqlalchemy.exc import DBAPIError
 
 from crashlab_runs.changes import Changes
 from crashlab_runs.model import RunRef
-from crashlab_runs.store.backend import Scope, Work
+from crashlab_runs.store.backend import Scope, Work, at_once
+from crashlab_runs.store.group_commit import LOCK_PATIENCE_S, GroupCommit
 from crashlab_runs.store.schema import upgrade
 
 T = TypeVar("T")
-_Write = tuple[Work[Any], Future[Any]]
 
-_READERS = 4
-_WRITES_PER_COMMIT = 64
+_SCANNERS = 4
 _POLL_S = 0.2
 
 
@@ -29,19 +27,18 @@ class Sqlite:
     def __init__(self, path: Path) -> None:
         self._path = path.expanduser()
         url = URL.create("sqlite", database=str(self._path))
-        self._engine = create_engine(url, hide_parameters=True, pool_size=_READERS + 1)
+        self._engine = create_engine(url, hide_parameters=True, pool_size=_SCANNERS + 2)
         event.listen(self._engine, "connect", self._configure)
-        self._readers = ThreadPoolExecutor(_READERS, "ledger-read")
-        # SQLite takes one writer at a time, and a queue is fairer than its busy-wait.
-        self._writer = ThreadPoolExecutor(1, "ledger-write")
-        self._waiting: deque[_Write] = deque()
+        self._scanners = ThreadPoolExecutor(_SCANNERS, "ledger-scan")
+        self._kept = ExitStack()
 
     def _configure(self, connection: Any, _record: object) -> None:
         for pragma in (
-            "busy_timeout=10000",
+            f"busy_timeout={1_000 * LOCK_PATIENCE_S}",
             "synchronous=FULL",
             "journal_mode=WAL",
             "foreign_keys=ON",
+            "temp_store=MEMORY",
         ):
             connection.execute(f"PRAGMA {pragma}")
 
@@ -54,70 +51,39 @@ class Sqlite:
 
     def prepare(self) -> None:
         self.migrate()
+        self._reader = self._kept.enter_context(self._engine.connect())
+        self._writer = self._kept.enter_context(closing(GroupCommit(self._engine.connect())))
 
     def read(self, scope: Scope, work: Work[T]) -> Future[T]:
-        return self._readers.submit(self._read, work)
+        """With a write-ahead log, a reader waits for no writer."""
+        return at_once(partial(work, self._reader))
 
-    def _read(self, work: Work[T]) -> T:
-        with self._engine.connect() as connection:
-            return work(connection)
+    def scan(self, scope: Scope, work: Work[T]) -> Future[T]:
+        def on_own_connection() -> T:
+            with self._engine.connect() as connection:
+                return work(connection)
+
+        return self._scanners.submit(on_own_connection)
 
     def write(self, scope: Scope, work: Work[T]) -> Future[T]:
-        outcome: Future[T] = Future()
-        self._waiting.append((work, outcome))
-        self._writer.submit(self._commit_waiting)
-        return outcome
-
-    def _commit_waiting(self) -> None:
-        """Writes that queued up behind one sync to disk share the next."""
-        taken = [self._waiting.popleft() for _ in range(len(self._waiting))[:_WRITES_PER_COMMIT]]
-        group = [write for write in taken if write[1].set_running_or_notify_cancel()]
-        if not group:
-            return
-        try:
-            with self._engine.begin() as connection:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-                answers = [_apart(connection, *write) for write in group]
-        except Exception as error:
-            answers = [partial(outcome.set_exception, error) for _, outcome in group]
-        for answer in answers:
-            answer()
+        return self._writer.write(work)
 
     async def relay(self, changes: Changes) -> None:
         """One query a poll finds every run that has grown, however many streams are open."""
         seen = None
         while True:
             with suppress(DBAPIError):
-                since = seen if changes.are_watched else None
-                poll = self._readers.submit(self._read, partial(_grown_runs, after_rowid=since))
-                grown, newest = await asyncio.wrap_future(poll)
-                if since is None:  # Some may have begun to watch during the poll.
+                if seen is None:  # What happened before the first poll is unknown.
                     changes.wake_everyone()
+                grown, seen = _grown_runs(self._reader, seen if changes.are_watched else None)
                 for run in grown:
                     changes.wake(run)
-                seen = newest
             await asyncio.sleep(_POLL_S)
 
     def close(self) -> None:
-        self._readers.shutdown()
-        self._writer.shutdown()
+        self._scanners.shutdown()
+        self._kept.close()
         self._engine.dispose()
-
-
-def _apart(connection: Connection, work: Work[T], outcome: Future[T]) -> partial[None]:
-    """Do work that can fail without its group, and give what tells its caller after the commit."""
-    # Straight to the driver: a savepoint through SQLAlchemy costs as much as the work.
-    driver: Any = connection.connection.driver_connection
-    driver.execute("SAVEPOINT work")
-    try:
-        answer = partial(outcome.set_result, work(connection))
-    except Exception as error:
-        if not driver.in_transaction:  # SQLite gave up the whole group, as on a full disk.
-            raise
-        driver.execute("ROLLBACK TO work")
-        answer = partial(outcome.set_exception, error)
-    driver.execute("RELEASE work")
-    return answer
 
 
 def _grown_runs(connection: Connection, after_rowid: int | None) -> tuple[set[RunRef], int]:

@@ -7,7 +7,7 @@ from typing import TypeVar
 from sqlalchemy import StaticPool, create_engine
 
 from crashlab_runs.changes import Changes
-from crashlab_runs.store.backend import Scope, Work
+from crashlab_runs.store.backend import Scope, Work, at_once
 from crashlab_runs.store.tables import metadata
 
 T = TypeVar("T")
@@ -36,17 +36,13 @@ class Throwaway:
         self.write("", metadata.create_all).result()
 
     def write(self, scope: Scope, work: Work[T]) -> Future[T]:
-        outcome: Future[T] = Future()
-        try:
+        def transaction() -> T:
             with self._connection.begin():
-                result = work(self._connection)
-            outcome.set_result(result)
-        except Exception as error:
-            outcome.set_exception(error)
-        return outcome
+                return work(self._connection)
 
-    def read(self, scope: Scope, work: Work[T]) -> Future[T]:
-        return self.write(scope, work)
+        return at_once(transaction)
+
+    read = scan = write
 
     async def relay(self, changes: Changes) -> None:
         """No other process can write here."""
