@@ -57,7 +57,7 @@ def empty_service(
             process.kill()
 
 
-def stub(channel: grpc.aio.Channel, rpc: Rpc) -> Callable[[], Awaitable[Any]]:
+def _stub(channel: Any, rpc: Rpc) -> Callable[[], Awaitable[Any]]:
     """Makes the recorded call."""
     codecs = type(rpc.request).SerializeToString, type(rpc.response).FromString
     call = channel.unary_unary(rpc.path, *codecs, _registered_method=True)  # As stubs do.
@@ -89,7 +89,7 @@ def _runs_handler(part: _Part) -> Handler:
     channels = {name: grpc.aio.insecure_channel(address) for name, address in part.peers.items()}
     write = _durable_writer(part.folder / "empty.db")
     plans = {
-        _tool(own.request): ([stub(channels[rpc.service], rpc) for rpc in onward], own.response)
+        _tool(own.request): ([_stub(channels[rpc.service], rpc) for rpc in onward], own.response)
         for *onward, own in (exchange.rpcs for exchange in part.exchanges)
     }
 
@@ -112,7 +112,7 @@ async def _serve_grpc(part: _Part) -> None:
         _, service, method = rpc.path.split("/")
         codecs = type(rpc.request).FromString, type(rpc.response).SerializeToString
         handlers = {method: grpc.unary_unary_rpc_method_handler(answer, *codecs)}
-        server.add_registered_method_handlers(service, handlers)
+        server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service, handlers)])
     port = server.add_insecure_port("127.0.0.1:0")
     await server.start()
     print(port, flush=True)
@@ -120,7 +120,7 @@ async def _serve_grpc(part: _Part) -> None:
 
 
 def _route(runs: grpc.aio.Channel, exchange: Exchange) -> Callable[[Request], Awaitable[Any]]:
-    call = stub(runs, exchange.rpcs[-1])
+    call = _stub(runs, exchange.rpcs[-1])
 
     async def answer(request: Request) -> JSONResponse:
         await request.body()

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import ExitStack, asynccontextmanager
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import grpc
 
@@ -16,13 +17,16 @@ from crashlab_protos.v1.policy_pb2 import CheckSwapRequest, CheckSwapsRequest
 from crashlab_protos.v1.policy_pb2_grpc import PolicyServiceStub
 from tests.support.processes import Server
 
+if TYPE_CHECKING:
+    from crashlab_protos.v1.policy_pb2_grpc import PolicyServiceAsyncStub
+
 CALLERS = 16
 BATCH = 250
 ROUNDS, ROUND_S = 11, 0.4
 
 
 @asynccontextmanager
-async def _policy_at(address: str) -> AsyncIterator[PolicyServiceStub]:
+async def _policy_at(address: str) -> AsyncIterator["PolicyServiceAsyncStub"]:
     async with grpc.aio.insecure_channel(address) as channel:
         yield PolicyServiceStub(channel)
 

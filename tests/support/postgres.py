@@ -20,17 +20,19 @@ PASSWORD = "pg-s3cret"
 class PostgresServer(Daemon):
     stop_signal = signal.SIGINT  # A fast shutdown, which does not wait for clients.
 
-    def __init__(self, folder):
+    def __init__(self, folder, *, durable=False):
         super().__init__(folder / "postgres.log")
         self._numbers = itertools.count(1)
         self._data = None
+        self._durable = durable
 
     def start(self):
         if self._data is None:
             self._create()
         command = [require("postgres"), "-D", self._data / "cluster", "-p", str(self.port)]
+        command += ["-h", "127.0.0.1", "-k", "", "-c", "shared_buffers=32MB"]
         # Without fsync a commit still survives any crash but the machine's.
-        command += ["-h", "127.0.0.1", "-k", "", "-F", "-c", "shared_buffers=32MB"]
+        command += [] if self._durable else ["-F"]
         return self.launch(command, self._answers, **self._as_owner())
 
     def kill(self):
