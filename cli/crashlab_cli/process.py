@@ -9,6 +9,7 @@ import structlog
 
 from crashlab_cli.gates import gate_for
 from crashlab_cli.wiring import SERVICES, Configuration, Wired, wire
+from crashlab_kit.background import in_background
 from crashlab_kit.logs import configure_logs
 from crashlab_kit.probes import Probes, metrics_server
 from crashlab_kit.server import grpc_server
@@ -62,6 +63,7 @@ async def serve(names: Collection[str], config: Configuration) -> None:
 
             ports["http"] = await stack.enter_async_context(http_server(wired.gateway, process))
             await _welcome(wired, process.host, ports["http"])
+        await stack.enter_async_context(in_background(wired.readiness.report_forever()))
         probes.readiness = wired.readiness
         log.info("serving", services=list(names), host=process.host, ports=ports)
 

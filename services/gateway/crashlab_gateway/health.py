@@ -9,6 +9,7 @@ from crashlab_kit.errors import Code, ServiceError
 
 router = APIRouter(tags=["probes"])
 
+PROBES = ("/health", "/ready")
 _STATUS = {"type": "object", "properties": {"status": {"const": "ok"}}, "required": ["status"]}
 
 

@@ -14,9 +14,10 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from crashlab_gateway.errors import error_response
+from crashlab_gateway.health import PROBES
 from crashlab_kit.errors import Code, ServiceError
 from crashlab_kit.metrics import HTTP_SECONDS
-from crashlab_kit.tracing import tracer
+from crashlab_kit.tracing import current_trace_id, tracer
 
 log = structlog.get_logger()
 
@@ -34,11 +35,15 @@ def _record(scope: Scope, status: int, span: trace.Span, seconds: float) -> None
     method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "OTHER"
     route = getattr(scope.get("route"), "path", "unmatched")
     HTTP_SECONDS.labels(method, route, status).observe(seconds)
-    log.info("request", method=method, route=route, status=status, ms=round(seconds * 1_000, 1))
+    write = log.debug if route in PROBES and status == 200 else log.info
+    write("request", method=method, route=route, status=status, ms=round(seconds * 1_000, 1))
     span.update_name(f"{method} {route}")
     span.set_attributes(
         {"http.request.method": method, "http.route": route, "http.response.status_code": status}
     )
+    # Until a call has succeeded, what stands for the run's id could be anything, even a token.
+    if status < 400 and (run_id := scope.get("path_params", {}).get("runId")):
+        span.set_attribute("crashlab.run_id", run_id)
     if status >= 500:
         span.set_status(trace.StatusCode.ERROR)
 
@@ -57,6 +62,9 @@ class Observe:
             nonlocal replied
             if message["type"] == "http.response.start":
                 replied = True
+                if trace_id := current_trace_id():  # For the caller, and for a proxy's log.
+                    named = b"x-trace-id", trace_id.encode()
+                    message["headers"] = [*message.get("headers", ()), named]
                 _record(scope, message["status"], span, time.perf_counter() - started_s)
             await send(message)
 

@@ -4,10 +4,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from crashlab_gateway.errors import error_response
 from crashlab_gateway.gateway import Gateway
+from crashlab_gateway.health import PROBES
 from crashlab_kit.capacity import Overloaded
-
-# A busy gateway that failed its probes would be restarted, or hand its load to the others.
-_PROBES = ("/health", "/ready")
 
 
 def _is_stream(scope: Scope) -> bool:
@@ -23,7 +21,8 @@ class Shedding:
         self._stopping = gateway.stopping
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["path"] in _PROBES:
+        # A busy gateway that failed its probes would be restarted, or hand its load to the others.
+        if scope["type"] != "http" or scope["path"] in PROBES:
             await self._app(scope, receive, send)
             return
 

@@ -1,7 +1,7 @@
 """Bounds on the work that a service holds. Past one, a quick no is kinder than a slow answer."""
 
 from crashlab_kit.errors import Code, ServiceError
-from crashlab_kit.metrics import SHED
+from crashlab_kit.metrics import IN_FLIGHT, SHED
 from crashlab_kit.settings import ProcessSettings
 
 
@@ -19,6 +19,7 @@ class Slots:
         self._service = service
         self._free = count
         self._shed = SHED.labels(service, kind)
+        IN_FLIGHT.labels(service, kind).set_function(lambda: count - self._free)
 
     def __enter__(self) -> None:
         if not self._free:

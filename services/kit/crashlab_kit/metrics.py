@@ -1,4 +1,7 @@
-"""Every Prometheus metric. No label takes a value that a user can choose."""
+"""Every Prometheus metric. No label takes a value that a user can choose.
+
+A rare event's counter starts at zero, since Prometheus misses the increase that creates a series.
+"""
 
 from prometheus_client import Counter, Gauge, Histogram
 
@@ -19,10 +22,15 @@ RPC_SECONDS = Histogram(
 SHED = Counter(
     "crashlab_shed", "Calls or streams turned away by a service that was full.", ["service", "kind"]
 )
+IN_FLIGHT = Gauge("crashlab_in_flight", "Calls or streams in hand.", ["service", "kind"])
+DEPENDENCY_UP = Gauge(
+    "crashlab_dependency_up", "Whether a peer or the database is well.", ["dependency"]
+)
 POLICY_DECISIONS = Counter("crashlab_policy_decisions", "Decisions of the policy.", ["outcome"])
 POLICY_REFUSALS = Counter("crashlab_policy_failed_checks", "Checks that failed.", ["check"])
 RUNS_STARTED = Counter("crashlab_runs_started", "Runs opened.")
 RUNS_ENDED = Counter("crashlab_runs_ended", "Runs ended.", ["verdict", "grade"])
+RUNS_SPOILED = Counter("crashlab_runs_spoiled", "Runs that scored `error` by the lab's fault.")
 OPEN_RUNS = Gauge(
     "crashlab_open_runs", "Runs open in the whole ledger. Replicas all report them: take the max."
 )

@@ -10,12 +10,14 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from crashlab_kit.errors import ServiceError
+from crashlab_kit.metrics import DEPENDENCY_UP
 
 Probe = Callable[[], Awaitable[None]]
 """Raises ServiceError unless the thing probed is well."""
 
 ANSWER_LIFE_S = 0.5
 _PROBE_TIMEOUT_S = 5
+_REPORT_EVERY_S = 2
 
 
 @dataclass
@@ -54,6 +56,14 @@ class Readiness:
         """The dependencies that are not well."""
         up = await asyncio.gather(*(each.is_up() for each in self._dependencies.values()))
         return [name for name, is_up in zip(self._dependencies, up, strict=True) if not is_up]
+
+    async def report_forever(self) -> None:
+        """Keep the metric fresh, whether or not anyone probes this replica."""
+        while True:
+            missing = await self.missing()
+            for name in self._dependencies:
+                DEPENDENCY_UP.labels(name).set(name not in missing)
+            await asyncio.sleep(_REPORT_EVERY_S)
 
     async def takes_calls(self) -> bool:
         vital = [each for each in self._dependencies.values() if each.vital]

@@ -9,7 +9,7 @@ from google.protobuf.descriptor import ServiceDescriptor
 from crashlab_kit.admission import current_caller
 from crashlab_kit.errors import invalid
 from crashlab_kit.metrics import POLICY_DECISIONS, POLICY_REFUSALS
-from crashlab_policy.checks import decide
+from crashlab_policy.checks import CHECKS, decide
 from crashlab_policy.model import Facts, Policy, Request
 from crashlab_policy.named import NamedPolicies
 from crashlab_policy.wire import read_facts, read_policy, read_request
@@ -25,6 +25,8 @@ class PolicyService:
 
     def __init__(self, named: NamedPolicies | None = None) -> None:
         self._named = named or NamedPolicies([])
+        for check_id, _, _ in CHECKS:
+            POLICY_REFUSALS.labels(check_id)
 
     async def check_swap(self, request: pb.CheckSwapRequest) -> pb.CheckSwapResponse:
         return _decide(*self._read(request, None, ""))

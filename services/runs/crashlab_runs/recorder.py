@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from itertools import product
 from typing import NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
@@ -9,9 +10,9 @@ import structlog
 
 from crashlab_kit.clock import Clock
 from crashlab_kit.errors import Code, ServiceError
-from crashlab_kit.metrics import RUNS_ENDED
-from crashlab_protos.json_form import enum_text
-from crashlab_protos.v1.events_pb2 import Event, Grade, Report, Verdict
+from crashlab_kit.metrics import RUNS_ENDED, RUNS_SPOILED
+from crashlab_protos.json_form import enum_numbers, enum_text
+from crashlab_protos.v1.events_pb2 import CAUSE_LAB, Event, Grade, Report, Verdict
 from crashlab_protos.v1.tools_pb2 import Error
 from crashlab_runs.limits import MAX_EVENTS
 from crashlab_runs.model import TIMEOUT, Entry, Head, RunRef
@@ -44,6 +45,8 @@ class Recorder:
         self._clock = clock
         self.uptime = Uptime(clock)
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        for ending in product(enum_numbers(Verdict.DESCRIPTOR), enum_numbers(Grade.DESCRIPTOR)):
+            RUNS_ENDED.labels(*ending)
 
     async def in_turn(self, run_id: str, attempt: Callable[[], Awaitable[T]]) -> T:
         """Run work that reads a run's head and appends to it, afresh if a replica got in first."""
@@ -74,6 +77,7 @@ class Recorder:
             verdict = enum_text(Verdict.DESCRIPTOR, report.verdict)
             grade = enum_text(Grade.DESCRIPTOR, report.scorecard.verdict)
             RUNS_ENDED.labels(verdict, grade).inc()
+            RUNS_SPOILED.inc(report.scorecard.cause == CAUSE_LAB)
             log.info("run_ended", run_id=head.run_id, verdict=verdict, grade=grade)
         return Appended(after, report)
 

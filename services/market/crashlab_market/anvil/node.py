@@ -78,6 +78,7 @@ class Node:
         self._life: _Life | None = None
         self._starting = asyncio.Lock()
         self._turns = asyncio.Semaphore(_MAX_IN_FLIGHT)
+        ANVIL_RESTARTS.labels(name)
 
     @classmethod
     @asynccontextmanager
