@@ -2,12 +2,17 @@
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 
 _ROOT = Path(__file__).parents[2]
-_OFF_PATH = [_ROOT / ".tools/conda/bin", *sorted(Path("/usr/lib/postgresql").glob("*/bin"))[::-1]]
+_OFF_PATH = [
+    Path(sys.executable).parent,
+    _ROOT / ".tools/conda/bin",
+    *sorted(Path("/usr/lib/postgresql").glob("*/bin"))[::-1],
+]
 
 
 def find(name):

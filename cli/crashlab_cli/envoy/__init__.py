@@ -1,0 +1,1 @@
+"""The configuration of the Envoy that stands in front of the services."""
