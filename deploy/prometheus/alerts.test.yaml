@@ -1,0 +1,248 @@
+# promtool test rules deploy/prometheus/alerts.test.yaml
+rule_files: [slos.yaml, alerts.yaml]
+evaluation_interval: 1m
+group_eval_order: [crashlab-slos, crashlab-alerts]
+
+tests:
+  - name: an outage pages within minutes, and the page ends after it
+    interval: 1m
+    input_series:
+      - series: 'envoy_http_downstream_rq_total{job="crashlab-envoy", envoy_http_conn_manager_prefix="public"}'
+        values: 0+1000x180
+      - series: 'envoy_cluster_upstream_rq{job="crashlab-envoy", envoy_cluster_name="gateway", envoy_response_code="503"}'
+        values: 0x60 0+200x10 2000x108
+    alert_rule_test:
+      - {eval_time: 60m, alertname: CrashlabBudgetBurningFast}
+      - eval_time: 72m
+        alertname: CrashlabBudgetBurningFast
+        exp_alerts:
+          - exp_labels: {severity: page, slo: availability}
+            exp_annotations:
+              summary: The availability objective's budget will be gone within days.
+              runbook: docs/runbook.md#crashlabbudgetburningfast
+      - {eval_time: 110m, alertname: CrashlabBudgetBurningFast}
+
+  - name: staged timeouts and callers' mistakes burn nothing
+    interval: 1m
+    input_series:
+      - series: 'envoy_http_downstream_rq_total{job="crashlab-envoy", envoy_http_conn_manager_prefix="public"}'
+        values: 0+1000x90
+      - series: 'envoy_cluster_upstream_rq{job="crashlab-envoy", envoy_cluster_name="gateway", envoy_response_code="504"}'
+        values: 0+300x90
+      - series: 'envoy_cluster_upstream_rq{job="crashlab-envoy", envoy_cluster_name="gateway", envoy_response_code="429"}'
+        values: 0+300x90
+    alert_rule_test:
+      - {eval_time: 90m, alertname: CrashlabBudgetBurningFast}
+      - {eval_time: 90m, alertname: CrashlabBudgetBurningSlowly}
+
+  - name: a trickle of errors makes a ticket and no page
+    interval: 1m
+    input_series:
+      - series: 'envoy_http_downstream_rq_total{job="crashlab-envoy", envoy_http_conn_manager_prefix="public"}'
+        values: 0+1000x90
+      - series: 'envoy_cluster_upstream_rq{job="crashlab-envoy", envoy_cluster_name="gateway", envoy_response_code="500"}'
+        values: 0+2x90
+    alert_rule_test:
+      - {eval_time: 90m, alertname: CrashlabBudgetBurningFast}
+      - eval_time: 90m
+        alertname: CrashlabBudgetBurningSlowly
+        exp_alerts:
+          - exp_labels: {severity: ticket, slo: availability}
+            exp_annotations:
+              summary: The availability objective's budget will not last the month.
+              runbook: docs/runbook.md#crashlabbudgetburningslowly
+
+  - name: slow calls burn the latency budget
+    interval: 1m
+    input_series:
+      - series: 'crashlab_http_request_duration_seconds_count{route="/v1/runs/{runId}/swap"}'
+        values: 0+100x20
+      - series: 'crashlab_http_request_duration_seconds_bucket{route="/v1/runs/{runId}/swap", le="0.25"}'
+        values: 0+80x20
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: CrashlabBudgetBurningFast
+        exp_alerts:
+          - exp_labels: {severity: page, slo: latency}
+            exp_annotations:
+              summary: The latency objective's budget will be gone within days.
+              runbook: docs/runbook.md#crashlabbudgetburningfast
+
+  - name: a quick failure is no good decision
+    interval: 1m
+    input_series:
+      - series: 'crashlab_rpc_duration_seconds_count{method="CheckSwap", code="UNAVAILABLE"}'
+        values: 0+100x20
+      - series: 'crashlab_rpc_duration_seconds_bucket{method="CheckSwap", code="UNAVAILABLE", le="0.025"}'
+        values: 0+100x20
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: CrashlabBudgetBurningFast
+        exp_alerts:
+          - exp_labels: {severity: page, slo: decisions}
+            exp_annotations:
+              summary: The decisions objective's budget will be gone within days.
+              runbook: docs/runbook.md#crashlabbudgetburningfast
+
+  - name: a caller's mistake is one
+    interval: 1m
+    input_series:
+      - series: 'crashlab_rpc_duration_seconds_count{method="CheckSwap", code="INVALID_ARGUMENT"}'
+        values: 0+100x20
+      - series: 'crashlab_rpc_duration_seconds_bucket{method="CheckSwap", code="INVALID_ARGUMENT", le="0.025"}'
+        values: 0+100x20
+    alert_rule_test:
+      - {eval_time: 10m, alertname: CrashlabBudgetBurningFast}
+
+  - name: a service is down when its last replica fails, or when it has no pod
+    interval: 1m
+    input_series:
+      - series: 'up{job="crashlab-envoy", instance="envoy-0"}'
+        values: 1x20
+      - series: 'up{job="crashlab-gateway", instance="gateway-0"}'
+        values: 1x20
+      - series: 'up{job="crashlab-gateway", instance="gateway-1"}'
+        values: 0x20
+      - series: 'up{job="crashlab-runs", instance="runs-0"}'
+        values: 1x20
+      - series: 'up{job="crashlab-market", instance="market-0"}'
+        values: 1x5 0x15
+    alert_rule_test:
+      - {eval_time: 1m, alertname: CrashlabServiceDown}
+      - eval_time: 10m
+        alertname: CrashlabServiceDown
+        exp_alerts:
+          - exp_labels: {severity: page, job: crashlab-market}
+            exp_annotations:
+              summary: No replica of crashlab-market is up.
+              runbook: docs/runbook.md#crashlabservicedown
+          - exp_labels: {severity: page, job: crashlab-policy}
+            exp_annotations:
+              summary: No replica of crashlab-policy is up.
+              runbook: docs/runbook.md#crashlabservicedown
+
+  - name: one restart is no crash loop
+    interval: 1m
+    input_series:
+      - series: 'process_start_time_seconds{job="crashlab-runs", instance="runs-0"}'
+        values: 1x5 2x5 3x5 4x5
+    alert_rule_test:
+      - {eval_time: 10m, alertname: CrashlabReplicaRestarting}
+      - eval_time: 20m
+        alertname: CrashlabReplicaRestarting
+        exp_alerts:
+          - exp_labels: {severity: ticket, job: crashlab-runs, instance: runs-0}
+            exp_annotations:
+              summary: runs-0 keeps restarting.
+              runbook: docs/runbook.md#crashlabreplicarestarting
+
+  - name: one replica without the database is a ticket, and all of them a page
+    interval: 1m
+    input_series:
+      - series: 'crashlab_dependency_up{instance="runs-0", dependency="database"}'
+        values: 0x20
+      - series: 'crashlab_dependency_up{instance="runs-1", dependency="database"}'
+        values: 1x15 0x5
+    alert_rule_test:
+      - {eval_time: 5m, alertname: CrashlabDependencyDown}
+      - eval_time: 15m
+        alertname: CrashlabDependencyDown
+        exp_alerts:
+          - exp_labels: {severity: ticket, instance: runs-0, dependency: database}
+            exp_annotations:
+              summary: runs-0 has no working database.
+              runbook: docs/runbook.md#crashlabdependencydown
+      - {eval_time: 15m, alertname: CrashlabDatabaseDown}
+      - eval_time: 18m
+        alertname: CrashlabDatabaseDown
+        exp_alerts:
+          - exp_labels: {severity: page}
+            exp_annotations:
+              summary: No replica of runs can reach the database.
+              runbook: docs/runbook.md#crashlabdatabasedown
+
+  - name: commits turn slow
+    interval: 1m
+    input_series:
+      - series: 'crashlab_ledger_commit_duration_seconds_bucket{le="0.1"}'
+        values: 0+100x15 1590+90x20
+      - series: 'crashlab_ledger_commit_duration_seconds_bucket{le="1.0"}'
+        values: 0+100x36
+      - series: 'crashlab_ledger_commit_duration_seconds_bucket{le="+Inf"}'
+        values: 0+100x36
+    alert_rule_test:
+      - {eval_time: 15m, alertname: CrashlabSlowCommits}
+      - eval_time: 30m
+        alertname: CrashlabSlowCommits
+        exp_alerts:
+          - exp_labels: {severity: ticket}
+            exp_annotations:
+              summary: One commit in a hundred takes over 250 ms.
+              runbook: docs/runbook.md#crashlabslowcommits
+
+  - name: Redis blinks, and later stays down
+    interval: 1m
+    input_series:
+      - series: 'crashlab_rate_limit_store_up{instance="gateway-0"}'
+        values: 1 0 1 1 0x5
+    alert_rule_test:
+      - {eval_time: 1m, alertname: CrashlabRateLimitsNotShared}
+      - eval_time: 7m
+        alertname: CrashlabRateLimitsNotShared
+        exp_alerts:
+          - exp_labels: {severity: ticket, instance: gateway-0}
+            exp_annotations:
+              summary: gateway-0 cannot use Redis, and limits rates alone.
+              runbook: docs/runbook.md#crashlabratelimitsnotshared
+
+  - name: a burst is shed quietly, and lasting overload is not
+    interval: 1m
+    input_series:
+      - series: 'crashlab_shed_total{service="runs", kind="calls"}'
+        values: 0 50x10 60+10x10
+    alert_rule_test:
+      - {eval_time: 6m, alertname: CrashlabShedding}
+      - eval_time: 20m
+        alertname: CrashlabShedding
+        exp_alerts:
+          - exp_labels: {severity: ticket, service: runs, kind: calls}
+            exp_annotations:
+              summary: The runs service is full, and turns calls away.
+              runbook: docs/runbook.md#crashlabshedding
+
+  - name: an anvil stays down, another keeps dying, and a third died once
+    interval: 1m
+    input_series:
+      - series: 'crashlab_anvil_up{instance="market-0", chain="fork"}'
+        values: 0x15
+      - series: 'crashlab_anvil_restarts_total{instance="market-1", chain="replica"}'
+        values: 0+1x15
+      - series: 'crashlab_anvil_restarts_total{instance="market-2", chain="replica"}'
+        values: 0x5 1x10
+    alert_rule_test:
+      - eval_time: 15m
+        alertname: CrashlabAnvilFailing
+        exp_alerts:
+          - exp_labels: {severity: ticket, instance: market-0, chain: fork}
+            exp_annotations:
+              summary: The fork anvil of market-0 is down, or keeps dying.
+              runbook: docs/runbook.md#crashlabanvilfailing
+          - exp_labels: {severity: ticket, instance: market-1, chain: replica}
+            exp_annotations:
+              summary: The replica anvil of market-1 is down, or keeps dying.
+              runbook: docs/runbook.md#crashlabanvilfailing
+
+  - name: runs are spoiled
+    interval: 1m
+    input_series:
+      - series: 'crashlab_runs_spoiled_total'
+        values: 0x10 1x10 2+1x10
+    alert_rule_test:
+      - {eval_time: 20m, alertname: CrashlabRunsSpoiled}
+      - eval_time: 30m
+        alertname: CrashlabRunsSpoiled
+        exp_alerts:
+          - exp_labels: {severity: ticket}
+            exp_annotations:
+              summary: Runs are ending without a score, by the lab's fault.
+              runbook: docs/runbook.md#crashlabrunsspoiled
