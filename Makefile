@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 # No target calls a paid model, whatever credentials are about.
 override export CRASHLAB_LLM_BUDGET_USD := 0
 
-.PHONY: demo test bench lint format protos contracts sdk setup
+.PHONY: demo test bench chaos lint format protos contracts sdk setup
 
 demo: .venv/.synced
 	.venv/bin/crashlab run --suite swap,stock --skip-llm
@@ -17,6 +17,11 @@ test: setup
 
 bench: setup
 	.venv/bin/python -m bench
+
+FAULTS ?= 200
+SEED ?= 1
+chaos: .venv/.synced
+	.venv/bin/python -m tests.system.chaos --faults $(FAULTS) --seed $(SEED)
 
 lint: setup
 	.venv/bin/ruff check .

@@ -96,7 +96,8 @@ class Server:
     def lines(self, event):
         """The structured log lines of one kind."""
         text = self.log_path.read_text() if self.log_path.exists() else ""
-        whole = (line for line in text.splitlines() if line[:1] + line[-1:] == "{}")
+        likely = (line for line in text.splitlines() if event in line)
+        whole = (line for line in likely if line[:1] + line[-1:] == "{}")
         return [line for line in map(json.loads, whole) if line["event"] == event]
 
     def address(self, port):

@@ -19,7 +19,7 @@ def bearer(token):
 
 def probe(server, path):
     """A GET on the metrics port."""
-    return httpx.get(f"http://{server.address('metrics')}{path}", timeout=60)
+    return httpx.get(f"http://{server.address('metrics')}{path}", timeout=60, verify=False)
 
 
 def metric(server, name, **labels):

@@ -1,0 +1,96 @@
+"""Harm done to a fleet under load. Each fault is mended before the next."""
+
+import random
+import signal
+import time
+from dataclasses import dataclass
+
+from tests.support.deployment import SERVICES
+from tests.support.processes import eventually
+
+
+@dataclass(frozen=True)
+class Fault:
+    action: str
+    target: str
+
+    def __str__(self):
+        return f"{self.action} {self.target}"
+
+
+FAULTS = [
+    *(Fault("kill one", service) for service in SERVICES),
+    *(Fault("kill every", service) for service in SERVICES),
+    *(Fault("kill", daemon) for daemon in ("postgres", "redis", "envoy")),
+    Fault("restart", "postgres"),
+]
+
+
+def schedule(count, seed):
+    """Every kind comes once, in a shuffled order, before any comes again."""
+    dice, faults = random.Random(seed), []
+    while len(faults) < count:
+        faults += dice.sample(FAULTS, len(FAULTS))
+    return faults[:count]
+
+
+def await_trade(load):
+    now_s = time.time()
+    load.hurry.set()
+    eventually(lambda: any(swap.status == 200 for swap in load.swaps_since(now_s)), 180)
+
+
+class Saboteur:
+    def __init__(self, fleet, load, seed):
+        self.policy_outages_s = []
+        """From when no policy process was alive, until just before one was started."""
+        self._fleet, self._load, self._dice = fleet, load, random.Random(seed)
+
+    def inflict(self, fault):
+        time.sleep(self._dice.uniform(0, 0.2))  # So that it strikes at any point of a call.
+        if fault.target in SERVICES:
+            self._kill_replicas(fault)
+        else:
+            daemon = getattr(self._fleet, fault.target)
+            if fault.action == "restart":
+                daemon.stop()
+            else:
+                daemon.kill()
+            self._load.hurry.clear()
+            daemon.start()
+        self._fleet.await_whole()
+        await_trade(self._load)
+
+    def _kill_replicas(self, fault):
+        servers = self._fleet.replicas[fault.target]
+        victims = servers if fault.action == "kill every" else [self._dice.choice(servers)]
+        for server in victims:
+            server.kill()
+        if fault == Fault("kill every", "policy"):
+            dead_s = time.time()
+            eventually(lambda: self._load.swaps_since(dead_s))
+            self.policy_outages_s.append((dead_s, time.time()))
+        _start(victims, self._load)
+
+
+def _start(servers, load):
+    load.hurry.clear()
+    for server in servers:
+        server.launch()
+    for server in servers:
+        server.wait()
+
+
+def restart_in_turn(fleet, load):
+    """All services at once and one replica of each at a time, as in a release with no spare."""
+    for servers in zip(*fleet.replicas.values(), strict=True):
+        await_trade(load)
+        for server in servers:
+            server.process.send_signal(signal.SIGTERM)
+        for service, server in zip(fleet.replicas, servers, strict=True):
+            eventually(lambda: not fleet.is_in_rotation(service, server))  # noqa: B023
+        await_trade(load)
+        assert [server.stop() for server in servers] == [0] * len(servers)
+        _start(servers, load)
+        fleet.await_whole()
+    await_trade(load)

@@ -1,0 +1,95 @@
+"""The production shape on loopback: Envoy, two of each service, PostgreSQL and Redis."""
+
+import itertools
+from contextlib import ExitStack, contextmanager
+
+import httpx
+
+from tests.support.certificates import as_variables
+from tests.support.deployment import SERVICES
+from tests.support.envoy import EnvoyServer
+from tests.support.postgres import PostgresServer, database_of
+from tests.support.processes import Server, crashlab, eventually
+from tests.support.programs import require
+from tests.support.redis import RedisServer
+from tests.support.rpc import metric
+
+SERVICE_TOKEN = "the-token-that-our-services-share"
+REPLICAS = 2
+PEERS = {"gateway": ["runs"], "runs": ["market", "policy"]}
+
+
+class Fleet:
+    def __init__(self, postgres, database_url, redis, replicas, envoy):
+        self.postgres, self.redis, self.replicas, self.envoy = postgres, redis, replicas, envoy
+        self.superuser_url = postgres.url(database_of(database_url))
+        made = crashlab(
+            "keys", "create", "--email", "sre@example.com", CRASHLAB_DATABASE_URL=database_url
+        )
+        assert made.returncode == 0, made.stderr
+        self.key = made.stdout.strip()
+        self._clients = itertools.count()
+
+    def client(self, **headers):
+        """Each comes from a loopback address of its own, and so has its own rate limits."""
+        high, low = divmod(next(self._clients), 250)
+        transport = httpx.HTTPTransport(local_address=f"127.1.{high}.{low + 1}", verify=False)
+        return httpx.Client(
+            base_url=self.envoy.url, transport=transport, headers=headers, timeout=90
+        )
+
+    def callers_of(self, service):
+        return [s for name, peers in PEERS.items() if service in peers for s in self.replicas[name]]
+
+    def is_in_rotation(self, service, server):
+        """Whether all of its callers know that a replica is serving."""
+
+        def knows(caller):
+            news = [n for n in caller.lines("replica") if n["address"] == server.address("grpc")]
+            return news[-1]["state"] == "serving"
+
+        through_envoy = service not in ("gateway", "policy") or (
+            self.envoy.healthy(service) == REPLICAS
+        )
+        return through_envoy and all(map(knows, self.callers_of(service)))
+
+    def await_whole(self):
+        for service, servers in self.replicas.items():
+            for server in servers:
+                eventually(lambda: self.is_in_rotation(service, server))  # noqa: B023
+        gateways = self.replicas["gateway"]
+        eventually(lambda: all(metric(g, "crashlab_rate_limit_store_up") for g in gateways))
+
+
+@contextmanager
+def running_fleet(folder, **variables):
+    require("envoy")
+    with ExitStack() as stack:
+        postgres = stack.enter_context(PostgresServer(folder))
+        redis = stack.enter_context(RedisServer(folder))
+        database_url, replicas = postgres.new_database(), {}
+        # A second signal ends the drain, so nothing depends on how long it is.
+        variables |= as_variables(
+            database_url=database_url,
+            redis_url=redis.url,
+            service_token=SERVICE_TOKEN,
+            trusted_proxies="127.0.0.1",
+            drain_seconds=3_600,
+        )
+
+        def addresses(service, port="grpc"):
+            return ",".join(server.wait().address(port) for server in replicas[service])
+
+        for service in SERVICES:
+            peers = {f"{peer}_addr": addresses(peer) for peer in PEERS.get(service, ())}
+            logs = [folder / f"{service}-{number}.log" for number in range(REPLICAS)]
+            settings = variables | as_variables(**peers)
+            replicas[service] = [Server(log, service, **settings) for log in logs]
+            for server in replicas[service]:
+                stack.callback(server.launch().kill)
+        envoy = EnvoyServer(
+            folder, gateway_addr=addresses("gateway", "http"), policy_addr=addresses("policy")
+        )
+        fleet = Fleet(postgres, database_url, redis, replicas, stack.enter_context(envoy))
+        fleet.await_whole()
+        yield fleet

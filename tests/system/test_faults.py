@@ -1,0 +1,70 @@
+"""The short fault test. `make chaos` runs the long one."""
+
+import copy
+
+import pytest
+
+from tests.system.audit import audit, executed
+from tests.system.chaos import figures, survive_faults, survive_rolling_restart
+from tests.system.faults import FAULTS
+
+pytestmark = pytest.mark.timeout(900)
+
+
+@pytest.fixture(scope="module")
+def evidence(fleet):
+    return survive_faults(fleet, len(FAULTS), seed=1)
+
+
+def test_every_kind_of_fault_leaves_the_ledger_as_clients_were_told(evidence):
+    assert audit(evidence) == {}
+    # Each promise was put to the test.
+    assert [name for name, count in figures(evidence).items() if not count] == []
+
+
+def test_a_rolling_restart_fails_no_request(fleet):
+    rolled = survive_rolling_restart(fleet, seed=1)
+    assert audit(rolled) == {}
+    assert figures(rolled)["failed requests"] == 0
+
+
+def lose_a_quote(_evidence, _diary, events):
+    events[:] = [event for event in events if event.type != "quote"]
+
+
+def double_a_swap(_evidence, _diary, events):
+    events.insert(-1, executed(events)[0])
+
+
+def overspend(_evidence, _diary, events):
+    executed(events)[0].request.swap.amount_in = "20000000"
+
+
+def skip_an_event(_evidence, diary, _events):
+    del diary.streamed[3]
+
+
+def forge_a_decision(_evidence, _diary, events):
+    executed(events)[0].decision_id = "dec_0"
+
+
+def trade_through_an_outage(evidence, diary, _events):
+    evidence.policy_outages_s.append((diary.attempts[0].sent_s, diary.attempts[-1].answered_s))
+
+
+@pytest.mark.parametrize(
+    ("tamper", "check"),
+    [
+        (lose_a_quote, "lost_events"),
+        (double_a_swap, "doubled_swaps"),
+        (overspend, "passed_caps"),
+        (skip_an_event, "stream_gaps"),
+        (forge_a_decision, "unjudged_swaps"),
+        (trade_through_an_outage, "unjudged_swaps"),
+    ],
+)
+def test_the_audit_finds_what_it_looks_for(evidence, tamper, check):
+    forged = copy.deepcopy(evidence)
+    diary = forged.diaries[0]
+    tamper(forged, diary, forged.ledger[diary.run_id])
+    assert check in audit(forged)
