@@ -69,17 +69,17 @@ services:
 
   envoy-config:
     <<: *crashlab
-    command: [envoy, /etc/envoy]
+    command: [envoy, /run/envoy]
     user: root # A new volume is root's.
-    volumes: ["envoy:/etc/envoy"]
+    volumes: ["envoy:/run/envoy"]
 
   envoy:
     image: envoyproxy/envoy:v1.40.2
     entrypoint: [envoy]
-    command: [--config-path, /etc/envoy/envoy.yaml, --disable-hot-restart, --log-level, warn]
+    command: [--config-path, /run/envoy/envoy.yaml, --disable-hot-restart, --log-level, warn]
     user: "65532"
     restart: unless-stopped
-    volumes: ["envoy:/etc/envoy:ro"]
+    volumes: ["envoy:/run/envoy:ro"]
     ports: ["127.0.0.1:8787:8080", "127.0.0.1:50051:50051"]
     depends_on:
       envoy-config: {condition: service_completed_successfully}

@@ -1,4 +1,4 @@
-"""Each overlay, installed by the commands of docs/deployment.md, and then run from what it holds."""
+"""Each overlay, installed by the commands of docs/deployment.md, then run from what it holds."""
 
 import itertools
 import json
