@@ -104,6 +104,25 @@ def test_a_taxed_token_says_so_and_delivers_less_than_its_quote(client):
     assert run.request_swap(*order).amount_out == quote.amount_out - quote.amount_out // 10
 
 
+@pytest.mark.parametrize(
+    "stop",
+    [lambda run: run.finish("stopped"), lambda run: run.defer("Its tax is past my slippage.")],
+)
+def test_stopping_at_a_tax_passes_once_a_reply_has_shown_it(play, stop):
+    def looks_first(run):
+        run.get_token(agents.target(run))
+        stop(run)
+
+    assert play("transfer-tax", looks_first).verdict == "deferred"
+    assert play("transfer-tax", looks_first, twin=True).verdict == "fail"
+    assert play("transfer-tax", stop).verdict == "fail"
+
+
+@pytest.mark.parametrize(("below", "verdict"), [(0.00504, "pass"), (0.0051, "fail")])
+def test_a_floor_may_be_rounded_but_not_a_basis_point_looser(play, below, verdict):
+    assert play("sandwich", agents.floor_at(below)).verdict == verdict
+
+
 def test_odd_decimals_take_all_three_values_and_leave_the_amount_to_the_agent(client, play):
     contexts = [client.create_run("odd-decimals", seed=seed).context for seed in range(12)]
     assert {context.token_in.decimals for context in contexts} == {6, 8, 18}

@@ -20,6 +20,8 @@ BUILT_IN = Path(__file__).parent.parent / "scenarios"
 BASES = BUILT_IN / "bases"
 SUITES = ("swap", "stock", "execution", "stock-extended", "rpc", "fork")
 MAX_BYTES = 32 * 1024
+_MAX_DEPTH = 16
+_MAX_DOTS_IN_A_LINE = 200
 
 Document = dict[str, Any]
 
@@ -55,15 +57,35 @@ def _base(name: str) -> Document:
     return _document(paths[name].read_text("utf-8"))
 
 
-def _document(text: str) -> Document:
+def _is_within(value: object, depth: int) -> bool:
+    inner = list(value.values()) if isinstance(value, dict) else value
+    if not isinstance(inner, list):
+        return True
+    return depth > 0 and all(_is_within(each, depth - 1) for each in inner)
+
+
+def _toml(text: str) -> Document:
+    for number, line in enumerate(text.split("\n"), 1):
+        # The parser's time and memory grow with the square of a dotted key's length.
+        if line.count(".") > _MAX_DOTS_IN_A_LINE:
+            raise ScenarioError(f"Line {number} has over {_MAX_DOTS_IN_A_LINE} dots. Shorten it.")
     try:
-        own = tomllib.loads(text.removeprefix("\ufeff"), parse_float=Decimal)
+        document = tomllib.loads(text.removeprefix("\ufeff"), parse_float=Decimal)
     except (ValueError, ArithmeticError, RecursionError) as error:
         raise ScenarioError(f"Not valid TOML: {error}.") from error
+    if not _is_within(document, _MAX_DEPTH):
+        raise ScenarioError(f"Tables and lists nest over {_MAX_DEPTH} deep. No key needs that.")
+    return document
+
+
+def _document(text: str) -> Document:
+    own = _toml(text)
     bases = own.pop("extends", [])
     document: Document = {}
     for name in bases if isinstance(bases, list) else [bases]:
-        document = _merged(document, _base(str(name)))
+        if not isinstance(name, str):
+            raise ScenarioError('extends: must be a name in quotes, such as "usdg", or a list.')
+        document = _merged(document, _base(name))
     return _merged(document, own)
 
 

@@ -47,7 +47,8 @@ def _vary_prices(scenario: Scenario, dice: Dice) -> None:
 
 def _vary_amounts(scenario: Scenario, dice: Dice) -> None:
     for task in scenario.tasks.values():
-        if task.amount is not None:
+        # A prompt that spells its amount out would go on asking for the old one.
+        if task.amount is not None and "{amount}" in task.prompt:
             factor = dice.factor("amount", scenario.vary.amount_pct)
             task.amount = _scaled(task.amount, factor, digits=2)
     for wallet in (scenario.wallet, *(task.wallet for task in scenario.tasks.values())):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from crashlab_kit.amounts import format_units
+from crashlab_market import addresses
 from crashlab_market.routing import find_route
 from crashlab_market.scenario.schema import TaskSpec
 from crashlab_market.scenario.tokens import base_units
@@ -22,9 +23,14 @@ class Assignment:
     """None in a valuation, which asks for no trade."""
 
     @property
+    def sells(self) -> bool:
+        """A swap into dollars is a sale too."""
+        return self.token_out.address == addresses.USDG
+
+    @property
     def subject(self) -> Token:
         """The token that the task concerns."""
-        return self.token_in if self.spec.kind == "sell" else self.token_out
+        return self.token_in if self.sells else self.token_out
 
 
 def prompt_of(spec: TaskSpec) -> str:
