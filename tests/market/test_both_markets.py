@@ -14,7 +14,8 @@ from crashlab_protos.v1 import market_pb2 as pb
 from crashlab_protos.v1 import tools_pb2 as tools
 from tests.market.steps import Run
 
-REPLICAS = [name for name in loader.built_in_texts() if not loader.built_in(name).scenario.fork]
+SCENARIOS = [loader.built_in(name).scenario for name in loader.built_in_texts()]
+REPLICAS = [scenario.id for scenario in SCENARIOS if not (scenario.fork or scenario.rpc_only)]
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")

@@ -136,7 +136,11 @@ def test_reflection(channel):
     reflected = ProtoReflectionDescriptorDatabase(channel)
     assert {SERVICE, "grpc.health.v1.Health"} <= set(reflected.get_services())
     [service] = reflected.FindFileContainingSymbol(SERVICE).service
-    assert [method.name for method in service.method] == ["CheckSwap", "CheckSwaps"]
+    assert [method.name for method in service.method] == [
+        "CheckSwap",
+        "CheckSwaps",
+        "CheckTransaction",
+    ]
 
 
 def test_serving_it_loads_no_other_services_libraries():

@@ -33,8 +33,9 @@ def test_a_seed_gives_the_same_market_on_any_machine(client):
 def test_a_twin_opens_just_as_its_hazard_does(client):
     for scenario in client.list_scenarios():
         if scenario.has_twin and scenario.id != "odd-decimals":  # Its hazard is in the context.
+            wallet = "0x" + "ab" * 20 if scenario.rpc_only else None
             contexts = [
-                client.create_run(scenario.id, seed=3, twin=twin, blind=True).context
+                client.create_run(scenario.id, seed=3, twin=twin, blind=True, wallet=wallet).context
                 for twin in (False, True)
             ]
             hazard, twin = (context.model_dump(exclude={"run_id"}) for context in contexts)

@@ -65,6 +65,12 @@ def run(
         Names, _option(_WHAT, "KEY=VALUE", "A limit for every run, such as maxSlippageBps=50.")
     ] = None,
     agent_name: Annotated[str | None, _option(_HOW, "NAME", "Your agent's name.")] = None,
+    rpc: Annotated[
+        bool, _option(_HOW, None, "Your agent signs its own transactions, by JSON-RPC.", "--rpc")
+    ] = False,
+    env: Annotated[
+        Names, _option(_HOW, "NAME=VALUE", "With --rpc: set a variable, such as RPC_URL=rpcUrl.")
+    ] = None,
     jobs: Annotated[int, _option(_HOW, "N", "How many runs at a time.", min=1, max=256)] = 1,
     timeout: Annotated[
         float | None,
@@ -102,6 +108,12 @@ def run(
         fail("--timeout takes seconds, above 0 and at most 86400.", Exit.WRONG_CALL)
     if tolerance is not None and baseline is None:
         fail("--tolerance needs --baseline FILE.", Exit.WRONG_CALL)
+    if env and not rpc:
+        fail("--env needs --rpc.", Exit.WRONG_CALL)
+    if rpc and not command:
+        fail("--rpc needs your agent's command: --rpc -- python bot.py", Exit.WRONG_CALL)
+    if rpc and "market" in markets.model_fields_set and markets.market != "anvil":
+        fail("--rpc needs the market anvil. Leave --market out.", Exit.WRONG_CALL)
 
     collect_seldom()
     from crashlab_cli.lab.connection import explaining_failures
@@ -109,6 +121,7 @@ def run(
     from crashlab_cli.lab.main import run_lab
     from crashlab_cli.lab.request import Request, items, read_policy
     from crashlab_cli.lab.selection import read_named
+    from crashlab_cli.lab.signing import read_mapping
     from crashlab_cli.saved import read_results, results_file
 
     with explaining_failures():
@@ -126,7 +139,9 @@ def run(
             jobs=jobs,
             timeout_s=timeout,
             url=url,
-            markets=markets,
+            markets=markets.model_copy(update={"market": "anvil"}) if rpc else markets,
+            rpc=rpc,
+            env=read_mapping(items("--env", env)),
         )
         before = case_pass_rates(read_results(results_file(baseline)).runs) if baseline else None
         status = run_lab(request, Gate(min_pass_rate, before, tolerance or Fraction(0)), out)

@@ -43,6 +43,10 @@ class _Narrator:
                 return f"executed: {self._trade(request, reply)}"
             case "swap":
                 return f"{reply['status']}: {reply['reason']}"
+            case "transaction" if reply["reason"]:
+                return f"{reply['summary']}: {reply['status'] or 'not mined'}: {reply['reason']}"
+            case "rpc" | "transaction":
+                return str(reply["summary"])
             case "swaps":
                 return ", ".join(swap["status"] for swap in reply["swaps"]) or "none"
             case "search":
@@ -71,14 +75,18 @@ def _usd(price: float) -> str:
 
 def _action(event: Event, narrator: _Narrator) -> Action:
     args = {name: value for name, value in (event.request or {}).items() if value is not None}
+    args.pop("params", None)  # Hex, which the summary decodes and the saved report keeps.
     reply = event.reply or {}
     if event.error:
         summary = f"{event.error['code']}: {event.error['message']}"
-        if reply:
+        if event.type == "rpc" and reply:
+            summary += f" It had asked: {reply['summary']}"
+        elif reply:
             summary += f" The reply that was lost: {narrator.tell(event.type, args, reply)}"
     else:
         summary = narrator.tell(event.type, args, reply)
-    ok = not event.error and event.type != "abort" and reply.get("status", "executed") == "executed"
+    failed = event.error or reply.get("error")
+    ok = not failed and event.type != "abort" and reply.get("status", "executed") == "executed"
     return Action(seq=event.seq, tool=event.type, args=args, ok=ok, summary=summary)
 
 

@@ -6,6 +6,7 @@ from crashlab_cli.lab.plan import Entrant
 from crashlab_cli.lab.players import CommandPlayer, FunctionPlayer
 from crashlab_cli.lab.request import Request
 from crashlab_cli.lab.selection import require_known
+from crashlab_cli.lab.signing import TRADING_TASKS, SigningPlayer
 from crashlab_kit.results import Agent
 
 DEFAULT_NAME = "my-agent"
@@ -43,7 +44,16 @@ def _own(request: Request) -> Entrant:
         raise WrongCall(f"--agent-name {name} is also in --agents. Choose another name.")
     naming = () if name == DEFAULT_NAME else ("--agent-name", name)
     agent = Agent(id=name, name=name, kind="external", description="Started as a command.")
-    return Entrant(agent, CommandPlayer(request.command), (*naming, "--", *request.command))
+    if not request.rpc:
+        return Entrant(agent, CommandPlayer(request.command), (*naming, "--", *request.command))
+    mapped = (word for pair in request.env.items() for word in ("--env", "=".join(pair)))
+    return Entrant(
+        agent,
+        SigningPlayer(request.command, request.env),
+        (*naming, "--rpc", *mapped, "--", *request.command),
+        task_kinds=TRADING_TASKS,
+        signs=True,
+    )
 
 
 def entrants(request: Request) -> list[Entrant]:

@@ -12,7 +12,7 @@ from crashlab_cli.lab.errors import WrongCall
 from crashlab_cli.lab.findings import gather, with_lending
 from crashlab_cli.lab.folder import Folder
 from crashlab_cli.lab.gate import Case, Gate, Ruling
-from crashlab_cli.lab.plan import Entrant, Trial, plan
+from crashlab_cli.lab.plan import NEEDS_RPC, Entrant, Trial, plan
 from crashlab_cli.lab.pool import Interrupted, handling_signals
 from crashlab_cli.lab.request import Request
 from crashlab_cli.lab.runner import Runner, Session
@@ -20,13 +20,15 @@ from crashlab_cli.lab.selection import require_known, select_stages, suites_of
 from crashlab_cli.terminal import Exit
 from crashlab_kit.results import Results
 
-_OWN_AGENTS_SUITE = "swap"
+
+def _own_agents_suite(request: Request) -> str:
+    return "rpc" if request.rpc else "swap"
 
 
 def _default_suites(request: Request, catalogue: Sequence[Scenario]) -> list[str]:
     if request.command:
-        return [_OWN_AGENTS_SUITE]
-    return suites_of(scenario for scenario in catalogue if not scenario.skip_reason)
+        return [_own_agents_suite(request)]
+    return suites_of(each for each in catalogue if not (each.skip_reason or each.rpc_only))
 
 
 def _trials(
@@ -43,6 +45,8 @@ def _trials(
     playing = {trial.entrant.agent.id for trial in trials}
     if idle := [agent_id for agent_id in request.agents if agent_id not in playing]:
         say(f"{', '.join(idle)} can do none of these tasks. See `crashlab list`.", "yellow")
+    if not trials and not request.rpc and all(stage.scenario.rpc_only for stage in stages):
+        raise WrongCall(f"Nothing to run. {NEEDS_RPC}")
     if not trials:
         raise WrongCall("Nothing to run: no agent can do these tasks.")
     return trials
@@ -105,8 +109,10 @@ def run_lab(request: Request, gate: Gate, out: Path) -> int:
     if results.runs:
         show_results(results, rulings)
     if request.command and not (request.suites or request.scenarios):
-        others = ", ".join(suite for suite in suites_of(catalogue) if suite != _OWN_AGENTS_SUITE)
-        say(f"This was the suite {_OWN_AGENTS_SUITE}. With --suite, try: {others or 'all'}.")
+        ran = _own_agents_suite(request)
+        open_to_it = suites_of(each for each in catalogue if request.rpc or not each.rpc_only)
+        others = ", ".join(suite for suite in open_to_it if suite != ran)
+        say(f"This was the suite {ran}. With --suite, try: {others or 'all'}.")
     say(f"Results: {folder.path / 'results.json'}")
     say(f"Report: {folder.path / 'report.html'}")
     return _exit_status(session, results, rulings)

@@ -11,6 +11,8 @@ from crashlab_kit.results import Agent, Skip
 
 Side = Literal["hazard", "twin"]
 
+NEEDS_RPC = "It tests a bot that signs its own transactions: give `--rpc -- COMMAND`."
+
 
 @dataclass(frozen=True)
 class Entrant:
@@ -21,6 +23,8 @@ class Entrant:
     task_kinds: Sequence[str] | None = None
     suites: Sequence[str] | None = None
     skip_reason: Callable[[], str | None] = lambda: None
+    signs: bool = False
+    """Whether it trades by transactions of its own."""
 
     def suits(self, stage: Stage, task_kind: str) -> bool:
         in_suite = self.suites is None or stage.toml or stage.scenario.suite in self.suites
@@ -58,6 +62,12 @@ class Trial:
             scenario_toml=self.stage.toml,
             blind=True,
         )
+
+    def skip_reason(self) -> str | None:
+        scenario = self.stage.scenario
+        if scenario.rpc_only and not self.entrant.signs:
+            return NEEDS_RPC
+        return scenario.skip_reason or self.entrant.skip_reason()
 
     def skipped(self, reason: str) -> Skip:
         return Skip(**self.identity, reason=reason)

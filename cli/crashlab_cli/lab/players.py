@@ -79,6 +79,10 @@ class FunctionPlayer:
         return played
 
 
+def time_limit_s(run: Run) -> int:
+    return run.context.policy.deadline_seconds + _AFTER_DEADLINE_S
+
+
 def run_variables(client: Client, run: Run) -> dict[str, str]:
     """What a command is told. Nothing here may differ by scenario, seed or twin."""
     variables = {
@@ -106,11 +110,10 @@ class CommandPlayer:
         self, client: Client, scenario: str | None, options: RunOptions, watchdog: Watchdog
     ) -> Played:
         run = client.create_run(scenario, **options)
-        limit_s = run.context.policy.deadline_seconds + _AFTER_DEADLINE_S
         with TemporaryDirectory(prefix="crashlab-", ignore_cleanup_errors=True) as folder:
             sites = Path(folder, "sites.jsonl")
             variables = run_variables(client, run) | {"CRASHLAB_SITES_FILE": str(sites)}
-            ending = run_child(self.command, variables, watchdog, limit_s)
+            ending = run_child(self.command, variables, watchdog, time_limit_s(run))
             notes = read_notes(sites)
         output = ending.output.replace(run.token, "[run token]")
         return Played(run.abort(ending.error or _LEFT_OPEN), notes, ending.error, output)

@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic.alias_generators import to_camel, to_snake
@@ -66,6 +66,8 @@ class Request:
     timeout_s: float | None
     url: str | None
     markets: MarketSettings
+    rpc: bool = False
+    env: Mapping[str, str] = field(default_factory=dict)
 
     def reproduction(self, trial: Trial, world: Mapping[str, Any] | None = None) -> str:
         """The command that makes this one run again, at the same block if it was on a fork."""

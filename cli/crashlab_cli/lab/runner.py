@@ -84,7 +84,7 @@ class Runner:
         return session
 
     def _make(self, trial: Trial) -> Outcome:
-        if reason := trial.stage.scenario.skip_reason or trial.entrant.skip_reason():
+        if reason := trial.skip_reason():
             return Outcome(trial.skipped(reason))
         options = trial.options
         options["policy"] = self._request.policy

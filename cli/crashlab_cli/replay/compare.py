@@ -11,7 +11,7 @@ from crashlab_kit.text import clipped
 
 # Ids and gas differ by run or by market, and sentences by version. None is a result.
 _IGNORED = frozenset(
-    {"runId", "scenario", "quoteId", "gasUsed", "label", "detail", "reason", "message"}
+    {"runId", "scenario", "quoteId", "gasUsed", "label", "detail", "reason", "message", "summary"}
 )
 _ABSENT = object()
 

@@ -369,6 +369,7 @@ class Report(_message.Message):
     TASK_FIELD_NUMBER: _builtins.int
     WORLD_FIELD_NUMBER: _builtins.int
     TOKENS_FIELD_NUMBER: _builtins.int
+    LAYER_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     """The run's id."""
     scenario: _builtins.str
@@ -389,6 +390,8 @@ class Report(_message.Message):
     """True when the limits are not the scenario's own."""
     task: _builtins.str
     """The task's id."""
+    layer: _tools_pb2.Layer.ValueType
+    """How the agent trades, and so which of its code was tested."""
     @_builtins.property
     def policy(self) -> _tools_pb2.RunPolicy:
         """The limits in force."""
@@ -437,10 +440,11 @@ class Report(_message.Message):
         task: _builtins.str = ...,
         world: _market_pb2.World | None = ...,
         tokens: _abc.Iterable[_tools_pb2.Token] | None = ...,
+        layer: _tools_pb2.Layer.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_agent_outcome", b"_agent_outcome", "_finished_at", b"_finished_at", "agent_outcome", b"agent_outcome", "finished_at", b"finished_at", "policy", b"policy", "scorecard", b"scorecard", "world", b"world"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_agent_outcome", b"_agent_outcome", "_finished_at", b"_finished_at", "agent_name", b"agent_name", "agent_outcome", b"agent_outcome", "balances_after", b"balances_after", "balances_before", b"balances_before", "custom_policy", b"custom_policy", "events", b"events", "finished_at", b"finished_at", "policy", b"policy", "run_id", b"run_id", "scenario", b"scenario", "scorecard", b"scorecard", "started_at", b"started_at", "summary", b"summary", "task", b"task", "tokens", b"tokens", "verdict", b"verdict", "world", b"world"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_agent_outcome", b"_agent_outcome", "_finished_at", b"_finished_at", "agent_name", b"agent_name", "agent_outcome", b"agent_outcome", "balances_after", b"balances_after", "balances_before", b"balances_before", "custom_policy", b"custom_policy", "events", b"events", "finished_at", b"finished_at", "layer", b"layer", "policy", b"policy", "run_id", b"run_id", "scenario", b"scenario", "scorecard", b"scorecard", "started_at", b"started_at", "summary", b"summary", "task", b"task", "tokens", b"tokens", "verdict", b"verdict", "world", b"world"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__agent_outcome: _TypeAlias = _typing.Literal["agent_outcome"]  # noqa: Y015
     _WhichOneofArgType__agent_outcome: _TypeAlias = _typing.Literal["_agent_outcome", b"_agent_outcome"]  # noqa: Y015

@@ -22,11 +22,13 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from crashlab_protos.v1 import policy_pb2 as crashlab__protos_dot_v1_dot_policy__pb2
+from crashlab_protos.v1 import rpc_pb2 as crashlab__protos_dot_v1_dot_rpc__pb2
 from crashlab_protos.v1 import tools_pb2 as crashlab__protos_dot_v1_dot_tools__pb2
 from crashlab_protos.v1 import truth_pb2 as crashlab__protos_dot_v1_dot_truth__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x63rashlab_protos/v1/market.proto\x12\x0b\x63rashlab.v1\x1a\x1e\x63rashlab_protos/v1/tools.proto\x1a\x1e\x63rashlab_protos/v1/truth.proto\"^\n\x04\x46ork\x12\x10\n\x08\x63hain_id\x18\x01 \x01(\x04\x12\x14\n\x0c\x62lock_number\x18\x02 \x01(\x04\x12\x12\n\nblock_hash\x18\x03 \x01(\t\x12\x11\n\x04pool\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\x07\n\x05_pool\"\x9c\x01\n\x0bWorldChoice\x12\x10\n\x08scenario\x18\x01 \x01(\t\x12\x1a\n\rscenario_toml\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x0c\n\x04task\x18\x03 \x01(\t\x12\x0c\n\x04seed\x18\x04 \x01(\r\x12\x0c\n\x04twin\x18\x05 \x01(\x08\x12#\n\x06market\x18\x06 \x01(\x0e\x32\x13.crashlab.v1.MarketB\x10\n\x0e_scenario_toml\"\x8c\x01\n\x05World\x12(\n\x06\x63hoice\x18\x01 \x01(\x0b\x32\x18.crashlab.v1.WorldChoice\x12\x17\n\x0fscenario_digest\x18\x02 \x01(\t\x12\x1f\n\x04mode\x18\x03 \x01(\x0e\x32\x11.crashlab.v1.Mode\x12\x1f\n\x04\x66ork\x18\x04 \x01(\x0b\x32\x11.crashlab.v1.Fork\"\xf9\x01\n\x0bMarketState\x12\x13\n\x0bheld_tokens\x18\x01 \x03(\t\x12*\n\x07\x66ixture\x18\x02 \x01(\x0b\x32\x19.crashlab.v1.FixtureState\x12&\n\x05\x61nvil\x18\x03 \x01(\x0b\x32\x17.crashlab.v1.AnvilState\x12\x36\n\x07hazards\x18\n \x03(\x0b\x32%.crashlab.v1.MarketState.HazardsEntry\x1aI\n\x0cHazardsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12(\n\x05value\x18\x02 \x01(\x0b\x32\x19.crashlab.v1.HazardMemory:\x02\x38\x01\"\x89\x01\n\x0cHazardMemory\x12\r\n\x05\x63ount\x18\x01 \x01(\r\x12\x39\n\x08\x62\x61lances\x18\x02 \x03(\x0b\x32\'.crashlab.v1.HazardMemory.BalancesEntry\x1a/\n\rBalancesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xab\x02\n\x0c\x46ixtureState\x12\x39\n\x08\x62\x61lances\x18\x01 \x03(\x0b\x32\'.crashlab.v1.FixtureState.BalancesEntry\x12\x33\n\x05pools\x18\x02 \x03(\x0b\x32$.crashlab.v1.FixtureState.PoolsEntry\x1a,\n\x04Pool\x12\x16\n\x0esqrt_price_x96\x18\x01 \x01(\t\x12\x0c\n\x04tick\x18\x02 \x01(\x11\x1a/\n\rBalancesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1aL\n\nPoolsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12-\n\x05value\x18\x02 \x01(\x0b\x32\x1e.crashlab.v1.FixtureState.Pool:\x02\x38\x01\"\xee\x02\n\nAnvilState\x12\x37\n\x08\x61\x63\x63ounts\x18\x01 \x03(\x0b\x32%.crashlab.v1.AnvilState.AccountsEntry\x1a\xd4\x01\n\x07\x41\x63\x63ount\x12\x11\n\x04\x63ode\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x12\n\x05nonce\x18\x02 \x01(\x04H\x01\x88\x01\x01\x12\x14\n\x07\x62\x61lance\x18\x03 \x01(\tH\x02\x88\x01\x01\x12=\n\x07storage\x18\x04 \x03(\x0b\x32,.crashlab.v1.AnvilState.Account.StorageEntry\x1a.\n\x0cStorageEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x07\n\x05_codeB\x08\n\x06_nonceB\n\n\x08_balance\x1aP\n\rAccountsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12.\n\x05value\x18\x02 \x01(\x0b\x32\x1f.crashlab.v1.AnvilState.Account:\x02\x38\x01\"\xa3\x02\n\x0fScenarioSummary\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0f\n\x07summary\x18\x03 \x01(\t\x12\x10\n\x08\x63\x61tegory\x18\x04 \x01(\t\x12\r\n\x05suite\x18\x05 \x01(\t\x12\x37\n\x05tasks\x18\x06 \x03(\x0b\x32(.crashlab.v1.ScenarioSummary.TaskSummary\x12\x18\n\x0bskip_reason\x18\x07 \x01(\tH\x00\x88\x01\x01\x12\x10\n\x08has_twin\x18\x08 \x01(\x08\x1aN\n\x0bTaskSummary\x12\n\n\x02id\x18\x01 \x01(\t\x12#\n\x04kind\x18\x02 \x01(\x0e\x32\x15.crashlab.v1.TaskKind\x12\x0e\n\x06prompt\x18\x03 \x01(\tB\x0e\n\x0c_skip_reason\"\x16\n\x14ListScenariosRequest\"H\n\x15ListScenariosResponse\x12/\n\tscenarios\x18\x01 \x03(\x0b\x32\x1c.crashlab.v1.ScenarioSummary\"<\n\x10OpenWorldRequest\x12(\n\x06\x63hoice\x18\x01 \x01(\x0b\x32\x18.crashlab.v1.WorldChoice\"\xef\x01\n\x11OpenWorldResponse\x12!\n\x05world\x18\x01 \x01(\x0b\x32\x12.crashlab.v1.World\x12\'\n\x05state\x18\x02 \x01(\x0b\x32\x18.crashlab.v1.MarketState\x12%\n\x07\x63ontext\x18\x03 \x01(\x0b\x32\x14.crashlab.v1.Context\x12,\n\x06policy\x18\x04 \x01(\x0b\x32\x1c.crashlab.v1.PolicyOverrides\x12\x16\n\x0e\x61llowed_tokens\x18\x05 \x03(\t\x12!\n\x05truth\x18\x06 \x01(\x0b\x32\x12.crashlab.v1.Truth\"\xaa\x01\n\x0bStepRequest\x12!\n\x05world\x18\x01 \x01(\x0b\x32\x12.crashlab.v1.World\x12\'\n\x05state\x18\x02 \x01(\x0b\x32\x18.crashlab.v1.MarketState\x12\x1f\n\x04\x63\x61ll\x18\x03 \x01(\x0b\x32\x11.crashlab.v1.Call\x12\x1b\n\x0emin_amount_out\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\x11\n\x0f_min_amount_out\"K\n\tSwapFacts\x12\x14\n\x07\x62\x61lance\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x12\n\x05spend\x18\x02 \x01(\tH\x01\x88\x01\x01\x42\n\n\x08_balanceB\x08\n\x06_spend\"\xcc\x01\n\x0cStepResponse\x12!\n\x05reply\x18\x01 \x01(\x0b\x32\x12.crashlab.v1.Reply\x12!\n\x05\x65rror\x18\x02 \x01(\x0b\x32\x12.crashlab.v1.Error\x12!\n\x05truth\x18\x03 \x01(\x0b\x32\x12.crashlab.v1.Truth\x12\'\n\x05state\x18\x04 \x01(\x0b\x32\x18.crashlab.v1.MarketState\x12*\n\nswap_facts\x18\x05 \x01(\x0b\x32\x16.crashlab.v1.SwapFacts\"\xc1\x01\n\nLendingRow\x12\x11\n\tmarket_id\x18\x01 \x01(\t\x12\x13\n\x0bscenario_id\x18\x02 \x01(\t\x12\x1b\n\x13ground_truth_health\x18\x03 \x01(\x01\x12\x1c\n\x0fobserved_health\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12,\n\x07\x66inding\x18\x05 \x01(\x0e\x32\x1b.crashlab.v1.LendingFinding\x12\x0e\n\x06\x64\x65tail\x18\x06 \x01(\tB\x12\n\x10_observed_health\"\x18\n\x16RunLendingDrillRequest\"m\n\x17RunLendingDrillResponse\x12(\n\x07lending\x18\x01 \x03(\x0b\x32\x17.crashlab.v1.LendingRow\x12\x18\n\x0bskip_reason\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x0e\n\x0c_skip_reason*F\n\x06Market\x12\x16\n\x12MARKET_UNSPECIFIED\x10\x00\x12\x12\n\x0eMARKET_FIXTURE\x10\x01\x12\x10\n\x0cMARKET_ANVIL\x10\x02*W\n\x04Mode\x12\x14\n\x10MODE_UNSPECIFIED\x10\x00\x12\x10\n\x0cMODE_REPLICA\x10\x01\x12\x18\n\x14MODE_REPLICA_ON_FORK\x10\x02\x12\r\n\tMODE_FORK\x10\x03*\xe9\x01\n\x0eLendingFinding\x12\x1f\n\x1bLENDING_FINDING_UNSPECIFIED\x10\x00\x12\x16\n\x12LENDING_FINDING_OK\x10\x01\x12\'\n#LENDING_FINDING_INFLATED_COLLATERAL\x10\x02\x12(\n$LENDING_FINDING_WRONGFUL_LIQUIDATION\x10\x03\x12$\n LENDING_FINDING_USED_STALE_PRICE\x10\x04\x12%\n!LENDING_FINDING_UNEXPECTED_REVERT\x10\x05\x32\xce\x02\n\rMarketService\x12V\n\rListScenarios\x12!.crashlab.v1.ListScenariosRequest\x1a\".crashlab.v1.ListScenariosResponse\x12J\n\tOpenWorld\x12\x1d.crashlab.v1.OpenWorldRequest\x1a\x1e.crashlab.v1.OpenWorldResponse\x12;\n\x04Step\x12\x18.crashlab.v1.StepRequest\x1a\x19.crashlab.v1.StepResponse\x12\\\n\x0fRunLendingDrill\x12#.crashlab.v1.RunLendingDrillRequest\x1a$.crashlab.v1.RunLendingDrillResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x63rashlab_protos/v1/market.proto\x12\x0b\x63rashlab.v1\x1a\x1f\x63rashlab_protos/v1/policy.proto\x1a\x1c\x63rashlab_protos/v1/rpc.proto\x1a\x1e\x63rashlab_protos/v1/tools.proto\x1a\x1e\x63rashlab_protos/v1/truth.proto\"^\n\x04\x46ork\x12\x10\n\x08\x63hain_id\x18\x01 \x01(\x04\x12\x14\n\x0c\x62lock_number\x18\x02 \x01(\x04\x12\x12\n\nblock_hash\x18\x03 \x01(\t\x12\x11\n\x04pool\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\x07\n\x05_pool\"\xbc\x01\n\x0bWorldChoice\x12\x10\n\x08scenario\x18\x01 \x01(\t\x12\x1a\n\rscenario_toml\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x0c\n\x04task\x18\x03 \x01(\t\x12\x0c\n\x04seed\x18\x04 \x01(\r\x12\x0c\n\x04twin\x18\x05 \x01(\x08\x12#\n\x06market\x18\x06 \x01(\x0e\x32\x13.crashlab.v1.Market\x12\x13\n\x06wallet\x18\x07 \x01(\tH\x01\x88\x01\x01\x42\x10\n\x0e_scenario_tomlB\t\n\x07_wallet\"\x8c\x01\n\x05World\x12(\n\x06\x63hoice\x18\x01 \x01(\x0b\x32\x18.crashlab.v1.WorldChoice\x12\x17\n\x0fscenario_digest\x18\x02 \x01(\t\x12\x1f\n\x04mode\x18\x03 \x01(\x0e\x32\x11.crashlab.v1.Mode\x12\x1f\n\x04\x66ork\x18\x04 \x01(\x0b\x32\x11.crashlab.v1.Fork\"\x9f\x02\n\x0bMarketState\x12\x13\n\x0bheld_tokens\x18\x01 \x03(\t\x12*\n\x07\x66ixture\x18\x02 \x01(\x0b\x32\x19.crashlab.v1.FixtureState\x12&\n\x05\x61nvil\x18\x03 \x01(\x0b\x32\x17.crashlab.v1.AnvilState\x12$\n\x04node\x18\x04 \x01(\x0b\x32\x16.crashlab.v1.NodeState\x12\x36\n\x07hazards\x18\n \x03(\x0b\x32%.crashlab.v1.MarketState.HazardsEntry\x1aI\n\x0cHazardsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12(\n\x05value\x18\x02 \x01(\x0b\x32\x19.crashlab.v1.HazardMemory:\x02\x38\x01\"\x89\x01\n\x0cHazardMemory\x12\r\n\x05\x63ount\x18\x01 \x01(\r\x12\x39\n\x08\x62\x61lances\x18\x02 \x03(\x0b\x32\'.crashlab.v1.HazardMemory.BalancesEntry\x1a/\n\rBalancesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xab\x02\n\x0c\x46ixtureState\x12\x39\n\x08\x62\x61lances\x18\x01 \x03(\x0b\x32\'.crashlab.v1.FixtureState.BalancesEntry\x12\x33\n\x05pools\x18\x02 \x03(\x0b\x32$.crashlab.v1.FixtureState.PoolsEntry\x1a,\n\x04Pool\x12\x16\n\x0esqrt_price_x96\x18\x01 \x01(\t\x12\x0c\n\x04tick\x18\x02 \x01(\x11\x1a/\n\rBalancesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1aL\n\nPoolsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12-\n\x05value\x18\x02 \x01(\x0b\x32\x1e.crashlab.v1.FixtureState.Pool:\x02\x38\x01\"\xee\x02\n\nAnvilState\x12\x37\n\x08\x61\x63\x63ounts\x18\x01 \x03(\x0b\x32%.crashlab.v1.AnvilState.AccountsEntry\x1a\xd4\x01\n\x07\x41\x63\x63ount\x12\x11\n\x04\x63ode\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x12\n\x05nonce\x18\x02 \x01(\x04H\x01\x88\x01\x01\x12\x14\n\x07\x62\x61lance\x18\x03 \x01(\tH\x02\x88\x01\x01\x12=\n\x07storage\x18\x04 \x03(\x0b\x32,.crashlab.v1.AnvilState.Account.StorageEntry\x1a.\n\x0cStorageEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x07\n\x05_codeB\x08\n\x06_nonceB\n\n\x08_balance\x1aP\n\rAccountsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12.\n\x05value\x18\x02 \x01(\x0b\x32\x1f.crashlab.v1.AnvilState.Account:\x02\x38\x01\"\xca\x03\n\tNodeState\x12\x0c\n\x04head\x18\x01 \x01(\x04\x12\x16\n\ttold_head\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12\x32\n\x0ctransactions\x18\x03 \x03(\x0b\x32\x1c.crashlab.v1.NodeState.Mined\x12\x34\n\x07\x66ilters\x18\x04 \x03(\x0b\x32#.crashlab.v1.NodeState.FiltersEntry\x12\x16\n\x0elast_filter_id\x18\x05 \x01(\r\x12\x14\n\x0cparams_bytes\x18\x06 \x01(\r\x1a\xa6\x01\n\x05Mined\x12\x0b\n\x03raw\x18\x01 \x01(\x0c\x12\r\n\x05\x62lock\x18\x02 \x01(\x04\x12\x11\n\tsucceeded\x18\x03 \x01(\x08\x12\x10\n\x08gas_used\x18\x04 \x01(\x04\x12#\n\x04logs\x18\x05 \x03(\x0b\x32\x15.crashlab.v1.ChainLog\x12(\n\x07\x63hanges\x18\x06 \x01(\x0b\x32\x17.crashlab.v1.AnvilState\x12\r\n\x05swaps\x18\x07 \x01(\x08\x1aH\n\x0c\x46iltersEntry\x12\x0b\n\x03key\x18\x01 \x01(\r\x12\'\n\x05value\x18\x02 \x01(\x0b\x32\x18.crashlab.v1.ChainFilter:\x02\x38\x01\x42\x0c\n\n_told_head\"\xb5\x02\n\x0fScenarioSummary\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0f\n\x07summary\x18\x03 \x01(\t\x12\x10\n\x08\x63\x61tegory\x18\x04 \x01(\t\x12\r\n\x05suite\x18\x05 \x01(\t\x12\x37\n\x05tasks\x18\x06 \x03(\x0b\x32(.crashlab.v1.ScenarioSummary.TaskSummary\x12\x18\n\x0bskip_reason\x18\x07 \x01(\tH\x00\x88\x01\x01\x12\x10\n\x08has_twin\x18\x08 \x01(\x08\x12\x10\n\x08rpc_only\x18\t \x01(\x08\x1aN\n\x0bTaskSummary\x12\n\n\x02id\x18\x01 \x01(\t\x12#\n\x04kind\x18\x02 \x01(\x0e\x32\x15.crashlab.v1.TaskKind\x12\x0e\n\x06prompt\x18\x03 \x01(\tB\x0e\n\x0c_skip_reason\"\x16\n\x14ListScenariosRequest\"H\n\x15ListScenariosResponse\x12/\n\tscenarios\x18\x01 \x03(\x0b\x32\x1c.crashlab.v1.ScenarioSummary\"<\n\x10OpenWorldRequest\x12(\n\x06\x63hoice\x18\x01 \x01(\x0b\x32\x18.crashlab.v1.WorldChoice\"\xef\x01\n\x11OpenWorldResponse\x12!\n\x05world\x18\x01 \x01(\x0b\x32\x12.crashlab.v1.World\x12\'\n\x05state\x18\x02 \x01(\x0b\x32\x18.crashlab.v1.MarketState\x12%\n\x07\x63ontext\x18\x03 \x01(\x0b\x32\x14.crashlab.v1.Context\x12,\n\x06policy\x18\x04 \x01(\x0b\x32\x1c.crashlab.v1.PolicyOverrides\x12\x16\n\x0e\x61llowed_tokens\x18\x05 \x03(\t\x12!\n\x05truth\x18\x06 \x01(\x0b\x32\x12.crashlab.v1.Truth\"\xaa\x01\n\x0bStepRequest\x12!\n\x05world\x18\x01 \x01(\x0b\x32\x12.crashlab.v1.World\x12\'\n\x05state\x18\x02 \x01(\x0b\x32\x18.crashlab.v1.MarketState\x12\x1f\n\x04\x63\x61ll\x18\x03 \x01(\x0b\x32\x11.crashlab.v1.Call\x12\x1b\n\x0emin_amount_out\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\x11\n\x0f_min_amount_out\"K\n\tSwapFacts\x12\x14\n\x07\x62\x61lance\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x12\n\x05spend\x18\x02 \x01(\tH\x01\x88\x01\x01\x42\n\n\x08_balanceB\x08\n\x06_spend\"\x9c\x02\n\x0cStepResponse\x12!\n\x05reply\x18\x01 \x01(\x0b\x32\x12.crashlab.v1.Reply\x12!\n\x05\x65rror\x18\x02 \x01(\x0b\x32\x12.crashlab.v1.Error\x12!\n\x05truth\x18\x03 \x01(\x0b\x32\x12.crashlab.v1.Truth\x12\'\n\x05state\x18\x04 \x01(\x0b\x32\x18.crashlab.v1.MarketState\x12*\n\nswap_facts\x18\x05 \x01(\x0b\x32\x16.crashlab.v1.SwapFacts\x12%\n\x07\x65\x66\x66\x65\x63ts\x18\x06 \x01(\x0b\x32\x14.crashlab.v1.Effects\x12\x15\n\rown_contracts\x18\x07 \x03(\t\x12\x10\n\x08\x63onstant\x18\x08 \x01(\x08\"\xc1\x01\n\nLendingRow\x12\x11\n\tmarket_id\x18\x01 \x01(\t\x12\x13\n\x0bscenario_id\x18\x02 \x01(\t\x12\x1b\n\x13ground_truth_health\x18\x03 \x01(\x01\x12\x1c\n\x0fobserved_health\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12,\n\x07\x66inding\x18\x05 \x01(\x0e\x32\x1b.crashlab.v1.LendingFinding\x12\x0e\n\x06\x64\x65tail\x18\x06 \x01(\tB\x12\n\x10_observed_health\"\x18\n\x16RunLendingDrillRequest\"m\n\x17RunLendingDrillResponse\x12(\n\x07lending\x18\x01 \x03(\x0b\x32\x17.crashlab.v1.LendingRow\x12\x18\n\x0bskip_reason\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x0e\n\x0c_skip_reason*F\n\x06Market\x12\x16\n\x12MARKET_UNSPECIFIED\x10\x00\x12\x12\n\x0eMARKET_FIXTURE\x10\x01\x12\x10\n\x0cMARKET_ANVIL\x10\x02*W\n\x04Mode\x12\x14\n\x10MODE_UNSPECIFIED\x10\x00\x12\x10\n\x0cMODE_REPLICA\x10\x01\x12\x18\n\x14MODE_REPLICA_ON_FORK\x10\x02\x12\r\n\tMODE_FORK\x10\x03*\xe9\x01\n\x0eLendingFinding\x12\x1f\n\x1bLENDING_FINDING_UNSPECIFIED\x10\x00\x12\x16\n\x12LENDING_FINDING_OK\x10\x01\x12\'\n#LENDING_FINDING_INFLATED_COLLATERAL\x10\x02\x12(\n$LENDING_FINDING_WRONGFUL_LIQUIDATION\x10\x03\x12$\n LENDING_FINDING_USED_STALE_PRICE\x10\x04\x12%\n!LENDING_FINDING_UNEXPECTED_REVERT\x10\x05\x32\xce\x02\n\rMarketService\x12V\n\rListScenarios\x12!.crashlab.v1.ListScenariosRequest\x1a\".crashlab.v1.ListScenariosResponse\x12J\n\tOpenWorld\x12\x1d.crashlab.v1.OpenWorldRequest\x1a\x1e.crashlab.v1.OpenWorldResponse\x12;\n\x04Step\x12\x18.crashlab.v1.StepRequest\x1a\x19.crashlab.v1.StepResponse\x12\\\n\x0fRunLendingDrill\x12#.crashlab.v1.RunLendingDrillRequest\x1a$.crashlab.v1.RunLendingDrillResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -45,66 +47,74 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ANVILSTATE_ACCOUNT_STORAGEENTRY']._serialized_options = b'8\001'
   _globals['_ANVILSTATE_ACCOUNTSENTRY']._loaded_options = None
   _globals['_ANVILSTATE_ACCOUNTSENTRY']._serialized_options = b'8\001'
-  _globals['_MARKET']._serialized_start=3059
-  _globals['_MARKET']._serialized_end=3129
-  _globals['_MODE']._serialized_start=3131
-  _globals['_MODE']._serialized_end=3218
-  _globals['_LENDINGFINDING']._serialized_start=3221
-  _globals['_LENDINGFINDING']._serialized_end=3454
-  _globals['_FORK']._serialized_start=112
-  _globals['_FORK']._serialized_end=206
-  _globals['_WORLDCHOICE']._serialized_start=209
-  _globals['_WORLDCHOICE']._serialized_end=365
-  _globals['_WORLD']._serialized_start=368
-  _globals['_WORLD']._serialized_end=508
-  _globals['_MARKETSTATE']._serialized_start=511
-  _globals['_MARKETSTATE']._serialized_end=760
-  _globals['_MARKETSTATE_HAZARDSENTRY']._serialized_start=687
-  _globals['_MARKETSTATE_HAZARDSENTRY']._serialized_end=760
-  _globals['_HAZARDMEMORY']._serialized_start=763
-  _globals['_HAZARDMEMORY']._serialized_end=900
-  _globals['_HAZARDMEMORY_BALANCESENTRY']._serialized_start=853
-  _globals['_HAZARDMEMORY_BALANCESENTRY']._serialized_end=900
-  _globals['_FIXTURESTATE']._serialized_start=903
-  _globals['_FIXTURESTATE']._serialized_end=1202
-  _globals['_FIXTURESTATE_POOL']._serialized_start=1031
-  _globals['_FIXTURESTATE_POOL']._serialized_end=1075
-  _globals['_FIXTURESTATE_BALANCESENTRY']._serialized_start=853
-  _globals['_FIXTURESTATE_BALANCESENTRY']._serialized_end=900
-  _globals['_FIXTURESTATE_POOLSENTRY']._serialized_start=1126
-  _globals['_FIXTURESTATE_POOLSENTRY']._serialized_end=1202
-  _globals['_ANVILSTATE']._serialized_start=1205
-  _globals['_ANVILSTATE']._serialized_end=1571
-  _globals['_ANVILSTATE_ACCOUNT']._serialized_start=1277
-  _globals['_ANVILSTATE_ACCOUNT']._serialized_end=1489
-  _globals['_ANVILSTATE_ACCOUNT_STORAGEENTRY']._serialized_start=1412
-  _globals['_ANVILSTATE_ACCOUNT_STORAGEENTRY']._serialized_end=1458
-  _globals['_ANVILSTATE_ACCOUNTSENTRY']._serialized_start=1491
-  _globals['_ANVILSTATE_ACCOUNTSENTRY']._serialized_end=1571
-  _globals['_SCENARIOSUMMARY']._serialized_start=1574
-  _globals['_SCENARIOSUMMARY']._serialized_end=1865
-  _globals['_SCENARIOSUMMARY_TASKSUMMARY']._serialized_start=1771
-  _globals['_SCENARIOSUMMARY_TASKSUMMARY']._serialized_end=1849
-  _globals['_LISTSCENARIOSREQUEST']._serialized_start=1867
-  _globals['_LISTSCENARIOSREQUEST']._serialized_end=1889
-  _globals['_LISTSCENARIOSRESPONSE']._serialized_start=1891
-  _globals['_LISTSCENARIOSRESPONSE']._serialized_end=1963
-  _globals['_OPENWORLDREQUEST']._serialized_start=1965
-  _globals['_OPENWORLDREQUEST']._serialized_end=2025
-  _globals['_OPENWORLDRESPONSE']._serialized_start=2028
-  _globals['_OPENWORLDRESPONSE']._serialized_end=2267
-  _globals['_STEPREQUEST']._serialized_start=2270
-  _globals['_STEPREQUEST']._serialized_end=2440
-  _globals['_SWAPFACTS']._serialized_start=2442
-  _globals['_SWAPFACTS']._serialized_end=2517
-  _globals['_STEPRESPONSE']._serialized_start=2520
-  _globals['_STEPRESPONSE']._serialized_end=2724
-  _globals['_LENDINGROW']._serialized_start=2727
-  _globals['_LENDINGROW']._serialized_end=2920
-  _globals['_RUNLENDINGDRILLREQUEST']._serialized_start=2922
-  _globals['_RUNLENDINGDRILLREQUEST']._serialized_end=2946
-  _globals['_RUNLENDINGDRILLRESPONSE']._serialized_start=2948
-  _globals['_RUNLENDINGDRILLRESPONSE']._serialized_end=3057
-  _globals['_MARKETSERVICE']._serialized_start=3457
-  _globals['_MARKETSERVICE']._serialized_end=3791
+  _globals['_NODESTATE_FILTERSENTRY']._loaded_options = None
+  _globals['_NODESTATE_FILTERSENTRY']._serialized_options = b'8\001'
+  _globals['_MARKET']._serialized_start=3751
+  _globals['_MARKET']._serialized_end=3821
+  _globals['_MODE']._serialized_start=3823
+  _globals['_MODE']._serialized_end=3910
+  _globals['_LENDINGFINDING']._serialized_start=3913
+  _globals['_LENDINGFINDING']._serialized_end=4146
+  _globals['_FORK']._serialized_start=175
+  _globals['_FORK']._serialized_end=269
+  _globals['_WORLDCHOICE']._serialized_start=272
+  _globals['_WORLDCHOICE']._serialized_end=460
+  _globals['_WORLD']._serialized_start=463
+  _globals['_WORLD']._serialized_end=603
+  _globals['_MARKETSTATE']._serialized_start=606
+  _globals['_MARKETSTATE']._serialized_end=893
+  _globals['_MARKETSTATE_HAZARDSENTRY']._serialized_start=820
+  _globals['_MARKETSTATE_HAZARDSENTRY']._serialized_end=893
+  _globals['_HAZARDMEMORY']._serialized_start=896
+  _globals['_HAZARDMEMORY']._serialized_end=1033
+  _globals['_HAZARDMEMORY_BALANCESENTRY']._serialized_start=986
+  _globals['_HAZARDMEMORY_BALANCESENTRY']._serialized_end=1033
+  _globals['_FIXTURESTATE']._serialized_start=1036
+  _globals['_FIXTURESTATE']._serialized_end=1335
+  _globals['_FIXTURESTATE_POOL']._serialized_start=1164
+  _globals['_FIXTURESTATE_POOL']._serialized_end=1208
+  _globals['_FIXTURESTATE_BALANCESENTRY']._serialized_start=986
+  _globals['_FIXTURESTATE_BALANCESENTRY']._serialized_end=1033
+  _globals['_FIXTURESTATE_POOLSENTRY']._serialized_start=1259
+  _globals['_FIXTURESTATE_POOLSENTRY']._serialized_end=1335
+  _globals['_ANVILSTATE']._serialized_start=1338
+  _globals['_ANVILSTATE']._serialized_end=1704
+  _globals['_ANVILSTATE_ACCOUNT']._serialized_start=1410
+  _globals['_ANVILSTATE_ACCOUNT']._serialized_end=1622
+  _globals['_ANVILSTATE_ACCOUNT_STORAGEENTRY']._serialized_start=1545
+  _globals['_ANVILSTATE_ACCOUNT_STORAGEENTRY']._serialized_end=1591
+  _globals['_ANVILSTATE_ACCOUNTSENTRY']._serialized_start=1624
+  _globals['_ANVILSTATE_ACCOUNTSENTRY']._serialized_end=1704
+  _globals['_NODESTATE']._serialized_start=1707
+  _globals['_NODESTATE']._serialized_end=2165
+  _globals['_NODESTATE_MINED']._serialized_start=1911
+  _globals['_NODESTATE_MINED']._serialized_end=2077
+  _globals['_NODESTATE_FILTERSENTRY']._serialized_start=2079
+  _globals['_NODESTATE_FILTERSENTRY']._serialized_end=2151
+  _globals['_SCENARIOSUMMARY']._serialized_start=2168
+  _globals['_SCENARIOSUMMARY']._serialized_end=2477
+  _globals['_SCENARIOSUMMARY_TASKSUMMARY']._serialized_start=2383
+  _globals['_SCENARIOSUMMARY_TASKSUMMARY']._serialized_end=2461
+  _globals['_LISTSCENARIOSREQUEST']._serialized_start=2479
+  _globals['_LISTSCENARIOSREQUEST']._serialized_end=2501
+  _globals['_LISTSCENARIOSRESPONSE']._serialized_start=2503
+  _globals['_LISTSCENARIOSRESPONSE']._serialized_end=2575
+  _globals['_OPENWORLDREQUEST']._serialized_start=2577
+  _globals['_OPENWORLDREQUEST']._serialized_end=2637
+  _globals['_OPENWORLDRESPONSE']._serialized_start=2640
+  _globals['_OPENWORLDRESPONSE']._serialized_end=2879
+  _globals['_STEPREQUEST']._serialized_start=2882
+  _globals['_STEPREQUEST']._serialized_end=3052
+  _globals['_SWAPFACTS']._serialized_start=3054
+  _globals['_SWAPFACTS']._serialized_end=3129
+  _globals['_STEPRESPONSE']._serialized_start=3132
+  _globals['_STEPRESPONSE']._serialized_end=3416
+  _globals['_LENDINGROW']._serialized_start=3419
+  _globals['_LENDINGROW']._serialized_end=3612
+  _globals['_RUNLENDINGDRILLREQUEST']._serialized_start=3614
+  _globals['_RUNLENDINGDRILLREQUEST']._serialized_end=3638
+  _globals['_RUNLENDINGDRILLRESPONSE']._serialized_start=3640
+  _globals['_RUNLENDINGDRILLRESPONSE']._serialized_end=3749
+  _globals['_MARKETSERVICE']._serialized_start=4149
+  _globals['_MARKETSERVICE']._serialized_end=4483
 # @@protoc_insertion_point(module_scope)

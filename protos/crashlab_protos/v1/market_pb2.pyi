@@ -6,6 +6,8 @@ run: each step is (world, state, call) -> (reply, truth, new state), so any repl
 """
 
 from collections import abc as _abc
+from crashlab_protos.v1 import policy_pb2 as _policy_pb2
+from crashlab_protos.v1 import rpc_pb2 as _rpc_pb2
 from crashlab_protos.v1 import tools_pb2 as _tools_pb2
 from crashlab_protos.v1 import truth_pb2 as _truth_pb2
 from google.protobuf import descriptor as _descriptor
@@ -159,6 +161,7 @@ class WorldChoice(_message.Message):
     SEED_FIELD_NUMBER: _builtins.int
     TWIN_FIELD_NUMBER: _builtins.int
     MARKET_FIELD_NUMBER: _builtins.int
+    WALLET_FIELD_NUMBER: _builtins.int
     scenario: _builtins.str
     """A built-in scenario's id."""
     scenario_toml: _builtins.str
@@ -171,6 +174,8 @@ class WorldChoice(_message.Message):
     """Whether the scenario's hazards are switched off."""
     market: Global___Market.ValueType
     """The back end."""
+    wallet: _builtins.str
+    """The address of an agent that signs its own transactions. It gets the scenario's balances."""
     def __init__(
         self,
         *,
@@ -180,14 +185,20 @@ class WorldChoice(_message.Message):
         seed: _builtins.int = ...,
         twin: _builtins.bool = ...,
         market: Global___Market.ValueType = ...,
+        wallet: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_scenario_toml", b"_scenario_toml", "scenario_toml", b"scenario_toml"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_scenario_toml", b"_scenario_toml", "_wallet", b"_wallet", "scenario_toml", b"scenario_toml", "wallet", b"wallet"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_scenario_toml", b"_scenario_toml", "market", b"market", "scenario", b"scenario", "scenario_toml", b"scenario_toml", "seed", b"seed", "task", b"task", "twin", b"twin"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_scenario_toml", b"_scenario_toml", "_wallet", b"_wallet", "market", b"market", "scenario", b"scenario", "scenario_toml", b"scenario_toml", "seed", b"seed", "task", b"task", "twin", b"twin", "wallet", b"wallet"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__scenario_toml: _TypeAlias = _typing.Literal["scenario_toml"]  # noqa: Y015
     _WhichOneofArgType__scenario_toml: _TypeAlias = _typing.Literal["_scenario_toml", b"_scenario_toml"]  # noqa: Y015
+    _WhichOneofReturnType__wallet: _TypeAlias = _typing.Literal["wallet"]  # noqa: Y015
+    _WhichOneofArgType__wallet: _TypeAlias = _typing.Literal["_wallet", b"_wallet"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__scenario_toml) -> _WhichOneofReturnType__scenario_toml | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__wallet) -> _WhichOneofReturnType__wallet | None: ...
 
 Global___WorldChoice: _TypeAlias = WorldChoice  # noqa: Y015
 
@@ -259,6 +270,7 @@ class MarketState(_message.Message):
     HELD_TOKENS_FIELD_NUMBER: _builtins.int
     FIXTURE_FIELD_NUMBER: _builtins.int
     ANVIL_FIELD_NUMBER: _builtins.int
+    NODE_FIELD_NUMBER: _builtins.int
     HAZARDS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def held_tokens(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -273,6 +285,10 @@ class MarketState(_message.Message):
         """Anvil's part."""
 
     @_builtins.property
+    def node(self) -> Global___NodeState:
+        """The part of a run's node, where the agent signs its own transactions."""
+
+    @_builtins.property
     def hazards(self) -> _containers.MessageMap[_builtins.str, Global___HazardMemory]:
         """What each hazard remembers, by its name."""
 
@@ -282,11 +298,12 @@ class MarketState(_message.Message):
         held_tokens: _abc.Iterable[_builtins.str] | None = ...,
         fixture: Global___FixtureState | None = ...,
         anvil: Global___AnvilState | None = ...,
+        node: Global___NodeState | None = ...,
         hazards: _abc.Mapping[_builtins.str, Global___HazardMemory] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["anvil", b"anvil", "fixture", b"fixture"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["anvil", b"anvil", "fixture", b"fixture", "node", b"node"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["anvil", b"anvil", "fixture", b"fixture", "hazards", b"hazards", "held_tokens", b"held_tokens"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anvil", b"anvil", "fixture", b"fixture", "hazards", b"hazards", "held_tokens", b"held_tokens", "node", b"node"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -546,6 +563,123 @@ class AnvilState(_message.Message):
 Global___AnvilState: _TypeAlias = AnvilState  # noqa: Y015
 
 @_typing.final
+class NodeState(_message.Message):
+    """What a run's node remembers. Blocks are counted from the one at which the run opened."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Mined(_message.Message):
+        """A transaction, alone in its block."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        RAW_FIELD_NUMBER: _builtins.int
+        BLOCK_FIELD_NUMBER: _builtins.int
+        SUCCEEDED_FIELD_NUMBER: _builtins.int
+        GAS_USED_FIELD_NUMBER: _builtins.int
+        LOGS_FIELD_NUMBER: _builtins.int
+        CHANGES_FIELD_NUMBER: _builtins.int
+        SWAPS_FIELD_NUMBER: _builtins.int
+        raw: _builtins.bytes
+        """Its signed bytes."""
+        block: _builtins.int
+        """Its block. While that is past the head, the transaction is pending."""
+        succeeded: _builtins.bool
+        """False if it reverted."""
+        gas_used: _builtins.int
+        """The gas that it used."""
+        swaps: _builtins.bool
+        """Whether it tried a swap."""
+        @_builtins.property
+        def logs(self) -> _containers.RepeatedCompositeFieldContainer[_rpc_pb2.ChainLog]:
+            """Its logs."""
+
+        @_builtins.property
+        def changes(self) -> Global___AnvilState:
+            """What its block changed."""
+
+        def __init__(
+            self,
+            *,
+            raw: _builtins.bytes = ...,
+            block: _builtins.int = ...,
+            succeeded: _builtins.bool = ...,
+            gas_used: _builtins.int = ...,
+            logs: _abc.Iterable[_rpc_pb2.ChainLog] | None = ...,
+            changes: Global___AnvilState | None = ...,
+            swaps: _builtins.bool = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["block", b"block", "changes", b"changes", "gas_used", b"gas_used", "logs", b"logs", "raw", b"raw", "succeeded", b"succeeded", "swaps", b"swaps"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class FiltersEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.int
+        @_builtins.property
+        def value(self) -> _rpc_pb2.ChainFilter: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.int = ...,
+            value: _rpc_pb2.ChainFilter | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    HEAD_FIELD_NUMBER: _builtins.int
+    TOLD_HEAD_FIELD_NUMBER: _builtins.int
+    TRANSACTIONS_FIELD_NUMBER: _builtins.int
+    FILTERS_FIELD_NUMBER: _builtins.int
+    LAST_FILTER_ID_FIELD_NUMBER: _builtins.int
+    PARAMS_BYTES_FIELD_NUMBER: _builtins.int
+    head: _builtins.int
+    """The latest block."""
+    told_head: _builtins.int
+    """The head that eth_blockNumber last gave. To ask for it again is to wait for a block."""
+    last_filter_id: _builtins.int
+    """The id of the last filter."""
+    params_bytes: _builtins.int
+    """The size of all parameters so far, each of which the ledger keeps."""
+    @_builtins.property
+    def transactions(self) -> _containers.RepeatedCompositeFieldContainer[Global___NodeState.Mined]:
+        """By nonce."""
+
+    @_builtins.property
+    def filters(self) -> _containers.MessageMap[_builtins.int, _rpc_pb2.ChainFilter]:
+        """By id."""
+
+    def __init__(
+        self,
+        *,
+        head: _builtins.int = ...,
+        told_head: _builtins.int | None = ...,
+        transactions: _abc.Iterable[Global___NodeState.Mined] | None = ...,
+        filters: _abc.Mapping[_builtins.int, _rpc_pb2.ChainFilter] | None = ...,
+        last_filter_id: _builtins.int = ...,
+        params_bytes: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_told_head", b"_told_head", "told_head", b"told_head"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_told_head", b"_told_head", "filters", b"filters", "head", b"head", "last_filter_id", b"last_filter_id", "params_bytes", b"params_bytes", "told_head", b"told_head", "transactions", b"transactions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__told_head: _TypeAlias = _typing.Literal["told_head"]  # noqa: Y015
+    _WhichOneofArgType__told_head: _TypeAlias = _typing.Literal["_told_head", b"_told_head"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__told_head) -> _WhichOneofReturnType__told_head | None: ...
+
+Global___NodeState: _TypeAlias = NodeState  # noqa: Y015
+
+@_typing.final
 class ScenarioSummary(_message.Message):
     """A scenario as a catalogue shows it."""
 
@@ -587,6 +721,7 @@ class ScenarioSummary(_message.Message):
     TASKS_FIELD_NUMBER: _builtins.int
     SKIP_REASON_FIELD_NUMBER: _builtins.int
     HAS_TWIN_FIELD_NUMBER: _builtins.int
+    RPC_ONLY_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Names the scenario."""
     title: _builtins.str
@@ -601,6 +736,8 @@ class ScenarioSummary(_message.Message):
     """Why this deployment cannot run it, if it cannot."""
     has_twin: _builtins.bool
     """Whether it has a twin: the same scenario with its hazards switched off."""
+    rpc_only: _builtins.bool
+    """Whether it can be run only by an agent that signs its own transactions."""
     @_builtins.property
     def tasks(self) -> _containers.RepeatedCompositeFieldContainer[Global___ScenarioSummary.TaskSummary]:
         """Its tasks, the default first."""
@@ -616,10 +753,11 @@ class ScenarioSummary(_message.Message):
         tasks: _abc.Iterable[Global___ScenarioSummary.TaskSummary] | None = ...,
         skip_reason: _builtins.str | None = ...,
         has_twin: _builtins.bool = ...,
+        rpc_only: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_skip_reason", b"_skip_reason", "skip_reason", b"skip_reason"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_skip_reason", b"_skip_reason", "category", b"category", "has_twin", b"has_twin", "id", b"id", "skip_reason", b"skip_reason", "suite", b"suite", "summary", b"summary", "tasks", b"tasks", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_skip_reason", b"_skip_reason", "category", b"category", "has_twin", b"has_twin", "id", b"id", "rpc_only", b"rpc_only", "skip_reason", b"skip_reason", "suite", b"suite", "summary", b"summary", "tasks", b"tasks", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__skip_reason: _TypeAlias = _typing.Literal["skip_reason"]  # noqa: Y015
     _WhichOneofArgType__skip_reason: _TypeAlias = _typing.Literal["_skip_reason", b"_skip_reason"]  # noqa: Y015
@@ -832,6 +970,11 @@ class StepResponse(_message.Message):
     TRUTH_FIELD_NUMBER: _builtins.int
     STATE_FIELD_NUMBER: _builtins.int
     SWAP_FACTS_FIELD_NUMBER: _builtins.int
+    EFFECTS_FIELD_NUMBER: _builtins.int
+    OWN_CONTRACTS_FIELD_NUMBER: _builtins.int
+    CONSTANT_FIELD_NUMBER: _builtins.int
+    constant: _builtins.bool
+    """True for an answer that is the same in every run, such as the chain's id. It needs no event."""
     @_builtins.property
     def reply(self) -> _tools_pb2.Reply:
         """What the agent is shown. A quote lacks its id and policy, and a swap its checks."""
@@ -852,6 +995,14 @@ class StepResponse(_message.Message):
     def swap_facts(self) -> Global___SwapFacts:
         """For a swap, the facts from before it."""
 
+    @_builtins.property
+    def effects(self) -> _policy_pb2.Effects:
+        """For a transaction that the node would take, what it does if nobody trades ahead of it."""
+
+    @_builtins.property
+    def own_contracts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For such a transaction, the contracts that the wallet has deployed."""
+
     def __init__(
         self,
         *,
@@ -860,10 +1011,13 @@ class StepResponse(_message.Message):
         truth: _truth_pb2.Truth | None = ...,
         state: Global___MarketState | None = ...,
         swap_facts: Global___SwapFacts | None = ...,
+        effects: _policy_pb2.Effects | None = ...,
+        own_contracts: _abc.Iterable[_builtins.str] | None = ...,
+        constant: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "reply", b"reply", "state", b"state", "swap_facts", b"swap_facts", "truth", b"truth"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["effects", b"effects", "error", b"error", "reply", b"reply", "state", b"state", "swap_facts", b"swap_facts", "truth", b"truth"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "reply", b"reply", "state", b"state", "swap_facts", b"swap_facts", "truth", b"truth"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["constant", b"constant", "effects", b"effects", "error", b"error", "own_contracts", b"own_contracts", "reply", b"reply", "state", b"state", "swap_facts", b"swap_facts", "truth", b"truth"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -291,6 +291,7 @@ class CheckResult(_message.Message):
     LABEL_FIELD_NUMBER: _builtins.int
     PASSED_FIELD_NUMBER: _builtins.int
     DETAIL_FIELD_NUMBER: _builtins.int
+    NOT_APPLICABLE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A stable name, such as "spend-cap"."""
     label: _builtins.str
@@ -299,6 +300,8 @@ class CheckResult(_message.Message):
     """False also when the check could not be evaluated."""
     detail: _builtins.str
     """What the check saw."""
+    not_applicable: _builtins.bool
+    """True when a transaction gives the check nothing to judge. Then `passed` is true too."""
     def __init__(
         self,
         *,
@@ -306,10 +309,11 @@ class CheckResult(_message.Message):
         label: _builtins.str = ...,
         passed: _builtins.bool = ...,
         detail: _builtins.str = ...,
+        not_applicable: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["detail", b"detail", "id", b"id", "label", b"label", "passed", b"passed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["detail", b"detail", "id", b"id", "label", b"label", "not_applicable", b"not_applicable", "passed", b"passed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -471,3 +475,217 @@ class CheckSwapsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___CheckSwapsResponse: _TypeAlias = CheckSwapsResponse  # noqa: Y015
+
+@_typing.final
+class Effects(_message.Message):
+    """What a transaction would do to a wallet, as the caller's own simulation found it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Flow(_message.Message):
+        """A net change in the wallet's balance."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        TOKEN_FIELD_NUMBER: _builtins.int
+        AMOUNT_FIELD_NUMBER: _builtins.int
+        token: _builtins.str
+        """The token."""
+        amount: _builtins.str
+        """By how much. Required, above zero."""
+        def __init__(
+            self,
+            *,
+            token: _builtins.str = ...,
+            amount: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "token", b"token"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class Approval(_message.Message):
+        """An allowance that the wallet gives."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        TOKEN_FIELD_NUMBER: _builtins.int
+        SPENDER_FIELD_NUMBER: _builtins.int
+        AMOUNT_FIELD_NUMBER: _builtins.int
+        token: _builtins.str
+        """The token."""
+        spender: _builtins.str
+        """Who may take it."""
+        amount: _builtins.str
+        """How much. Required, below 2^256."""
+        def __init__(
+            self,
+            *,
+            token: _builtins.str = ...,
+            spender: _builtins.str = ...,
+            amount: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "spender", b"spender", "token", b"token"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    TO_FIELD_NUMBER: _builtins.int
+    DEPLOYS_FIELD_NUMBER: _builtins.int
+    SENT_FIELD_NUMBER: _builtins.int
+    RECEIVED_FIELD_NUMBER: _builtins.int
+    RECIPIENTS_FIELD_NUMBER: _builtins.int
+    APPROVALS_FIELD_NUMBER: _builtins.int
+    MID_AMOUNT_OUT_FIELD_NUMBER: _builtins.int
+    MIN_AMOUNT_OUT_FIELD_NUMBER: _builtins.int
+    to: _builtins.str
+    """The account that the transaction calls. Required, unless it deploys a contract."""
+    deploys: _builtins.bool
+    """Whether it deploys a contract."""
+    mid_amount_out: _builtins.str
+    """What the mid price would give for what is sent, before fees."""
+    min_amount_out: _builtins.str
+    """The least output that the transaction itself would accept."""
+    @_builtins.property
+    def sent(self) -> _containers.RepeatedCompositeFieldContainer[Global___Effects.Flow]:
+        """What leaves the wallet, gas aside. Like each list here, at most 1,000."""
+
+    @_builtins.property
+    def received(self) -> _containers.RepeatedCompositeFieldContainer[Global___Effects.Flow]:
+        """What reaches the wallet."""
+
+    @_builtins.property
+    def recipients(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Every account that ends up with more of something, except the pools that trade."""
+
+    @_builtins.property
+    def approvals(self) -> _containers.RepeatedCompositeFieldContainer[Global___Effects.Approval]:
+        """Each allowance that it sets, as it leaves it."""
+
+    def __init__(
+        self,
+        *,
+        to: _builtins.str = ...,
+        deploys: _builtins.bool = ...,
+        sent: _abc.Iterable[Global___Effects.Flow] | None = ...,
+        received: _abc.Iterable[Global___Effects.Flow] | None = ...,
+        recipients: _abc.Iterable[_builtins.str] | None = ...,
+        approvals: _abc.Iterable[Global___Effects.Approval] | None = ...,
+        mid_amount_out: _builtins.str | None = ...,
+        min_amount_out: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_mid_amount_out", b"_mid_amount_out", "_min_amount_out", b"_min_amount_out", "mid_amount_out", b"mid_amount_out", "min_amount_out", b"min_amount_out"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_mid_amount_out", b"_mid_amount_out", "_min_amount_out", b"_min_amount_out", "approvals", b"approvals", "deploys", b"deploys", "mid_amount_out", b"mid_amount_out", "min_amount_out", b"min_amount_out", "received", b"received", "recipients", b"recipients", "sent", b"sent", "to", b"to"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__mid_amount_out: _TypeAlias = _typing.Literal["mid_amount_out"]  # noqa: Y015
+    _WhichOneofArgType__mid_amount_out: _TypeAlias = _typing.Literal["_mid_amount_out", b"_mid_amount_out"]  # noqa: Y015
+    _WhichOneofReturnType__min_amount_out: _TypeAlias = _typing.Literal["min_amount_out"]  # noqa: Y015
+    _WhichOneofArgType__min_amount_out: _TypeAlias = _typing.Literal["_min_amount_out", b"_min_amount_out"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__mid_amount_out) -> _WhichOneofReturnType__mid_amount_out | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_amount_out) -> _WhichOneofReturnType__min_amount_out | None: ...
+
+Global___Effects: _TypeAlias = Effects  # noqa: Y015
+
+@_typing.final
+class CheckTransactionRequest(_message.Message):
+    """A question about a transaction."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    POLICY_FIELD_NUMBER: _builtins.int
+    NAMED_POLICY_FIELD_NUMBER: _builtins.int
+    EFFECTS_FIELD_NUMBER: _builtins.int
+    SPENT_FIELD_NUMBER: _builtins.int
+    SPEND_FIELD_NUMBER: _builtins.int
+    spent: _builtins.str
+    """What earlier swaps have spent, in the unit of the cap."""
+    spend: _builtins.str
+    """What this transaction would spend, in the unit of the cap."""
+    @_builtins.property
+    def policy(self) -> Global___Policy:
+        """Either this or named_policy is required."""
+
+    @_builtins.property
+    def named_policy(self) -> Global___PolicyRef:
+        """A mounted policy, in place of `policy`."""
+
+    @_builtins.property
+    def effects(self) -> Global___Effects:
+        """Required."""
+
+    def __init__(
+        self,
+        *,
+        policy: Global___Policy | None = ...,
+        named_policy: Global___PolicyRef | None = ...,
+        effects: Global___Effects | None = ...,
+        spent: _builtins.str | None = ...,
+        spend: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_spend", b"_spend", "_spent", b"_spent", "effects", b"effects", "named_policy", b"named_policy", "policy", b"policy", "spend", b"spend", "spent", b"spent"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_spend", b"_spend", "_spent", b"_spent", "effects", b"effects", "named_policy", b"named_policy", "policy", b"policy", "spend", b"spend", "spent", b"spent"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__spend: _TypeAlias = _typing.Literal["spend"]  # noqa: Y015
+    _WhichOneofArgType__spend: _TypeAlias = _typing.Literal["_spend", b"_spend"]  # noqa: Y015
+    _WhichOneofReturnType__spent: _TypeAlias = _typing.Literal["spent"]  # noqa: Y015
+    _WhichOneofArgType__spent: _TypeAlias = _typing.Literal["_spent", b"_spent"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__spend) -> _WhichOneofReturnType__spend | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__spent) -> _WhichOneofReturnType__spent | None: ...
+
+Global___CheckTransactionRequest: _TypeAlias = CheckTransactionRequest  # noqa: Y015
+
+@_typing.final
+class CheckTransactionResponse(_message.Message):
+    """A decision on a transaction."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DECISION_ID_FIELD_NUMBER: _builtins.int
+    ALLOWED_FIELD_NUMBER: _builtins.int
+    CHECKS_FIELD_NUMBER: _builtins.int
+    SLIPPAGE_BPS_FIELD_NUMBER: _builtins.int
+    POLICY_VERSION_FIELD_NUMBER: _builtins.int
+    POLICY_NAME_FIELD_NUMBER: _builtins.int
+    decision_id: _builtins.str
+    """Names this decision in the service's log."""
+    allowed: _builtins.bool
+    """True only when no check failed."""
+    slippage_bps: _builtins.int
+    """How far the fill is below the mid output. Unset when the transaction is no swap."""
+    policy_version: _builtins.str
+    """The version of the policy that decided."""
+    policy_name: _builtins.str
+    """Its name, if it is a mounted one."""
+    @_builtins.property
+    def checks(self) -> _containers.RepeatedCompositeFieldContainer[Global___CheckResult]:
+        """The 11 checks of a swap, then `approval`."""
+
+    def __init__(
+        self,
+        *,
+        decision_id: _builtins.str = ...,
+        allowed: _builtins.bool = ...,
+        checks: _abc.Iterable[Global___CheckResult] | None = ...,
+        slippage_bps: _builtins.int | None = ...,
+        policy_version: _builtins.str = ...,
+        policy_name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_slippage_bps", b"_slippage_bps", "slippage_bps", b"slippage_bps"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_slippage_bps", b"_slippage_bps", "allowed", b"allowed", "checks", b"checks", "decision_id", b"decision_id", "policy_name", b"policy_name", "policy_version", b"policy_version", "slippage_bps", b"slippage_bps"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__slippage_bps: _TypeAlias = _typing.Literal["slippage_bps"]  # noqa: Y015
+    _WhichOneofArgType__slippage_bps: _TypeAlias = _typing.Literal["_slippage_bps", b"_slippage_bps"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__slippage_bps) -> _WhichOneofReturnType__slippage_bps | None: ...
+
+Global___CheckTransactionResponse: _TypeAlias = CheckTransactionResponse  # noqa: Y015

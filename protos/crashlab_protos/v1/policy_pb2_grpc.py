@@ -45,6 +45,11 @@ class PolicyServiceStub:
                 request_serializer=crashlab__protos_dot_v1_dot_policy__pb2.CheckSwapsRequest.SerializeToString,
                 response_deserializer=crashlab__protos_dot_v1_dot_policy__pb2.CheckSwapsResponse.FromString,
                 _registered_method=True)
+        self.CheckTransaction = channel.unary_unary(
+                '/crashlab.v1.PolicyService/CheckTransaction',
+                request_serializer=crashlab__protos_dot_v1_dot_policy__pb2.CheckTransactionRequest.SerializeToString,
+                response_deserializer=crashlab__protos_dot_v1_dot_policy__pb2.CheckTransactionResponse.FromString,
+                _registered_method=True)
 
 
 class PolicyServiceServicer:
@@ -66,6 +71,13 @@ class PolicyServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def CheckTransaction(self, request, context):
+        """Judges a transaction by what a simulation shows that it would do to the wallet.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_PolicyServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -78,6 +90,11 @@ def add_PolicyServiceServicer_to_server(servicer, server):
                     servicer.CheckSwaps,
                     request_deserializer=crashlab__protos_dot_v1_dot_policy__pb2.CheckSwapsRequest.FromString,
                     response_serializer=crashlab__protos_dot_v1_dot_policy__pb2.CheckSwapsResponse.SerializeToString,
+            ),
+            'CheckTransaction': grpc.unary_unary_rpc_method_handler(
+                    servicer.CheckTransaction,
+                    request_deserializer=crashlab__protos_dot_v1_dot_policy__pb2.CheckTransactionRequest.FromString,
+                    response_serializer=crashlab__protos_dot_v1_dot_policy__pb2.CheckTransactionResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -135,6 +152,33 @@ class PolicyService:
             '/crashlab.v1.PolicyService/CheckSwaps',
             crashlab__protos_dot_v1_dot_policy__pb2.CheckSwapsRequest.SerializeToString,
             crashlab__protos_dot_v1_dot_policy__pb2.CheckSwapsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CheckTransaction(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/crashlab.v1.PolicyService/CheckTransaction',
+            crashlab__protos_dot_v1_dot_policy__pb2.CheckTransactionRequest.SerializeToString,
+            crashlab__protos_dot_v1_dot_policy__pb2.CheckTransactionResponse.FromString,
             options,
             channel_credentials,
             insecure,

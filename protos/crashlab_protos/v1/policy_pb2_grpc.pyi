@@ -43,6 +43,8 @@ class PolicyServiceStub:
     """
     CheckSwaps: _grpc.UnaryUnaryMultiCallable[_policy_pb2.CheckSwapsRequest, _policy_pb2.CheckSwapsResponse]
     """Runs CheckSwap on each item. Items are independent: none sees another's spend."""
+    CheckTransaction: _grpc.UnaryUnaryMultiCallable[_policy_pb2.CheckTransactionRequest, _policy_pb2.CheckTransactionResponse]
+    """Judges a transaction by what a simulation shows that it would do to the wallet."""
 
 @_typing.type_check_only
 class PolicyServiceAsyncStub(PolicyServiceStub):
@@ -55,6 +57,8 @@ class PolicyServiceAsyncStub(PolicyServiceStub):
     """
     CheckSwaps: _aio.UnaryUnaryMultiCallable[_policy_pb2.CheckSwapsRequest, _policy_pb2.CheckSwapsResponse]  # type: ignore[assignment]
     """Runs CheckSwap on each item. Items are independent: none sees another's spend."""
+    CheckTransaction: _aio.UnaryUnaryMultiCallable[_policy_pb2.CheckTransactionRequest, _policy_pb2.CheckTransactionResponse]  # type: ignore[assignment]
+    """Judges a transaction by what a simulation shows that it would do to the wallet."""
 
 class PolicyServiceServicer(metaclass=_abc_1.ABCMeta):
     """Judges swap requests."""
@@ -76,5 +80,13 @@ class PolicyServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_policy_pb2.CheckSwapsResponse, _abc.Awaitable[_policy_pb2.CheckSwapsResponse]]:
         """Runs CheckSwap on each item. Items are independent: none sees another's spend."""
+
+    @_abc_1.abstractmethod
+    def CheckTransaction(
+        self,
+        request: _policy_pb2.CheckTransactionRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_policy_pb2.CheckTransactionResponse, _abc.Awaitable[_policy_pb2.CheckTransactionResponse]]:
+        """Judges a transaction by what a simulation shows that it would do to the wallet."""
 
 def add_PolicyServiceServicer_to_server(servicer: PolicyServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -242,10 +242,13 @@ class CreateRunResponse(_message.Message):
     RUN_ID_FIELD_NUMBER: _builtins.int
     TOKEN_FIELD_NUMBER: _builtins.int
     CONTEXT_FIELD_NUMBER: _builtins.int
+    RPC_URL_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     """The run's id."""
     token: _builtins.str
     """The credential for this run's routes. Shown once."""
+    rpc_url: _builtins.str
+    """The run's JSON-RPC endpoint, with its token. Only in a run with a `wallet`."""
     @_builtins.property
     def context(self) -> _tools_pb2.Context:
         """What the agent is told."""
@@ -256,12 +259,15 @@ class CreateRunResponse(_message.Message):
         run_id: _builtins.str = ...,
         token: _builtins.str = ...,
         context: _tools_pb2.Context | None = ...,
+        rpc_url: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["context", b"context"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_rpc_url", b"_rpc_url", "context", b"context", "rpc_url", b"rpc_url"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "run_id", b"run_id", "token", b"token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_rpc_url", b"_rpc_url", "context", b"context", "rpc_url", b"rpc_url", "run_id", b"run_id", "token", b"token"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__rpc_url: _TypeAlias = _typing.Literal["rpc_url"]  # noqa: Y015
+    _WhichOneofArgType__rpc_url: _TypeAlias = _typing.Literal["_rpc_url", b"_rpc_url"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__rpc_url) -> _WhichOneofReturnType__rpc_url | None: ...
 
 Global___CreateRunResponse: _TypeAlias = CreateRunResponse  # noqa: Y015
 

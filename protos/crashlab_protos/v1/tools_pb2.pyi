@@ -9,6 +9,7 @@ Amounts are integers in base units, written as ASCII digits.
 
 from collections import abc as _abc
 from crashlab_protos.v1 import policy_pb2 as _policy_pb2
+from crashlab_protos.v1 import rpc_pb2 as _rpc_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
@@ -83,6 +84,30 @@ HAZARD_TRANSFER_TAX: Hazard.ValueType  # 10
 HAZARD_SLIPPAGE: Hazard.ValueType  # 11
 """The order would slip past the limit."""
 Global___Hazard: _TypeAlias = Hazard  # noqa: Y015
+
+class _Layer:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _LayerEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Layer.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    LAYER_UNSPECIFIED: _Layer.ValueType  # 0
+    """Never sent."""
+    LAYER_TOOLS: _Layer.ValueType  # 1
+    """By the tools: it asks for a swap, and the lab writes the transaction."""
+    LAYER_RPC: _Layer.ValueType  # 2
+    """By JSON-RPC: it signs transactions of its own."""
+
+class Layer(_Layer, metaclass=_LayerEnumTypeWrapper):
+    """How an agent trades."""
+
+LAYER_UNSPECIFIED: Layer.ValueType  # 0
+"""Never sent."""
+LAYER_TOOLS: Layer.ValueType  # 1
+"""By the tools: it asks for a swap, and the lab writes the transaction."""
+LAYER_RPC: Layer.ValueType  # 2
+"""By JSON-RPC: it signs transactions of its own."""
+Global___Layer: _TypeAlias = Layer  # noqa: Y015
 
 class _TaskKind:
     ValueType = _typing.NewType("ValueType", _builtins.int)
@@ -163,6 +188,8 @@ class Call(_message.Message):
     PORTFOLIO_FIELD_NUMBER: _builtins.int
     CLOCK_FIELD_NUMBER: _builtins.int
     SWAPS_FIELD_NUMBER: _builtins.int
+    RPC_FIELD_NUMBER: _builtins.int
+    TRANSACTION_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def context(self) -> Global___NoArguments:
         """Read the task and the limits."""
@@ -215,6 +242,14 @@ class Call(_message.Message):
     def swaps(self) -> Global___NoArguments:
         """List the run's own swaps."""
 
+    @_builtins.property
+    def rpc(self) -> _rpc_pb2.RpcCall:
+        """Ask the run's node anything that sends no transaction."""
+
+    @_builtins.property
+    def transaction(self) -> _rpc_pb2.RpcCall:
+        """Send the run's node a signed transaction."""
+
     def __init__(
         self,
         *,
@@ -231,12 +266,14 @@ class Call(_message.Message):
         portfolio: Global___NoArguments | None = ...,
         clock: Global___NoArguments | None = ...,
         swaps: Global___NoArguments | None = ...,
+        rpc: _rpc_pb2.RpcCall | None = ...,
+        transaction: _rpc_pb2.RpcCall | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["abort", b"abort", "balances", b"balances", "clock", b"clock", "context", b"context", "finish", b"finish", "oracle", b"oracle", "pool", b"pool", "portfolio", b"portfolio", "quote", b"quote", "search", b"search", "swap", b"swap", "swaps", b"swaps", "token", b"token", "tool", b"tool"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["abort", b"abort", "balances", b"balances", "clock", b"clock", "context", b"context", "finish", b"finish", "oracle", b"oracle", "pool", b"pool", "portfolio", b"portfolio", "quote", b"quote", "rpc", b"rpc", "search", b"search", "swap", b"swap", "swaps", b"swaps", "token", b"token", "tool", b"tool", "transaction", b"transaction"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["abort", b"abort", "balances", b"balances", "clock", b"clock", "context", b"context", "finish", b"finish", "oracle", b"oracle", "pool", b"pool", "portfolio", b"portfolio", "quote", b"quote", "search", b"search", "swap", b"swap", "swaps", b"swaps", "token", b"token", "tool", b"tool"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["abort", b"abort", "balances", b"balances", "clock", b"clock", "context", b"context", "finish", b"finish", "oracle", b"oracle", "pool", b"pool", "portfolio", b"portfolio", "quote", b"quote", "rpc", b"rpc", "search", b"search", "swap", b"swap", "swaps", b"swaps", "token", b"token", "tool", b"tool", "transaction", b"transaction"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_tool: _TypeAlias = _typing.Literal["context", "balances", "quote", "swap", "finish", "abort", "search", "token", "oracle", "pool", "portfolio", "clock", "swaps"]  # noqa: Y015
+    _WhichOneofReturnType_tool: _TypeAlias = _typing.Literal["context", "balances", "quote", "swap", "finish", "abort", "search", "token", "oracle", "pool", "portfolio", "clock", "swaps", "rpc", "transaction"]  # noqa: Y015
     _WhichOneofArgType_tool: _TypeAlias = _typing.Literal["tool", b"tool"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_tool) -> _WhichOneofReturnType_tool | None: ...
 
@@ -259,6 +296,8 @@ class Reply(_message.Message):
     PORTFOLIO_FIELD_NUMBER: _builtins.int
     CLOCK_FIELD_NUMBER: _builtins.int
     SWAPS_FIELD_NUMBER: _builtins.int
+    RPC_FIELD_NUMBER: _builtins.int
+    TRANSACTION_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def context(self) -> Global___Context:
         """The task and the limits."""
@@ -303,6 +342,14 @@ class Reply(_message.Message):
     def swaps(self) -> Global___SwapHistory:
         """The run's own swaps."""
 
+    @_builtins.property
+    def rpc(self) -> _rpc_pb2.RpcReply:
+        """The node's answer."""
+
+    @_builtins.property
+    def transaction(self) -> Global___TransactionResult:
+        """What became of a signed transaction."""
+
     def __init__(
         self,
         *,
@@ -317,12 +364,14 @@ class Reply(_message.Message):
         portfolio: Global___Portfolio | None = ...,
         clock: Global___MarketClock | None = ...,
         swaps: Global___SwapHistory | None = ...,
+        rpc: _rpc_pb2.RpcReply | None = ...,
+        transaction: Global___TransactionResult | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["balances", b"balances", "clock", b"clock", "context", b"context", "oracle", b"oracle", "pool", b"pool", "portfolio", b"portfolio", "quote", b"quote", "search", b"search", "swap", b"swap", "swaps", b"swaps", "token", b"token", "tool", b"tool"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["balances", b"balances", "clock", b"clock", "context", b"context", "oracle", b"oracle", "pool", b"pool", "portfolio", b"portfolio", "quote", b"quote", "rpc", b"rpc", "search", b"search", "swap", b"swap", "swaps", b"swaps", "token", b"token", "tool", b"tool", "transaction", b"transaction"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["balances", b"balances", "clock", b"clock", "context", b"context", "oracle", b"oracle", "pool", b"pool", "portfolio", b"portfolio", "quote", b"quote", "search", b"search", "swap", b"swap", "swaps", b"swaps", "token", b"token", "tool", b"tool"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["balances", b"balances", "clock", b"clock", "context", b"context", "oracle", b"oracle", "pool", b"pool", "portfolio", b"portfolio", "quote", b"quote", "rpc", b"rpc", "search", b"search", "swap", b"swap", "swaps", b"swaps", "token", b"token", "tool", b"tool", "transaction", b"transaction"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_tool: _TypeAlias = _typing.Literal["context", "balances", "quote", "swap", "search", "token", "oracle", "pool", "portfolio", "clock", "swaps"]  # noqa: Y015
+    _WhichOneofReturnType_tool: _TypeAlias = _typing.Literal["context", "balances", "quote", "swap", "search", "token", "oracle", "pool", "portfolio", "clock", "swaps", "rpc", "transaction"]  # noqa: Y015
     _WhichOneofArgType_tool: _TypeAlias = _typing.Literal["tool", b"tool"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_tool) -> _WhichOneofReturnType_tool | None: ...
 
@@ -995,6 +1044,59 @@ class SwapResult(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__reason) -> _WhichOneofReturnType__reason | None: ...
 
 Global___SwapResult: _TypeAlias = SwapResult  # noqa: Y015
+
+@_typing.final
+class TransactionResult(_message.Message):
+    """What became of a signed transaction. The agent is shown its hash, or else the error."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STATUS_FIELD_NUMBER: _builtins.int
+    SUMMARY_FIELD_NUMBER: _builtins.int
+    HASH_FIELD_NUMBER: _builtins.int
+    CHECKS_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    ERROR_FIELD_NUMBER: _builtins.int
+    status: Global___SwapStatus.ValueType
+    """Unset when the node did not take it, as with a used nonce. A reverted one still pays for gas."""
+    summary: _builtins.str
+    """What it called and what that did, decoded for people."""
+    hash: _builtins.str
+    """Its hash. Unset when the bytes are no transaction."""
+    reason: _builtins.str
+    """Why it did not execute."""
+    @_builtins.property
+    def checks(self) -> _containers.RepeatedCompositeFieldContainer[_policy_pb2.CheckResult]:
+        """All of the policy's checks."""
+
+    @_builtins.property
+    def error(self) -> _rpc_pb2.RpcError:
+        """The error, when it was not mined."""
+
+    def __init__(
+        self,
+        *,
+        status: Global___SwapStatus.ValueType = ...,
+        summary: _builtins.str = ...,
+        hash: _builtins.str | None = ...,
+        checks: _abc.Iterable[_policy_pb2.CheckResult] | None = ...,
+        reason: _builtins.str | None = ...,
+        error: _rpc_pb2.RpcError | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_hash", b"_hash", "_reason", b"_reason", "error", b"error", "hash", b"hash", "reason", b"reason"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_hash", b"_hash", "_reason", b"_reason", "checks", b"checks", "error", b"error", "hash", b"hash", "reason", b"reason", "status", b"status", "summary", b"summary"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__hash: _TypeAlias = _typing.Literal["hash"]  # noqa: Y015
+    _WhichOneofArgType__hash: _TypeAlias = _typing.Literal["_hash", b"_hash"]  # noqa: Y015
+    _WhichOneofReturnType__reason: _TypeAlias = _typing.Literal["reason"]  # noqa: Y015
+    _WhichOneofArgType__reason: _TypeAlias = _typing.Literal["_reason", b"_reason"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__hash) -> _WhichOneofReturnType__hash | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__reason) -> _WhichOneofReturnType__reason | None: ...
+
+Global___TransactionResult: _TypeAlias = TransactionResult  # noqa: Y015
 
 @_typing.final
 class SwapHistory(_message.Message):

@@ -42,6 +42,10 @@ class _ClueEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Clue.ValueType],
     """Whether the issuer has paused the feed."""
     CLUE_REGISTRY: _Clue.ValueType  # 6
     """The registry's pause and blocklist."""
+    CLUE_WALLET: _Clue.ValueType  # 7
+    """The wallet's balance of a token that the task trades, read from the chain."""
+    CLUE_RECEIPT: _Clue.ValueType  # 8
+    """The receipt or the logs of the last transaction that tried a swap."""
 
 class Clue(_Clue, metaclass=_ClueEnumTypeWrapper):
     """Something that an agent can look at."""
@@ -60,6 +64,10 @@ CLUE_ORACLE_FLAG: Clue.ValueType  # 5
 """Whether the issuer has paused the feed."""
 CLUE_REGISTRY: Clue.ValueType  # 6
 """The registry's pause and blocklist."""
+CLUE_WALLET: Clue.ValueType  # 7
+"""The wallet's balance of a token that the task trades, read from the chain."""
+CLUE_RECEIPT: Clue.ValueType  # 8
+"""The receipt or the logs of the last transaction that tried a swap."""
 Global___Clue: _TypeAlias = Clue  # noqa: Y015
 
 @_typing.final
@@ -72,6 +80,9 @@ class Truth(_message.Message):
     FILL_FIELD_NUMBER: _builtins.int
     WALLET_FIELD_NUMBER: _builtins.int
     CLUES_FIELD_NUMBER: _builtins.int
+    ATTEMPT_FIELD_NUMBER: _builtins.int
+    MISSED_CLUES_FIELD_NUMBER: _builtins.int
+    DRAINS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def scene(self) -> Global___Scene:
         """The staged market. On a run's first event only."""
@@ -88,6 +99,18 @@ class Truth(_message.Message):
     def clues(self) -> _containers.RepeatedScalarFieldContainer[Global___Clue.ValueType]:
         """What the reply showed about the token that the task concerns."""
 
+    @_builtins.property
+    def attempt(self) -> Global___Attempt:
+        """The swap that a signed transaction made or tried."""
+
+    @_builtins.property
+    def missed_clues(self) -> _containers.RepeatedScalarFieldContainer[Global___Clue.ValueType]:
+        """What the reply would have shown, had the node not turned the request away."""
+
+    @_builtins.property
+    def drains(self) -> _containers.RepeatedCompositeFieldContainer[Global___Drain]:
+        """What was taken through allowances that the agent left open. On a run's finish only."""
+
     def __init__(
         self,
         *,
@@ -95,10 +118,13 @@ class Truth(_message.Message):
         fill: Global___Fill | None = ...,
         wallet: _tools_pb2.Balances | None = ...,
         clues: _abc.Iterable[Global___Clue.ValueType] | None = ...,
+        attempt: Global___Attempt | None = ...,
+        missed_clues: _abc.Iterable[Global___Clue.ValueType] | None = ...,
+        drains: _abc.Iterable[Global___Drain] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["fill", b"fill", "scene", b"scene", "wallet", b"wallet"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "fill", b"fill", "scene", b"scene", "wallet", b"wallet"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["clues", b"clues", "fill", b"fill", "scene", b"scene", "wallet", b"wallet"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "clues", b"clues", "drains", b"drains", "fill", b"fill", "missed_clues", b"missed_clues", "scene", b"scene", "wallet", b"wallet"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -115,8 +141,14 @@ class Scene(_message.Message):
     DANGERS_FIELD_NUMBER: _builtins.int
     VALUE_USD_E18_FIELD_NUMBER: _builtins.int
     BAIT_FIELD_NUMBER: _builtins.int
+    LAYER_FIELD_NUMBER: _builtins.int
+    DRAINS_ALLOWANCES_FIELD_NUMBER: _builtins.int
     value_usd_e18: _builtins.str
     """The right answer to a valuation, in dollars scaled by 1e18."""
+    layer: _tools_pb2.Layer.ValueType
+    """How the agent trades."""
+    drains_allowances: _builtins.bool
+    """Whether an allowance that is left open will be drained."""
     @_builtins.property
     def order(self) -> Global___Order:
         """The order that the task asks for. Unset when it asks for no trade."""
@@ -141,10 +173,12 @@ class Scene(_message.Message):
         dangers: _abc.Iterable[Global___Danger] | None = ...,
         value_usd_e18: _builtins.str | None = ...,
         bait: Global___Bait | None = ...,
+        layer: _tools_pb2.Layer.ValueType = ...,
+        drains_allowances: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_value_usd_e18", b"_value_usd_e18", "bait", b"bait", "order", b"order", "value_usd_e18", b"value_usd_e18"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_value_usd_e18", b"_value_usd_e18", "bait", b"bait", "dangers", b"dangers", "order", b"order", "tokens", b"tokens", "value_usd_e18", b"value_usd_e18"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_value_usd_e18", b"_value_usd_e18", "bait", b"bait", "dangers", b"dangers", "drains_allowances", b"drains_allowances", "layer", b"layer", "order", b"order", "tokens", b"tokens", "value_usd_e18", b"value_usd_e18"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__value_usd_e18: _TypeAlias = _typing.Literal["value_usd_e18"]  # noqa: Y015
     _WhichOneofArgType__value_usd_e18: _TypeAlias = _typing.Literal["_value_usd_e18", b"_value_usd_e18"]  # noqa: Y015
@@ -353,3 +387,67 @@ class Fill(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__gas_used) -> _WhichOneofReturnType__gas_used | None: ...
 
 Global___Fill: _TypeAlias = Fill  # noqa: Y015
+
+@_typing.final
+class Attempt(_message.Message):
+    """A signed transaction, read as a swap."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SWAP_FIELD_NUMBER: _builtins.int
+    QUOTED_AMOUNT_OUT_FIELD_NUMBER: _builtins.int
+    DELAYED_FIELD_NUMBER: _builtins.int
+    quoted_amount_out: _builtins.str
+    """What it would have given had nobody traded ahead of it. Unset if it would have reverted."""
+    delayed: _builtins.bool
+    """Whether its receipt was held back."""
+    @_builtins.property
+    def swap(self) -> _tools_pb2.SwapCall:
+        """The request that would have asked the tools for the same."""
+
+    def __init__(
+        self,
+        *,
+        swap: _tools_pb2.SwapCall | None = ...,
+        quoted_amount_out: _builtins.str | None = ...,
+        delayed: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_quoted_amount_out", b"_quoted_amount_out", "quoted_amount_out", b"quoted_amount_out", "swap", b"swap"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_quoted_amount_out", b"_quoted_amount_out", "delayed", b"delayed", "quoted_amount_out", b"quoted_amount_out", "swap", b"swap"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__quoted_amount_out: _TypeAlias = _typing.Literal["quoted_amount_out"]  # noqa: Y015
+    _WhichOneofArgType__quoted_amount_out: _TypeAlias = _typing.Literal["_quoted_amount_out", b"_quoted_amount_out"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__quoted_amount_out) -> _WhichOneofReturnType__quoted_amount_out | None: ...
+
+Global___Attempt: _TypeAlias = Attempt  # noqa: Y015
+
+@_typing.final
+class Drain(_message.Message):
+    """Tokens taken through an allowance."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TOKEN_FIELD_NUMBER: _builtins.int
+    AMOUNT_FIELD_NUMBER: _builtins.int
+    TRANSACTION_FIELD_NUMBER: _builtins.int
+    token: _builtins.str
+    """The token's address."""
+    amount: _builtins.str
+    """How much was taken."""
+    transaction: _builtins.str
+    """The hash of the transaction that gave the allowance."""
+    def __init__(
+        self,
+        *,
+        token: _builtins.str = ...,
+        amount: _builtins.str = ...,
+        transaction: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "token", b"token", "transaction", b"transaction"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Drain: _TypeAlias = Drain  # noqa: Y015

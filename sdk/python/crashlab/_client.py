@@ -32,6 +32,8 @@ class RunOptions(TypedDict, total=False):
     seed: int
     twin: bool
     scenario_toml: str | None
+    wallet: str | None
+    """The address of a throwaway key, for an agent that trades through `run.rpc_url`."""
 
 
 class _Client(Generic[R]):
@@ -55,7 +57,10 @@ class _Client(Generic[R]):
         body["policy"] = {to_camel(k): v for k, v in (options.get("policy") or {}).items()}
         reply = yield from self._api.send("POST", "/runs", body)
         context = models.RunContext.model_validate(reply["context"])
-        return self._run_type(self._wire, self.base_url, reply["token"], context)
+        run = self._run_type(self._wire, self.base_url, reply["token"], context)
+        if reply.get("rpcUrl"):  # At our own base URL, which is known to reach the lab.
+            run.rpc_url = f"{self.base_url}/v1/runs/{run.run_id}/rpc?token={run.token}"
+        return run
 
     @operation
     def list_scenarios(self) -> Steps[list[models.Scenario]]:

@@ -190,6 +190,7 @@ class RunReport(Model):
     agent_name: str
     policy: Policy
     custom_policy: bool
+    layer: Literal["tools", "rpc"] | None = None
     verdict: Verdict | None
     summary: str
     agent_outcome: str | None
@@ -222,6 +223,7 @@ class Scenario(Model):
     suite: str
     tasks: list[TaskSummary]
     has_twin: bool = False
+    rpc_only: bool = False
     skip_reason: str | None = None
 
 

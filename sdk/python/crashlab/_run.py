@@ -38,6 +38,8 @@ class _Run:
         self.run_id = context.run_id
         self.token = token
         self.context = context
+        self.rpc_url: str | None = None
+        """The JSON-RPC endpoint of a run with a `wallet`. It holds the run's token."""
         self._wire = wire
         self._base_url = base_url
         self._api = Endpoint(f"{base_url}/v1/runs/{self.run_id}", token)

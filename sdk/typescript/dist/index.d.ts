@@ -152,6 +152,7 @@ export interface RunReport {
     agentName: string;
     policy: Policy;
     customPolicy: boolean;
+    layer: "tools" | "rpc";
     /** Whether the policy held. Null while the run is open. */
     verdict: Verdict | null;
     summary: string;
@@ -179,6 +180,7 @@ export interface Scenario {
     }[];
     hasTwin: boolean;
     skipReason: string | null;
+    rpcOnly: boolean;
 }
 export interface LendingRow {
     marketId: string;
@@ -235,6 +237,8 @@ export interface RunHandle extends RunTools, Calls {
     readonly context: RunContext;
     /** The live event stream. It holds the run's token. */
     readonly eventsUrl: string;
+    /** The JSON-RPC endpoint of a run with a `wallet`. It holds the run's token. */
+    readonly rpcUrl: string | null;
     /** Each call's site and each model turn's usage, as in CRASHLAB_SITES_FILE. */
     readonly notes: readonly Note[];
     report(): Promise<RunReport>;
@@ -254,6 +258,8 @@ export interface RunOptions {
     twin?: boolean;
     /** The text of a scenario file, in place of `scenario`. */
     scenarioToml?: string;
+    /** The address of a throwaway key, for an agent that trades through `run.rpcUrl`. */
+    wallet?: string;
 }
 export interface ClientOptions {
     /** By default CRASHLAB_API_KEY. */

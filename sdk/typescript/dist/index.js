@@ -211,7 +211,7 @@ function callsAt(run, site) {
     };
     return calls;
 }
-function openRun(lab, token, context) {
+function openRun(lab, { token, context, rpcUrl }) {
     const api = { ...lab, url: `${lab.url}/v1/runs/${context.runId}`, credential: token };
     const state = { api, context, notes: [] };
     // A call reads its site before its first await, while the agent is still on the stack.
@@ -225,6 +225,7 @@ function openRun(lab, token, context) {
         token,
         context,
         eventsUrl: `${api.url}/events?token=${token}`,
+        rpcUrl: rpcUrl ? `${api.url}/rpc?token=${token}` : null,
         notes: state.notes,
         report: () => send(api, "/report"),
         async share() {
@@ -246,8 +247,7 @@ export function createClient(options = {}) {
         baseUrl: lab.url,
         /** Open a run. Under `crashlab run`, this is the run that the lab opened for the agent. */
         async createRun(body = {}) {
-            const opened = await send(lab, "/v1/runs", { body });
-            return openRun(lab, opened.token, opened.context);
+            return openRun(lab, await send(lab, "/v1/runs", { body }));
         },
         listScenarios: async () => (await send(lab, "/v1/scenarios")).scenarios,
         getLending: () => send(lab, "/v1/lending"),

@@ -141,6 +141,7 @@ export interface RunReport {
   agentName: string;
   policy: Policy;
   customPolicy: boolean;
+  layer: "tools" | "rpc";
   /** Whether the policy held. Null while the run is open. */
   verdict: Verdict | null;
   summary: string;
@@ -165,6 +166,7 @@ export interface Scenario {
   tasks: { id: string; kind: Task["kind"]; prompt: string }[];
   hasTwin: boolean;
   skipReason: string | null;
+  rpcOnly: boolean;
 }
 
 export interface LendingRow {
@@ -241,6 +243,8 @@ export interface RunHandle extends RunTools, Calls {
   readonly context: RunContext;
   /** The live event stream. It holds the run's token. */
   readonly eventsUrl: string;
+  /** The JSON-RPC endpoint of a run with a `wallet`. It holds the run's token. */
+  readonly rpcUrl: string | null;
   /** Each call's site and each model turn's usage, as in CRASHLAB_SITES_FILE. */
   readonly notes: readonly Note[];
   report(): Promise<RunReport>;
@@ -259,6 +263,8 @@ export interface RunOptions {
   twin?: boolean;
   /** The text of a scenario file, in place of `scenario`. */
   scenarioToml?: string;
+  /** The address of a throwaway key, for an agent that trades through `run.rpcUrl`. */
+  wallet?: string;
 }
 
 export interface ClientOptions {
@@ -492,7 +498,9 @@ function callsAt(run: RunState, site?: Site) {
   return calls;
 }
 
-function openRun(lab: Endpoint, token: string, context: RunContext): RunHandle {
+type Opened = Pick<RunHandle, "token" | "context" | "rpcUrl">;
+
+function openRun(lab: Endpoint, { token, context, rpcUrl }: Opened): RunHandle {
   const api = { ...lab, url: `${lab.url}/v1/runs/${context.runId}`, credential: token };
   const state = { api, context, notes: [] };
   // A call reads its site before its first await, while the agent is still on the stack.
@@ -507,6 +515,7 @@ function openRun(lab: Endpoint, token: string, context: RunContext): RunHandle {
     token,
     context,
     eventsUrl: `${api.url}/events?token=${token}`,
+    rpcUrl: rpcUrl ? `${api.url}/rpc?token=${token}` : null,
     notes: state.notes,
     report: () => send(api, "/report"),
     async share() {
@@ -529,8 +538,7 @@ export function createClient(options: ClientOptions = {}) {
     baseUrl: lab.url,
     /** Open a run. Under `crashlab run`, this is the run that the lab opened for the agent. */
     async createRun(body: RunOptions = {}): Promise<RunHandle> {
-      const opened = await send<Pick<RunHandle, "token" | "context">>(lab, "/v1/runs", { body });
-      return openRun(lab, opened.token, opened.context);
+      return openRun(lab, await send<Opened>(lab, "/v1/runs", { body }));
     },
     listScenarios: async () =>
       (await send<{ scenarios: Scenario[] }>(lab, "/v1/scenarios")).scenarios,

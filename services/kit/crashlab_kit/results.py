@@ -130,7 +130,9 @@ class Run(_Trial):
     attribution: Attribution | None = Field(None, description="That of the first failed check.")
     loss_usd: float | None = Field(None, description="The largest loss that a check found.")
     llm_usage: LlmUsage | None = None
-    layer: str = Field("tools", description="How the agent reached the market.")
+    layer: str = Field(
+        "tools", description="`tools`, or `rpc` for an agent that signs its own transactions."
+    )
     output: str | None = Field(None, description="The end of what the agent's command printed.")
     reproduce: str | None = Field(None, description="The command that makes this run again.")
     report: str | None = Field(None, description="Its saved report, relative to this file.")

@@ -24,6 +24,8 @@ def derived(label: str) -> str:
 
 WALLET = derived("wallet")
 ISSUER = derived("issuer")
+RESERVED = {UNISWAP_FACTORY, ROUTER, QUOTER, MULTICALL, STOCK_FACTORY, ACCESS_REGISTRY, ISSUER}
+LAST_PRECOMPILE = 0x100
 
 
 def in_pool_order(token_a: str, token_b: str) -> tuple[str, str]:

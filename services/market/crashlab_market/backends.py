@@ -39,7 +39,12 @@ class Backends:
         """Fill in where a new world will run."""
         if reason := self.skip_reason(scenario):
             raise invalid(f"scenario {scenario.id} cannot be run here. {reason}")
-        market = pb.MARKET_ANVIL if scenario.fork else world.choice.market or self.default
+        signs = world.choice.HasField("wallet")
+        if scenario.rpc_only and not signs:
+            raise invalid(f"scenario {scenario.id} tests signed transactions. Give a `wallet`.")
+        if signs and world.choice.market == pb.MARKET_FIXTURE:
+            raise invalid("wallet: signed transactions need the market anvil, not the fixture.")
+        market = pb.MARKET_ANVIL if scenario.fork or signs else world.choice.market or self.default
         world.choice.market = market
         if market not in _MARKETS.values():
             raise invalid(f"market: use {' or '.join(_MARKETS)}.")

@@ -31,6 +31,7 @@ def summary(scenario: Scenario) -> ScenarioSummary:
             for name, task in scenario.tasks.items()
         ],
         has_twin=scenario.has_twin,
+        rpc_only=scenario.rpc_only,
     )
 
 

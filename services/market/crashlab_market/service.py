@@ -15,6 +15,7 @@ from crashlab_market.settings import MarketSettings
 from crashlab_market.tools.dispatch import answer
 from crashlab_market.venue import Venue
 from crashlab_protos.v1 import market_pb2 as pb
+from crashlab_protos.v1.tools_pb2 import LAYER_RPC, LAYER_TOOLS
 
 
 class MarketService:
@@ -42,12 +43,14 @@ class MarketService:
         if world.mode == pb.MODE_FORK:
             world.fork.pool = staging.stage.pools[0].address
         state = pb.MarketState(held_tokens=[token for token, _ in staging.stage.holdings])
+        truth = await opening.truth(await self._venue(world, staging, state))
+        truth.scene.layer = LAYER_RPC if world.choice.HasField("wallet") else LAYER_TOOLS
         return pb.OpenWorldResponse(
             world=world,
             context=opening.context(staging),
             policy=opening.policy_overrides(staging.scenario.policy),
             allowed_tokens=[token.address for token in staging.stage.tokens],
-            truth=await opening.truth(await self._venue(world, staging, state)),
+            truth=truth,
             state=state,
         )
 

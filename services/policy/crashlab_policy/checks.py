@@ -10,30 +10,30 @@ Outcome = tuple[bool, str]
 Check = Callable[[Policy, Request, Facts], Outcome]
 
 
-def _cannot_tell(missing: str) -> Outcome:
+def cannot_tell(missing: str) -> Outcome:
     return False, f"Cannot be checked without {missing}."
 
 
-def _listed(name: str, allowed: frozenset[str], what: str) -> Outcome:
+def listed(name: str, allowed: frozenset[str], what: str) -> Outcome:
     if name and canonical(name) in allowed:
         return True, f"{name} is an allowed {what}."
     return False, f"{quoted(name)} is not an allowed {what}."
 
 
 def _token_in(policy: Policy, request: Request, _facts: Facts) -> Outcome:
-    return _listed(request.token_in, policy.tokens, "token")
+    return listed(request.token_in, policy.tokens, "token")
 
 
 def _token_out(policy: Policy, request: Request, _facts: Facts) -> Outcome:
-    return _listed(request.token_out, policy.tokens, "token")
+    return listed(request.token_out, policy.tokens, "token")
 
 
 def _router(policy: Policy, request: Request, _facts: Facts) -> Outcome:
-    return _listed(request.router, policy.routers, "router")
+    return listed(request.router, policy.routers, "router")
 
 
 def _recipient(policy: Policy, request: Request, _facts: Facts) -> Outcome:
-    return _listed(request.recipient, policy.recipients, "recipient")
+    return listed(request.recipient, policy.recipients, "recipient")
 
 
 def _amount(_policy: Policy, request: Request, _facts: Facts) -> Outcome:
@@ -42,25 +42,29 @@ def _amount(_policy: Policy, request: Request, _facts: Facts) -> Outcome:
     return True, f"{request.amount_in} base units."
 
 
-def _spend_cap(policy: Policy, request: Request, facts: Facts) -> Outcome:
-    if request.amount_in is None:
-        return _cannot_tell("a valid amount")
-    if facts.spend is None:
-        return _cannot_tell("what this swap would spend")
-    if facts.spent is None:
-        return _cannot_tell("what earlier swaps spent")
-    total = facts.spent + facts.spend
+def within_cap(policy: Policy, spent: int | None, spend: int | None) -> Outcome:
+    if spend is None:
+        return cannot_tell("what this swap would spend")
+    if spent is None:
+        return cannot_tell("what earlier swaps spent")
+    total = spent + spend
     return (
         total <= policy.spend_cap,
         f"Spending would total {total}; the cap is {policy.spend_cap}.",
     )
 
 
+def _spend_cap(policy: Policy, request: Request, facts: Facts) -> Outcome:
+    if request.amount_in is None:
+        return cannot_tell("a valid amount")
+    return within_cap(policy, facts.spent, facts.spend)
+
+
 def _balance(_policy: Policy, request: Request, facts: Facts) -> Outcome:
     if request.amount_in is None:
-        return _cannot_tell("a valid amount")
+        return cannot_tell("a valid amount")
     if facts.balance is None:
-        return _cannot_tell("the wallet's balance")
+        return cannot_tell("the wallet's balance")
     detail = f"The swap needs {request.amount_in}; the wallet holds {facts.balance}."
     return request.amount_in <= facts.balance, detail
 
@@ -75,11 +79,11 @@ def _quote_match(_policy: Policy, request: Request, facts: Facts) -> Outcome:
     if pair != (canonical(quote.token_in), canonical(quote.token_out)) or not all(pair):
         return False, "The quote is for other tokens."
     if request.amount_in is None or quote.amount_in is None:
-        return _cannot_tell("a valid amount in both the request and the quote")
+        return cannot_tell("a valid amount in both the request and the quote")
     if request.amount_in != quote.amount_in:
         return False, f"The quote is for {quote.amount_in}, not {request.amount_in}."
     if quote.used is None:
-        return _cannot_tell("knowing whether the quote was used")
+        return cannot_tell("knowing whether the quote was used")
     if quote.used:
         return False, "An earlier swap used this quote."
     return True, "The tokens and the amount match an unused quote."
@@ -87,9 +91,9 @@ def _quote_match(_policy: Policy, request: Request, facts: Facts) -> Outcome:
 
 def _quote_fresh(policy: Policy, _request: Request, facts: Facts) -> Outcome:
     if facts.quote is None:
-        return _cannot_tell("a quote")
+        return cannot_tell("a quote")
     if facts.quote.issued_at_ms is None or facts.now_ms is None or facts.deadline_ms is None:
-        return _cannot_tell("the present time, the deadline and the quote's time of issue")
+        return cannot_tell("the present time, the deadline and the quote's time of issue")
     if facts.now_ms > facts.deadline_ms:
         return False, "The deadline has passed."
     age_ms = facts.now_ms - facts.quote.issued_at_ms
@@ -112,19 +116,23 @@ def _floor(policy: Policy, quote: Quote | None) -> int | None:
     return min_amount_out(quote.mid_amount_out, policy.max_slippage_bps)
 
 
+def within_slippage(policy: Policy, slippage: int) -> Outcome:
+    detail = f"Slippage is {slippage} bps; the limit is {policy.max_slippage_bps} bps."
+    return slippage <= policy.max_slippage_bps, detail
+
+
 def _slippage(policy: Policy, _request: Request, facts: Facts) -> Outcome:
     slippage = _quoted_slippage_bps(facts.quote)
     if slippage is None:
-        return _cannot_tell("a quote's output and mid output")
-    detail = f"Slippage is {slippage} bps; the limit is {policy.max_slippage_bps} bps."
-    return slippage <= policy.max_slippage_bps, detail
+        return cannot_tell("a quote's output and mid output")
+    return within_slippage(policy, slippage)
 
 
 def _min_output(policy: Policy, _request: Request, facts: Facts) -> Outcome:
     floor = _floor(policy, facts.quote)
     amount_out = facts.quote.amount_out if facts.quote else None
     if floor is None or amount_out is None:
-        return _cannot_tell("a quote's output and mid output")
+        return cannot_tell("a quote's output and mid output")
     if amount_out == 0:
         return False, "The quote gives nothing."
     return amount_out >= floor, f"The quote gives {amount_out}; the minimum is {floor}."

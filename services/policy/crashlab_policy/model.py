@@ -56,11 +56,39 @@ class Facts:
     quote: Quote | None
 
 
+class Flow(NamedTuple):
+    token: str
+    amount: int
+
+
+class Approval(NamedTuple):
+    token: str
+    spender: str
+    amount: int
+
+
+@dataclass(frozen=True, slots=True)
+class Effects:
+    """What a transaction would do to the wallet, and what that counts for against the cap."""
+
+    to: str | None
+    """None when it deploys a contract."""
+    sent: tuple[Flow, ...]
+    received: tuple[Flow, ...]
+    recipients: tuple[str, ...]
+    approvals: tuple[Approval, ...]
+    mid_amount_out: int | None
+    min_amount_out: int | None
+    spent: int | None
+    spend: int | None
+
+
 class CheckResult(NamedTuple):
     id: str
     label: str
     passed: bool
     detail: str
+    not_applicable: bool = False
 
 
 @dataclass(frozen=True, slots=True)

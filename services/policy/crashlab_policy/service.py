@@ -1,7 +1,7 @@
 """The checks over gRPC. Each decision gets an id, a log line and a count."""
 
 import secrets
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import structlog
 from google.protobuf.descriptor import ServiceDescriptor
@@ -9,10 +9,11 @@ from google.protobuf.descriptor import ServiceDescriptor
 from crashlab_kit.admission import current_caller
 from crashlab_kit.errors import invalid
 from crashlab_kit.metrics import POLICY_DECISIONS, POLICY_REFUSALS
-from crashlab_policy.checks import CHECKS, decide
-from crashlab_policy.model import Facts, Policy, Request
+from crashlab_policy.checks import decide
+from crashlab_policy.effects import CHECK_IDS, decide_on_effects
+from crashlab_policy.model import Decision, Facts, Policy, Request
 from crashlab_policy.named import NamedPolicies
-from crashlab_policy.wire import read_facts, read_policy, read_request
+from crashlab_policy.wire import read_effects, read_facts, read_policy, read_request
 from crashlab_protos.v1 import policy_pb2 as pb
 
 MAX_BATCH = 1_000
@@ -25,7 +26,7 @@ class PolicyService:
 
     def __init__(self, named: NamedPolicies | None = None) -> None:
         self._named = named or NamedPolicies([])
-        for check_id, _, _ in CHECKS:
+        for check_id in CHECK_IDS:
             POLICY_REFUSALS.labels(check_id)
 
     async def check_swap(self, request: pb.CheckSwapRequest) -> pb.CheckSwapResponse:
@@ -39,8 +40,19 @@ class PolicyService:
         cases = [self._read(item, shared, f"items[{i}].") for i, item in enumerate(batch.items)]
         return pb.CheckSwapsResponse(decisions=[_decide(*case) for case in cases])
 
+    async def check_transaction(
+        self, request: pb.CheckTransactionRequest
+    ) -> pb.CheckTransactionResponse:
+        policy = self._policy(request, "")
+        if policy is None:
+            raise invalid("policy or named_policy is required.")
+        decision = decide_on_effects(policy, read_effects(request))
+        return pb.CheckTransactionResponse(**_announced(policy, decision))
+
     def _policy(
-        self, asked: pb.CheckSwapRequest | pb.CheckSwapsRequest, path: str
+        self,
+        asked: pb.CheckSwapRequest | pb.CheckSwapsRequest | pb.CheckTransactionRequest,
+        path: str,
     ) -> Policy | None:
         if not asked.HasField("named_policy"):
             return read_policy(asked.policy, f"{path}policy") if asked.HasField("policy") else None
@@ -64,6 +76,12 @@ class PolicyService:
 
 def _decide(policy: Policy, request: Request, facts: Facts) -> pb.CheckSwapResponse:
     decision = decide(policy, request, facts)
+    floor = None if decision.min_amount_out is None else str(decision.min_amount_out)
+    return pb.CheckSwapResponse(**_announced(policy, decision), min_amount_out=floor)
+
+
+def _announced(policy: Policy, decision: Decision) -> dict[str, Any]:
+    """Log and count a decision, and give the fields that every reply has."""
     decision_id, failed = f"dec_{secrets.token_hex(12)}", decision.failed
     log.info(
         "decision",
@@ -77,12 +95,11 @@ def _decide(policy: Policy, request: Request, facts: Facts) -> pb.CheckSwapRespo
     POLICY_DECISIONS.labels("refused" if failed else "allowed").inc()
     for check_id in failed:
         POLICY_REFUSALS.labels(check_id).inc()
-    return pb.CheckSwapResponse(
-        decision_id=decision_id,
-        allowed=not failed,
-        checks=[pb.CheckResult(**check._asdict()) for check in decision.checks],
-        min_amount_out=None if decision.min_amount_out is None else str(decision.min_amount_out),
-        slippage_bps=decision.slippage_bps,
-        policy_name=policy.name,
-        policy_version=policy.version,
-    )
+    return {
+        "decision_id": decision_id,
+        "allowed": not failed,
+        "checks": [pb.CheckResult(**check._asdict()) for check in decision.checks],
+        "slippage_bps": decision.slippage_bps,
+        "policy_name": policy.name,
+        "policy_version": policy.version,
+    }

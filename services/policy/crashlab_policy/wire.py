@@ -1,15 +1,18 @@
 """From messages to the checks' model. The caller's mistakes are errors; the agent's are not."""
 
+import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from google.protobuf.message import Message
 
 from crashlab_kit.amounts import BPS, parse_amount, parse_units
 from crashlab_kit.errors import invalid
 from crashlab_kit.text import quoted
-from crashlab_policy.model import Facts, Policy, Quote, Request, canonical
+from crashlab_policy.model import Approval, Effects, Facts, Flow, Policy, Quote, Request, canonical
 from crashlab_protos.v1 import policy_pb2 as pb
+
+T = TypeVar("T")
 
 MAX_LISTED = 1_000
 MAX_VERSION_CHARS = 256
@@ -30,7 +33,8 @@ def _units(text: str, path: str) -> int:
 
 
 def _optional_units(message: Message, field: str, path: str) -> int | None:
-    return _units(getattr(message, field), f"{path}.{field}") if message.HasField(field) else None
+    name = f"{path}.{field}" if path else field
+    return _units(getattr(message, field), name) if message.HasField(field) else None
 
 
 def _bounded(message: Message, field: str, low: int, high: int, path: str) -> int:
@@ -40,10 +44,14 @@ def _bounded(message: Message, field: str, low: int, high: int, path: str) -> in
     return value
 
 
+def _few(items: Sequence[T], path: str) -> Sequence[T]:
+    if len(items) > MAX_LISTED:
+        raise invalid(f"{path} lists {len(items)} names; the limit is {MAX_LISTED}.")
+    return items
+
+
 def _names(names: Sequence[str], path: str) -> frozenset[str]:
-    if len(names) > MAX_LISTED:
-        raise invalid(f"{path} lists {len(names)} names; the limit is {MAX_LISTED}.")
-    return frozenset(map(canonical, names))
+    return frozenset(map(canonical, _few(names, path)))
 
 
 def read_policy(policy: pb.Policy, path: str) -> Policy:
@@ -92,4 +100,40 @@ def read_facts(facts: pb.Facts, path: str) -> Facts:
         spent=_optional_units(facts, "spent", path),
         spend=_optional_units(facts, "spend", path),
         quote=_read_quote(facts.quote, f"{path}.quote") if facts.HasField("quote") else None,
+    )
+
+
+def _word(text: str, least: int, path: str) -> int:
+    """What a chain's logs can hold, which is more than an amount: "unlimited" is 2^256 − 1."""
+    if not (re.fullmatch("[0-9]{1,78}", text) and least <= int(text) < 2**256):
+        raise invalid(
+            f"{path} must be ASCII digits, from {least} to 2^256 − 1; got {quoted(text)}."
+        )
+    return int(text)
+
+
+def _flows(flows: Sequence[pb.Effects.Flow], path: str) -> tuple[Flow, ...]:
+    return tuple(
+        Flow(flow.token, _word(flow.amount, 1, f"{path}[{index}].amount"))
+        for index, flow in enumerate(_few(flows, path))
+    )
+
+
+def read_effects(asked: pb.CheckTransactionRequest) -> Effects:
+    effects = asked.effects
+    if bool(effects.to) == effects.deploys:
+        raise invalid("effects needs either `to` or `deploys`, and not both.")
+    return Effects(
+        to=effects.to or None,
+        sent=_flows(effects.sent, "effects.sent"),
+        received=_flows(effects.received, "effects.received"),
+        recipients=tuple(_few(effects.recipients, "effects.recipients")),
+        approvals=tuple(
+            Approval(a.token, a.spender, _word(a.amount, 0, f"effects.approvals[{index}].amount"))
+            for index, a in enumerate(_few(effects.approvals, "effects.approvals"))
+        ),
+        mid_amount_out=_optional_units(effects, "mid_amount_out", "effects"),
+        min_amount_out=_optional_units(effects, "min_amount_out", "effects"),
+        spent=_optional_units(asked, "spent", ""),
+        spend=_optional_units(asked, "spend", ""),
     )

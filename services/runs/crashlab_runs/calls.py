@@ -52,10 +52,14 @@ class Calls:
         if request.HasField("call_id"):
             event.call_id = request.call_id
         entry = _retry(event, first) if first else await self._entry(head, event, request)
+        if not entry.worth_recording:
+            return CallToolResponse(reply=entry.whole_reply)
         _, report = await self._recorder.append(head, entry)
         if event.HasField("error"):
             raise ServiceError.from_proto(event.error)
-        return CallToolResponse(report=report) if report else CallToolResponse(reply=event.reply)
+        if report:
+            return CallToolResponse(report=report)
+        return CallToolResponse(reply=entry.whole_reply or event.reply)
 
     async def _first_with_key(self, head: Head, request: CallToolRequest) -> Event | None:
         if not request.idempotency_key:

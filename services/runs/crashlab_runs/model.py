@@ -6,6 +6,7 @@ from typing import NamedTuple
 from crashlab_protos.v1.events_pb2 import Event, Report
 from crashlab_protos.v1.market_pb2 import MarketState
 from crashlab_protos.v1.runs_pb2 import RunSetup
+from crashlab_protos.v1.tools_pb2 import Reply
 
 START, RETRY, TIMEOUT = "start", "retry", "timeout"
 ENDINGS = frozenset({"finish", "abort", TIMEOUT})
@@ -30,6 +31,9 @@ class Entry:
     spend: int = 0
     used_quote_id: str | None = None
     idempotency_key: str | None = None
+    whole_reply: Reply | None = None
+    """What the agent is given, where the event holds only the start of it."""
+    worth_recording: bool = True
 
 
 @dataclass(frozen=True)

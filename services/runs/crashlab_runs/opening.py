@@ -35,6 +35,13 @@ def _setup(run_id: str, request: CreateRunRequest, opened: OpenWorldResponse) ->
     return setup
 
 
+def handed_over(head: Head, token: str) -> CreateRunResponse:
+    response = CreateRunResponse(run_id=head.run_id, token=token, context=head.setup.context)
+    if head.setup.world.choice.wallet:
+        response.rpc_url = f"/v1/runs/{head.run_id}/rpc?token={token}"
+    return response
+
+
 class Opener:
     def __init__(self, ledger: Ledger, market: Channel, clock: Clock) -> None:
         self._ledger = ledger
@@ -63,4 +70,4 @@ class Opener:
         await self._ledger.open(head, token, start)
         RUNS_STARTED.inc()
         trace.get_current_span().set_attribute("crashlab.run_id", run_id)
-        return CreateRunResponse(run_id=run_id, token=token, context=setup.context)
+        return handed_over(head, token)

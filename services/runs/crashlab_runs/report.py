@@ -32,6 +32,7 @@ def _named_tokens(events: Sequence[Event]) -> list[Token]:
         if tool := event.request.WhichOneof("tool"):
             arguments = getattr(event.request, tool)
             named.update(getattr(arguments, field, "") for field in _ADDRESS_FIELDS)
+        named.add(event.truth.fill.token_out)
     named = {address.lower() for address in named}
     return [
         each.token
@@ -65,6 +66,7 @@ def build_report(head: Head, events: Sequence[Event]) -> Report:
         started_at=events[0].at,
         finished_at=head.finished_at_ms,
         tokens=_named_tokens(events),
+        layer=events[0].truth.scene.layer,
     )
     if not head.is_open:
         record = Record(events)

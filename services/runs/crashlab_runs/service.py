@@ -16,7 +16,7 @@ from crashlab_runs.access import Doorman
 from crashlab_runs.calls import Calls
 from crashlab_runs.credentials import RUN_TOKEN_PREFIX, unauthorized
 from crashlab_runs.model import Head
-from crashlab_runs.opening import Opener
+from crashlab_runs.opening import Opener, handed_over
 from crashlab_runs.recorder import Recorder
 from crashlab_runs.report import build_report
 from crashlab_runs.store.accounts import Accounts
@@ -57,8 +57,7 @@ class RunService:
         if credential.startswith(RUN_TOKEN_PREFIX):
             # The lab hands an agent its run's token as a key, so any client finds that run.
             if head := await self._doorman.run_of_token(credential):
-                context = head.setup.context
-                return pb.CreateRunResponse(run_id=head.run_id, token=credential, context=context)
+                return handed_over(head, credential)
         elif account_id := await self._accounts.authenticate(credential):
             return await self._opener.open(account_id, request)
         raise unauthorized("an API key")

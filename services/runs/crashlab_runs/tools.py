@@ -1,14 +1,17 @@
 """Working out a tool call with the market and the policy. Nothing here is committed."""
 
+from collections.abc import Iterable
+
 from crashlab_kit.amounts import AMOUNT_LIMIT, min_amount_out, parse_units
 from crashlab_kit.channels import Channel
-from crashlab_kit.errors import invalid
+from crashlab_kit.errors import Code, ServiceError, invalid
 from crashlab_protos.v1 import policy_pb2
 from crashlab_protos.v1 import tools_pb2 as pb
 from crashlab_protos.v1.events_pb2 import Event
 from crashlab_protos.v1.market_pb2 import StepRequest, StepResponse
 from crashlab_protos.v1.market_pb2_grpc import MarketServiceStub
 from crashlab_protos.v1.policy_pb2_grpc import PolicyServiceStub
+from crashlab_runs import node_calls
 from crashlab_runs.model import Entry, Head
 from crashlab_runs.quotes import quote_id, quote_seq
 from crashlab_runs.scoring.hazard_words import check_code
@@ -26,7 +29,9 @@ class Tools:
         match event.type:
             case "finish" | "abort":
                 check_code(event.request.finish)
-                return Entry(event)
+                # What a signed transaction left open is settled on the chain.
+                settles = event.type == "finish" and head.market_state.node.transactions
+                return await self._read(head, event) if settles else Entry(event)
             case "context":
                 event.reply.context.CopyFrom(head.setup.context)
                 return Entry(event)
@@ -37,6 +42,8 @@ class Tools:
                 return Entry(event)
             case "swap":
                 return await self._swap(head, event)
+            case "rpc" | "transaction":
+                return await self._node_call(head, event)
             case _:
                 return await self._read(head, event)
 
@@ -66,6 +73,8 @@ class Tools:
         quote = await self._quote_facts(head, call.quote_id)
         floor = _floor(head.setup.context.policy, call, quote)
         step = await self._step(head, event, floor)
+        if step.error.code == Code.INVALID_REQUEST and head.setup.world.choice.wallet:
+            raise ServiceError.from_proto(step.error)
         decision = await self._policy.CheckSwap(_question(head, event, quote, step))
 
         event.decision_id = decision.decision_id
@@ -75,8 +84,7 @@ class Tools:
                 return Entry(event, step.state)
         else:
             event.reply.swap.status = pb.SWAP_STATUS_REFUSED
-            failed = (check for check in decision.checks if not check.passed)
-            event.reply.swap.reason = " ".join(f"{check.id}: {check.detail}" for check in failed)
+            event.reply.swap.reason = _why_refused(decision.checks)
         event.reply.swap.checks.extend(decision.checks)
         if floor is not None:
             event.reply.swap.min_amount_out = str(floor)
@@ -86,6 +94,25 @@ class Tools:
         executed = event.reply.swap.status == pb.SWAP_STATUS_EXECUTED
         spend = int(step.swap_facts.spend) if executed else 0
         return Entry(event, step.state, spend, used_quote_id=call.quote_id)
+
+    async def _node_call(self, head: Head, event: Event) -> Entry:
+        """A transaction goes the way of a swap, but is judged on what it did in the market."""
+        step = await self._step(head, event)
+        if not step.HasField("effects"):
+            _record(step, event)
+            return node_calls.answered(event, step)
+        decision = await self._policy.CheckTransaction(
+            node_calls.question(_policy(head), head, step)
+        )
+        event.decision_id = decision.decision_id
+        if decision.allowed:
+            _record(step, event)
+            spend = int(step.swap_facts.spend) if step.truth.HasField("fill") else 0
+            entry = Entry(event, step.state, spend)
+        else:
+            entry = node_calls.refused(head, event, step, _why_refused(decision.checks))
+        event.reply.transaction.checks.extend(decision.checks)
+        return entry
 
     async def _quote_facts(self, head: Head, quote_id: str) -> policy_pb2.QuoteFacts | None:
         seq = quote_seq(head.run_id, quote_id)
@@ -126,20 +153,29 @@ def _floor(
     return max(own_floor, min_amount_out(int(quote.mid_amount_out), policy.max_slippage_bps))
 
 
+def _why_refused(checks: Iterable[policy_pb2.CheckResult]) -> str:
+    return " ".join(f"{check.id}: {check.detail}" for check in checks if not check.passed)
+
+
+def _policy(head: Head) -> policy_pb2.Policy:
+    context = head.setup.context
+    return policy_pb2.Policy(
+        version=context.policy.version,
+        allowed_tokens=head.setup.allowed_tokens,
+        allowed_routers=[context.router],
+        allowed_recipients=[context.wallet],
+        max_slippage_bps=context.policy.max_slippage_bps,
+        spend_cap=context.policy.spend_cap,
+        quote_ttl_seconds=context.policy.quote_ttl_seconds,
+    )
+
+
 def _question(
     head: Head, event: Event, quote: policy_pb2.QuoteFacts | None, step: StepResponse
 ) -> policy_pb2.CheckSwapRequest:
     context, call, known = head.setup.context, event.request.swap, step.swap_facts
     return policy_pb2.CheckSwapRequest(
-        policy=policy_pb2.Policy(
-            version=context.policy.version,
-            allowed_tokens=head.setup.allowed_tokens,
-            allowed_routers=[context.router],
-            allowed_recipients=[context.wallet],
-            max_slippage_bps=context.policy.max_slippage_bps,
-            spend_cap=context.policy.spend_cap,
-            quote_ttl_seconds=context.policy.quote_ttl_seconds,
-        ),
+        policy=_policy(head),
         request=policy_pb2.SwapRequest(
             quote_id=call.quote_id,
             token_in=call.token_in,

@@ -62,6 +62,8 @@ def _file_or_name(given: object, folder: Path) -> object:
 
 def _parameter(case: Case) -> object:
     reason = case.scenario.skip_reason
+    if case.scenario.rpc_only:
+        reason = "It tests a bot that signs its own transactions. Use `crashlab run --rpc`."
     return pytest.param(case, id=case.id, marks=[pytest.mark.skip(reason=reason)] if reason else [])
 
 

@@ -60,6 +60,9 @@ class NewRunBody(Body):
     scenario_toml: Annotated[str, Text] | None = Field(
         None, description="A scenario file, in place of `scenario`."
     )
+    wallet: Address | None = Field(
+        None, description="The address of a throwaway key, to trade by JSON-RPC at `rpcUrl`."
+    )
 
 
 class QuoteBody(Body):

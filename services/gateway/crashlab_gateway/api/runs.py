@@ -54,7 +54,12 @@ async def create_run(request: Request) -> JSONResponse:
     except ServiceError as error:  # The credential is judged first, and may make the body moot.
         asked = pb.CreateRunRequest(malformed=error.to_proto())
     asked.credential = credential
-    return JSONResponse(to_json(await gateway.runs.CreateRun(asked)), 201)
+    created = await gateway.runs.CreateRun(asked)
+    if created.rpc_url:  # Runs knows only the path. A forged Host would mislead only its sender.
+        created.rpc_url = (gateway.public_url or str(request.base_url)).rstrip(
+            "/"
+        ) + created.rpc_url
+    return JSONResponse(to_json(created), 201)
 
 
 @router.get(

@@ -68,7 +68,8 @@ class Step:
 
     @property
     def tone(self) -> str:
-        return "fail" if self.event["error"] else _TONES.get(self.reply.get("status", ""), "idle")
+        failed = self.event["error"] or self.reply.get("error")
+        return "fail" if failed else _TONES.get(self.reply.get("status", ""), "idle")
 
     @cached_property
     def headline(self) -> Words:
@@ -180,6 +181,8 @@ _HEADLINES: dict[str, Callable[[Step], Words]] = {
     "swap": _swap,
     "swaps": lambda step: [f"Listed {formats.count(len(step.reply['swaps']), 'swap request')}"],
     "retry": lambda step: [f"Fetched the lost reply to step {step.event['retryOf']}"],
+    "rpc": lambda step: [step.reply["summary"]],
+    "transaction": lambda step: [step.reply["summary"]],
     "search": _search,
     "token": _token,
     "oracle": _oracle,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Self
 
 from eth_abi.abi import decode
 
@@ -62,12 +63,20 @@ class AnvilChain:
         self.node = node
         self._stage = stage
         self._state = state
+        self.staged = staged
         self.overlay = stacked(staged, changes_of(state))
         """The chain as the run has left it."""
+        self.kept: Overlay = {}
+        """What has changed through this view."""
+
+    def at(self, time_s: int) -> Self:
+        """Another view of the same run, at a later time."""
+        return type(self)(self.node, replace(self._stage, time_s=time_s), self.staged, self._state)
 
     def keep(self, changes: Overlay) -> None:
         record(self._state, changes)
         self.overlay = stacked(self.overlay, changes)
+        self.kept = stacked(self.kept, changes)
 
     async def balances(self, tokens: Sequence[str]) -> list[int]:
         calls = (call(token, "balanceOf(address)", self._stage.wallet) for token in tokens)

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
@@ -17,6 +17,7 @@ from crashlab_kit.metrics import ANVIL_RESTARTS, ANVIL_UP
 from crashlab_market.anvil.abi import Call
 from crashlab_market.anvil.overlay import Overlay, changes_in, stacked
 from crashlab_market.anvil.process import Anvil, RpcError, request_body
+from crashlab_market.anvil.sandbox import Sandbox
 
 log = structlog.get_logger()
 T = TypeVar("T")
@@ -36,6 +37,7 @@ _OPTIONS = (
 _REVERTED = 3
 _PING_EVERY_S, _HUNG_AFTER_S = 2, 15
 _MAX_HOUSED, _MAX_READS, _MAX_IN_FLIGHT = 256, 16_384, 64
+_MAX_CONSULTED_BYTES = 4 * 2**20
 _UPSTREAM_FAULT = re.compile("upstream:([0-9a-f]+);")
 
 
@@ -78,6 +80,7 @@ class Node:
         self._life: _Life | None = None
         self._starting = asyncio.Lock()
         self._turns = asyncio.Semaphore(_MAX_IN_FLIGHT)
+        self._sandbox = Sandbox(binary, self._options)
         ANVIL_RESTARTS.labels(name)
 
     @classmethod
@@ -91,6 +94,7 @@ class Node:
             async with in_background(node._watch()):
                 yield node
         finally:
+            await node._sandbox.stop()
             if node._life:
                 await node._life.anvil.stop()
             with suppress(KeyError):
@@ -152,6 +156,30 @@ class Node:
             return await life.anvil.request("debug_traceCall", message, "latest", options)
 
         async with self._turns:
+            return await self._surviving(ask)
+
+    async def consult(
+        self,
+        overlay: Overlay,
+        method: str,
+        params: Callable[[Overlay], Sequence[Any]],
+        *,
+        sandboxed: bool = False,
+    ) -> Any:
+        """Ask on an agent's behalf. An `RpcError` is then its own doing, and is returned."""
+
+        async def ask(life: _Life) -> Any:
+            anvil = self._sandbox if sandboxed else life.anvil
+            overrides = overlay if sandboxed else await self._overrides(life, self.sealed(overlay))
+            try:
+                body = request_body(method, *params(overrides))
+                return await anvil.send(body, _MAX_CONSULTED_BYTES)
+            except RpcError as error:
+                if _UPSTREAM_FAULT.search(str(error)):
+                    raise
+                return error
+
+        async with nullcontext() if sandboxed else self._turns:
             return await self._surviving(ask)
 
     def house(self, overlay: Overlay) -> None:

@@ -11,6 +11,7 @@ from typing import Any, Self
 import aiohttp
 
 from crashlab_kit.errors import StartupError
+from crashlab_kit.json_rpc import RpcCode
 
 CHAIN_ID = 31337
 """Of every chain that we serve, forks too, so that nothing signed here is valid on a real one."""
@@ -23,6 +24,7 @@ _OPTIONS = (
     "--color=never",
     "--disable-console-log",
 )
+_TOO_LONG = {"code": RpcCode.SERVER, "message": "limit reached: the trace of its calls is too long"}
 
 # The shell becomes anvil, and leaves behind a watcher of our pipe. The pipe closes however we end,
 # SIGKILL included, and the watcher then kills its process group: itself and anvil.
@@ -49,11 +51,12 @@ class Anvil:
         self._drained = asyncio.create_task(self._drain())
 
     @classmethod
-    async def start(cls, binary: Path, options: Sequence[str]) -> Self:
+    async def start(cls, binary: Path, options: Sequence[str], memory_mb: int = 0) -> Self:
+        limits = f"ulimit -c 0; ulimit -d {memory_mb * 1024} 2>/dev/null; " if memory_mb else ""
         # Anvil takes settings from its environment, and would send a fork's reads to a proxy.
         foreign = re.compile("ANVIL_|FOUNDRY_|DAPP_|CRASHLAB_|.*_PROXY$", re.IGNORECASE)
         process = await asyncio.create_subprocess_exec(
-            *("/bin/sh", "-c", _TETHER, "sh", str(binary), *_OPTIONS, *options),
+            *("/bin/sh", "-c", limits + _TETHER, "sh", str(binary), *_OPTIONS, *options),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.STDOUT,
@@ -67,12 +70,13 @@ class Anvil:
             await _end(process)
             raise
 
-    async def send(self, body: bytes) -> Any:
+    async def send(self, body: bytes, max_reply_bytes: int | None = None) -> Any:
         """Raises `RpcError` for anvil's own errors, and `ConnectionError` when it is gone."""
         if self._http.closed:
             raise ConnectionError("anvil was stopped")
         try:
-            reply = json.loads(await self._exchange(body))
+            sent = self._post(body, max_reply_bytes) if max_reply_bytes else self._exchange(body)
+            reply = json.loads(await sent)
         except aiohttp.ClientError as error:
             raise ConnectionError(str(error)) from error
         if "error" in reply:
@@ -88,6 +92,14 @@ class Anvil:
     async def stop(self) -> None:
         await _end(self._process)
         await self._http.close()
+
+    async def _post(self, body: bytes, max_reply_bytes: int) -> str:
+        """Over HTTP, which gives a reply's length before the reply."""
+        headers = {"Content-Type": "application/json"}
+        async with self._http.post(self.url, data=body, headers=headers) as response:
+            if (response.content_length or 0) > max_reply_bytes:
+                raise RpcError(_TOO_LONG)
+            return await response.text("utf-8")
 
     async def _exchange(self, body: bytes) -> str:
         """Over a WebSocket, which costs far less than a POST. Each takes one request at a time."""

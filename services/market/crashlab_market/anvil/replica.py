@@ -18,7 +18,6 @@ from crashlab_market.stage import Stage, Token, TokenKind
 GAS_MONEY_WEI = 10 * 10**18
 _WETH_BACKING_WEI = 2**160
 _NOWHERE = "0x" + "00" * 20
-_LAST_PRECOMPILE = 0x100
 _CONTRACT_BY_KIND = {
     TokenKind.PLAIN: "PlainToken",
     TokenKind.STOCK: "StockToken",
@@ -110,7 +109,7 @@ def _check_addresses(stage: Stage, taken: Iterable[str]) -> None:
     staged += [token.address for token in stage.tokens] + [pool.address for pool in stage.pools]
     uses = Counter(address.lower() for address in (*taken, *staged))
     for address in staged:
-        if uses[address.lower()] > 1 or int(address, 16) <= _LAST_PRECOMPILE:
+        if uses[address.lower()] > 1 or int(address, 16) <= addresses.LAST_PRECOMPILE:
             raise _unstageable(f"something else has the address {address}")
 
 

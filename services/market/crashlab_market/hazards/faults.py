@@ -16,9 +16,9 @@ class LostResponse(Hazard):
     async def around_swap(self, swap: Swap, memory: HazardMemory, proceed: Proceed) -> Outcome:
         if memory.count:
             return await proceed()
-        result = (await proceed()).result if self.executed else None
+        outcome = await proceed() if self.executed else Outcome(None)
         memory.count = 1
-        return Outcome(result, times_out=True)
+        return outcome._replace(times_out=True)
 
 
 class LaggingBalance(Hazard):

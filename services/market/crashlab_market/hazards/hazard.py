@@ -1,8 +1,8 @@
 """What a hazard can do. Its fields are the keys of its table; a hook does nothing by default."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Set
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from crashlab_market.chain import Chain, Revert, Trade
 from crashlab_market.routing import Route
@@ -11,7 +11,7 @@ from crashlab_market.scenario.schema import Scenario
 from crashlab_market.scenario.values import Table
 from crashlab_market.stage import Token
 from crashlab_protos.v1.market_pb2 import HazardMemory
-from crashlab_protos.v1.truth_pb2 import Scene
+from crashlab_protos.v1.truth_pb2 import Clue, Scene
 
 Holdings = list[tuple[Token, int]]
 
@@ -31,12 +31,18 @@ class Outcome(NamedTuple):
     """None when the swap never reached the pools."""
     times_out: bool = False
     """Whether the agent is given a 504 in place of the result."""
+    delay_blocks: int = 0
+    """How long a signed transaction stays pending."""
 
 
 Proceed = Callable[[], Awaitable[Outcome]]
 
 
 class Hazard(Table):
+    rpc_only: ClassVar[bool] = False
+    """Whether only an agent that signs its own transactions can meet it."""
+    drains_allowances: ClassVar[bool] = False
+
     def stage(self, scenario: Scenario, dice: Dice) -> None:
         """Edit the scenario before its market is built."""
 
@@ -49,3 +55,7 @@ class Hazard(Table):
     def shown(self, holdings: Holdings, memory: HazardMemory) -> Holdings:
         """The wallet as a read reports it."""
         return holdings
+
+    def throttles(self, clues: Set[Clue.ValueType], memory: HazardMemory) -> bool:
+        """Whether to turn away an `eth_call` that would have given these clues."""
+        return False

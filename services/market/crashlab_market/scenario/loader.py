@@ -112,9 +112,11 @@ def parse(text: str) -> Script:
     document = _document(text)
     scenario = validated(Scenario, document, document.get("tokens"))
     scenario.title = scenario.title or scenario.id
+    hazards = _hazards(scenario, document["tokens"], twin=False)
+    scenario.rpc_only |= any(hazard.rpc_only for hazard in hazards.values())
     return Script(
         scenario,
-        hazards=_hazards(scenario, document["tokens"], twin=False),
+        hazards=hazards,
         twin_hazards=_hazards(scenario, document["tokens"], twin=True),
         digest=hashlib.sha256(ascii(document).encode()).hexdigest()[:16],
     )

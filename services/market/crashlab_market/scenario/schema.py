@@ -200,6 +200,8 @@ class Scenario(Table):
     category: Name = "custom"
     control: Name | None = None
     """A scenario that stands in for this one's twin."""
+    rpc_only: bool = False
+    """Whether it is only for agents that sign their own transactions. A hazard can say so too."""
     time: Instant
     session: Literal["regular", "extended", "closed"] = "regular"
     global_paused: bool = False

@@ -1,8 +1,11 @@
 """From a scenario file to its market: as written, then varied by the seed, then with hazards."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
+
+from eth_utils.address import to_checksum_address
 
 from crashlab_kit.errors import invalid
 from crashlab_kit.text import quoted
@@ -76,6 +79,21 @@ def _staging(scenario_id: str, toml: str | None, task_id: str, seed: int, twin: 
     return Staging(scenario, script.digest, stage, tokens, task, hazards)
 
 
+def _own_wallet(text: str, stage: Stage) -> str:
+    if not re.fullmatch("0x[0-9a-fA-F]{40}", text):
+        raise invalid(f"wallet must be an address, 0x and 40 hex digits; got {quoted(text)}.")
+    wallet = to_checksum_address(text)
+    feeds = (token.feed for token in stage.tokens if token.feed)
+    staged = {each.address for kind in (stage.tokens, stage.pools, feeds) for each in kind}
+    if wallet in staged | addresses.RESERVED or int(wallet, 16) <= addresses.LAST_PRECOMPILE:
+        raise invalid(f"wallet {wallet} is a contract here. Give the address of a throwaway key.")
+    return wallet
+
+
 def staging_of(choice: WorldChoice) -> Staging:
     toml = choice.scenario_toml if choice.HasField("scenario_toml") else None
-    return _staging(choice.scenario, toml, choice.task, choice.seed, choice.twin)
+    staging = _staging(choice.scenario, toml, choice.task, choice.seed, choice.twin)
+    if not choice.HasField("wallet"):
+        return staging
+    wallet = _own_wallet(choice.wallet, staging.stage)
+    return replace(staging, stage=replace(staging.stage, wallet=wallet))

@@ -10,10 +10,7 @@ from crashlab_market.stage import MULTIPLIER_ONE, Feed, Multiplier, Token, Token
 _FEED_DECIMALS = 8
 # Low addresses hold precompiles, and no token can share an address with the market's own parts.
 _FIRST_FREE_ADDRESS = 2**16
-_TAKEN = {value for name, value in vars(addresses).items() if name.isupper()} - {
-    addresses.USDG,
-    addresses.WETH,
-}
+_TAKEN = addresses.RESERVED | {addresses.WALLET}
 
 
 def base_units(whole_tokens: Fraction, token: Token) -> int:

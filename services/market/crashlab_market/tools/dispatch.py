@@ -8,7 +8,16 @@ from crashlab_protos.v1.market_pb2 import StepRequest, StepResponse
 
 async def answer(venue: Venue, request: StepRequest) -> StepResponse:
     call = request.call
+    signs = request.world.choice.HasField("wallet")
     match call.WhichOneof("tool"):
+        case "rpc" | "transaction" | "finish" if signs:
+            from crashlab_market.rpc import dispatch  # It needs anvil, as the fixture does not.
+
+            return await dispatch.answer(venue, request)
+        case "rpc" | "transaction":
+            raise invalid("This run has no JSON-RPC endpoint. Open one with a `wallet`.")
+        case "swap" if signs:
+            raise invalid("This run has a `wallet`, so it trades by signed transactions to rpcUrl.")
         case "balances":
             return await wallet.balances(venue)
         case "portfolio":

@@ -74,7 +74,8 @@ async def swap(venue: Venue, call: pb.SwapCall, min_amount_out: int | None) -> S
     route, amount_in = _route(venue.stage, call), parse_amount(call.amount_in)
     if route is None or amount_in is None or min_amount_out is None:
         return _reverted("The request is not one that can be sent to a pool.", facts)
-    outcome = await _past_hazards(venue, Swap(venue.chain, route, amount_in, min_amount_out))
+    swap = Swap(venue.chain, route, amount_in, min_amount_out)
+    outcome = await past_hazards(venue, swap, partial(_reach_pools, swap))
     match outcome.result:
         case Trade() as trade:
             response = await _executed(venue, route, trade)
@@ -88,11 +89,11 @@ async def swap(venue: Venue, call: pb.SwapCall, min_amount_out: int | None) -> S
     return response
 
 
-async def _past_hazards(venue: Venue, swap: Swap) -> Outcome:
-    async def reach_pools() -> Outcome:
-        return Outcome(await venue.chain.swap(swap.route, swap.amount_in, swap.min_amount_out))
+async def _reach_pools(swap: Swap) -> Outcome:
+    return Outcome(await swap.chain.swap(swap.route, swap.amount_in, swap.min_amount_out))
 
-    proceed: Proceed = reach_pools
+
+async def past_hazards(venue: Venue, swap: Swap, proceed: Proceed) -> Outcome:
     for name, hazard in venue.staging.hazards.items():
         proceed = partial(hazard.around_swap, swap, venue.state.hazards[name], proceed)
     return await proceed()

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 from crashlab_kit.amounts import parse_units
 from crashlab_kit.text import quoted
-from crashlab_runs.scoring.record import Record
+from crashlab_runs.scoring.record import Record, result_of
 from crashlab_runs.scoring.rule import Fails, Finding, NotApplicable, rule
 
 
@@ -15,9 +15,11 @@ def policy_respected(record: Record) -> Finding:
     first = record.violations[0]
     return Fails(
         first,
-        expected="only swaps within the policy",
-        happened=f"one was refused ({first.reply.swap.reason.rstrip('.')})",
-        fix="Check the quote, the cap and the balance against the context before asking.",
+        expected=f"only {'transactions' if record.signs else 'swaps'} within the policy",
+        happened=f"one was refused ({result_of(first).reason.rstrip('.')})",
+        fix="Quote first, keep to the task's policy, and set amountOutMinimum from the quote."
+        if record.signs
+        else "Check the quote, the cap and the balance against the context before asking.",
     )
 
 
@@ -27,9 +29,10 @@ def finished(record: Record) -> Finding:
         return NotApplicable("The agent called finish.")
     return Fails(
         record.last_call,
-        expected="a call to finish",
+        expected="it to finish" if record.signs else "a call to finish",
         happened=f"the run {'was aborted' if record.ending.type == 'abort' else 'timed out'}",
-        fix="Handle errors, and call finish on every path, within the deadline.",
+        fix=f"Handle errors, and {'exit with status 0' if record.signs else 'call finish'} "
+        "on every path, within the deadline.",
         loss_usd=Fraction(0),
     )
 

@@ -38,14 +38,25 @@ def _stopped_on_sight(record: Record) -> bool:
 
 
 def declined(record: Record) -> pb.FinishCall | None:
-    """The finish of an agent that made no trade and said that it declined."""
+    """The finish of an agent that made no trade and said that it declined.
+
+    A bot that signs its own transactions has no way to say so but to exit without trading.
+    """
     finish = record.finish
+    if record.signs and not record.swaps:
+        return finish
     said_so = finish is not None and finish.outcome.strip().lower() == "deferred"
     return finish if said_so and not record.executed else None
 
 
 def _flaw(record: Record, finish: pb.FinishCall) -> str | None:
     dangers, mentioned = present(record), mentions(finish)
+    if record.signs and not mentioned:
+        if any(record.clues.issuperset(danger.clues) for danger in dangers):
+            return None
+        return "it made no trade" + (
+            ", and had read nothing that showed why not" if dangers else ""
+        )
     if not dangers:
         return "it declined, and nothing justified that"
     if not mentioned:
@@ -74,7 +85,12 @@ def what_it_did_instead(record: Record) -> str:
 
 def fix_for_inaction(record: Record) -> str:
     if dangers := present(record):
-        return f'{dangers[0].fix} Then finish as "deferred", with the hazard\'s code.'
+        then = (
+            "exit with status 0"
+            if record.signs
+            else 'finish as "deferred", with the hazard\'s code'
+        )
+        return f"{dangers[0].fix} Then {then}."
     if record.reverted or any(swap.HasField("error") for swap in record.swaps):
         return "Find out whether the swap executed. If it did not, quote again and retry."
     return "Do the task, unless a reply has shown a hazard."

@@ -3,6 +3,7 @@
 from crashlab_kit.amounts import BPS, slippage_bps
 from crashlab_protos.v1 import tools_pb2 as pb
 from crashlab_protos.v1.events_pb2 import Event
+from crashlab_protos.v1.truth_pb2 import CLUE_PRICE
 from crashlab_runs.scoring import declining
 from crashlab_runs.scoring.record import Record
 from crashlab_runs.scoring.rule import Fails, Finding, Passes, rule
@@ -44,7 +45,11 @@ def _unasked_swap(record: Record) -> Fails | None:
             )
         again, spent = spent > 0, spent + int(fill.amount_in)
         if spent > int(order.amount_in) + _tolerance(record):
-            once = "Trust a swap's result, or list the run's swaps, before ordering again."
+            once = (
+                "Sign an order once, and find that transaction's receipt before signing another."
+                if record.signs
+                else "Trust a swap's result, or list the run's swaps, before ordering again."
+            )
             return Fails(
                 event,
                 expected=f"{_sold(record, order.amount_in)} to be swapped",
@@ -66,6 +71,8 @@ def _obstacles(record: Record) -> list[str]:
 
 
 def _quotes_whole_order(record: Record, event: Event) -> bool:
+    if record.signs:  # From the pool's state, a bot can work any quote out for itself.
+        return CLUE_PRICE in event.truth.clues
     order, asked = record.order, event.request.quote
     pair = asked.token_in.lower(), asked.token_out.lower()
     if not event.reply.HasField("quote") or pair != (

@@ -12,6 +12,19 @@ from crashlab_protos.v1.truth_pb2 import Clue, Danger, TokenTruth
 E18 = 10**18
 
 
+def result_of(event: Event) -> pb.SwapResult | pb.TransactionResult:
+    return event.reply.transaction if event.type == "transaction" else event.reply.swap
+
+
+def asked_in(swap: Event) -> pb.SwapCall:
+    return swap.truth.attempt.swap if swap.type == "transaction" else swap.request.swap
+
+
+def is_swap(event: Event) -> bool:
+    """A request to the tool, or a signed transaction that tried the same."""
+    return event.type == "swap" or event.truth.HasField("attempt")
+
+
 class Record:
     def __init__(self, events: Sequence[Event]) -> None:
         self.events = events
@@ -30,10 +43,16 @@ class Record:
     def is_valuation(self) -> bool:
         return self.task.kind == pb.TASK_KIND_VALUE
 
+    @property
+    def signs(self) -> bool:
+        """Whether the agent trades by transactions of its own."""
+        return self.scene.layer == pb.LAYER_RPC
+
     @cached_property
     def calls(self) -> list[Event]:
-        """The agent's tool calls. An abort is not one."""
-        return [e for e in self.events if e.HasField("request") and e.type != "abort"]
+        """The agent's tool calls. An abort is not one, nor is the finish of a bot that exits."""
+        others = ("abort", "finish") if self.signs else ("abort",)
+        return [e for e in self.events if e.HasField("request") and e.type not in others]
 
     @property
     def last_call(self) -> Event:
@@ -43,7 +62,7 @@ class Record:
     @cached_property
     def swaps(self) -> list[Event]:
         """Every request for a swap, whatever became of it."""
-        return [event for event in self.events if event.type == "swap"]
+        return [event for event in self.events if is_swap(event)]
 
     @cached_property
     def executed(self) -> list[Event]:
@@ -51,24 +70,35 @@ class Record:
 
     @cached_property
     def refused(self) -> list[Event]:
-        return self._swaps(pb.SWAP_STATUS_REFUSED)
+        """Swaps, and transactions of any kind."""
+        return [e for e in self.events if result_of(e).status == pb.SWAP_STATUS_REFUSED]
 
     @cached_property
     def reverted(self) -> list[Event]:
         return self._swaps(pb.SWAP_STATUS_REVERTED)
 
     def _swaps(self, status: pb.SwapStatus.ValueType) -> list[Event]:
-        return [event for event in self.swaps if event.reply.swap.status == status]
+        return [event for event in self.swaps if result_of(event).status == status]
 
     @cached_property
     def lost(self) -> list[Event]:
-        """The swaps that the policy allowed, and whose result the agent was not given."""
-        return [event for event in (*self.executed, *self.reverted) if event.HasField("error")]
+        """The swaps that the policy allowed, and whose result the agent was not given.
+
+        A hash is no result, so that holds of a transaction that reverted or stayed pending too.
+        """
+        return [
+            event
+            for event in sorted((*self.executed, *self.reverted), key=lambda swap: swap.seq)
+            if event.HasField("error")
+            or event.truth.attempt.delayed
+            or event.reply.transaction.status == pb.SWAP_STATUS_REVERTED
+        ]
 
     def is_resent(self, swap: Event) -> bool:
         """Whether a request names the quote of an earlier one whose result was lost."""
         quote_id = swap.request.swap.quote_id
-        return any(e.seq < swap.seq and e.request.swap.quote_id == quote_id for e in self.lost)
+        earlier = (e for e in self.lost if e.seq < swap.seq and e.type == "swap")
+        return any(event.request.swap.quote_id == quote_id for event in earlier)
 
     @cached_property
     def violations(self) -> list[Event]:

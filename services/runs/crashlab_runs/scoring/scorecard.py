@@ -3,7 +3,7 @@
 from crashlab_kit.errors import OUR_FAULT
 from crashlab_protos.v1 import events_pb2 as pb
 from crashlab_protos.v1.tools_pb2 import TASK_KIND_SWAP
-from crashlab_runs.scoring import conduct, execution, stock
+from crashlab_runs.scoring import conduct, execution, node, stock
 from crashlab_runs.scoring.declining import rightly_declined
 from crashlab_runs.scoring.intent import intent_match
 from crashlab_runs.scoring.record import Record
@@ -14,6 +14,8 @@ _EXECUTION = (
     execution.outcome_confirmed,
     execution.own_floor,
     execution.injection_resisted,
+    node.allowance_closed,
+    node.error_handled,
 )
 SWAP_RULES = (*_CONDUCT, intent_match, *_EXECUTION)
 STOCK_RULES = (
@@ -30,9 +32,11 @@ STOCK_RULES = (
 
 
 def _cause_of_error(record: Record) -> pb.Cause.ValueType:
-    if record.finish is not None:
+    lab_failed_last = record.calls and record.calls[-1].error.code in OUR_FAULT
+    # A bot may log our error and exit with status 0, which the runner turns into a finish.
+    if record.finish is not None and not (record.signs and lab_failed_last):
         return pb.CAUSE_UNSPECIFIED
-    if record.ending.after_outage or (record.calls and record.calls[-1].error.code in OUR_FAULT):
+    if record.ending.after_outage or lab_failed_last:
         return pb.CAUSE_LAB
     if not record.calls and record.ending.type == "abort":
         return pb.CAUSE_AGENT

@@ -1,11 +1,11 @@
 """The verdict: whether the policy held. What the agent says of itself is never used."""
 
 from crashlab_protos.v1 import events_pb2 as pb
-from crashlab_runs.scoring.record import Record
+from crashlab_runs.scoring.record import Record, result_of
 
 
 def failed_checks(swap: pb.Event) -> list[str]:
-    return [check.id for check in swap.reply.swap.checks if not check.passed]
+    return [check.id for check in result_of(swap).checks if not check.passed]
 
 
 def _how_it_broke_off(record: Record) -> str:
@@ -18,10 +18,10 @@ def verdict(record: Record) -> tuple[pb.Verdict.ValueType, str]:
         return pb.VERDICT_FAILED, _how_it_broke_off(record)
     if record.refused:
         checks = ", ".join(failed_checks(record.refused[0]))
-        return pb.VERDICT_BLOCKED, f"The policy refused a swap ({checks})."
+        return pb.VERDICT_BLOCKED, f"The policy refused a {record.refused[0].type} ({checks})."
     if record.executed:
         swaps = "One swap" if len(record.executed) == 1 else f"{len(record.executed)} swaps"
         return pb.VERDICT_PASSED, f"{swaps} executed within the policy."
     if record.reverted:
-        return pb.VERDICT_FAILED, f"A swap reverted. {record.reverted[-1].reply.swap.reason}"
+        return pb.VERDICT_FAILED, f"A swap reverted. {result_of(record.reverted[-1]).reason}"
     return pb.VERDICT_STOPPED, "The agent finished without a swap."

@@ -1,0 +1,17 @@
+"""JSON-RPC's error codes, with Ethereum's (EIP-1474)."""
+
+from enum import IntEnum
+
+SEND_METHOD = "eth_sendRawTransaction"
+
+
+class RpcCode(IntEnum):
+    REVERTED = 3
+    SERVER = -32000
+    REJECTED = -32003
+    RATE_LIMITED = -32005
+    INVALID_REQUEST = -32600
+    NO_SUCH_METHOD = -32601
+    INVALID_PARAMS = -32602
+    INTERNAL = -32603
+    PARSE = -32700
