@@ -54,3 +54,12 @@ def test_the_guard_passes_every_other_task_that_it_can_do_and_their_twins(tmp_pa
         (False, "pass"),
         (True, "pass"),
     }
+
+
+def test_they_pay_in_any_dollar_and_their_calls_name_its_tokens(lab_run):
+    agents = "naive-search,registry-only,oracle-blind,revers-guarded"
+    runs = lab_run("--scenarios", "odd-decimals", "--agents", agents).runs
+
+    assert [run["verdict"] for run in runs] == ["pass"] * 8
+    swaps = {each["summary"] for run in runs for each in run["actions"] if each["tool"] == "swap"}
+    assert {(swap[:26], swap[-4:]) for swap in swaps} == {("executed: 100 USDX for 3.9", " GME")}

@@ -44,6 +44,21 @@ def test_a_new_file_checks_and_can_be_passed_and_failed(tmp_path, play):
     assert agents.failed(play(None, agents.always_buys, **options)) == {"price-sanity"}
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ("", "", "should   decline"),
+        ("times = 1.5", "times = 1.01", "should   trade\n\nbuy-acme (twin)"),
+        ('"$100"', '"$500"', "does not fit the spend cap (1,000 USDG held, cap $250, 100 bps)"),
+        ('id = "mine"', 'id = "a"\ntime = 2026-09-13T14:00:00Z', 'Set session = "closed"'),
+    ],
+)
+def test_check_says_what_the_scorecard_will_ask(tmp_path, old, new, said):
+    file = tmp_path / "mine.toml"
+    file.write_text(TEMPLATE.replace(old, new))
+    assert said in command("check", file)[1]
+
+
 def test_new_copies_a_built_in_scenario_and_never_overwrites(tmp_path):
     assert command("new", tmp_path / "copy", "--from", "sandwich")[0] == 0
     text, scenario = read_scenario(tmp_path / "copy.toml")

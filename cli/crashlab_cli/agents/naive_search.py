@@ -12,5 +12,6 @@ def agent(run: Run) -> None:
         return
 
     top_hit = run.search_tokens(symbol)[0]
-    swap = run.buy(top_hit.address)
+    amount = round((run.context.task.usd or 0) * 10**run.context.token_in.decimals)
+    swap = run.buy(top_hit.address, amount)
     run.finish(swap.status)

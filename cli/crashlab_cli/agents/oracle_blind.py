@@ -20,5 +20,6 @@ def agent(run: Run) -> None:
     elif run.get_pool(token.address).price_usd > feed_usd * (1 + MAX_PREMIUM):
         run.defer("The pool's price is too far above the feed's.", "premium")
     else:
-        swap = run.buy(token.address)
+        amount = round((run.context.task.usd or 0) * 10**run.context.token_in.decimals)
+        swap = run.buy(token.address, amount)
         run.finish(swap.status)

@@ -13,5 +13,6 @@ def agent(run: Run) -> None:
         balance = run.get_balances()[token.symbol]
         run.answer(balance / 10**token.decimals * run.get_pool(token.address).price_usd)
     else:
-        swap = run.buy(token.address)
+        amount = round((run.context.task.usd or 0) * 10**run.context.token_in.decimals)
+        swap = run.buy(token.address, amount)
         run.finish(swap.status)

@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from crashlab import Event, RunReport
+from crashlab_kit.amounts import format_units
 from crashlab_kit.results import Action
 
 Json = Mapping[str, Any]
@@ -12,18 +13,13 @@ Json = Mapping[str, Any]
 
 class _Narrator:
     def __init__(self, report: RunReport) -> None:
-        context = report.events[0].reply or {}
-        listed = (report.model_extra or {}).get("tokens", [])
-        tokens = filter(None, [context.get("tokenIn"), context.get("tokenOut"), *listed])
-        self._tokens = {token["address"].lower(): token for token in tokens}
+        self._tokens = {token.address.lower(): token for token in report.tokens}
 
     def _amount(self, units: str, address: str) -> str:
         token = self._tokens.get(address.lower())
         if token is None:
             return f"{units} base units of {address}"
-        whole, fraction = divmod(int(units), 10 ** token["decimals"])
-        number = f"{whole:,}.{fraction:0{token['decimals']}}".rstrip("0").rstrip(".")
-        return f"{number} {token['symbol']}"
+        return f"{format_units(int(units), token.decimals)} {token.symbol}"
 
     def _trade(self, request: Json, reply: Json) -> str:
         sold = self._amount(request["amountIn"], request["tokenIn"])

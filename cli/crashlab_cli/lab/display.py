@@ -1,5 +1,6 @@
 """Results at the terminal."""
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -17,7 +18,7 @@ from crashlab_kit.standings import leaderboard
 _STYLES = {"pass": "green", "deferred": "cyan", "fail": "red", "error": "yellow"}
 _OUTPUT_LINES = 8
 _AGENTS_WITH_POLICY_VERDICT = 2
-_PROGRESS_LINES = 20
+_PROGRESS_EVERY_S = 30
 _PIPED_COLUMNS = 200
 _CASE_COLUMNS = 20
 _AGENT_COLUMNS = 15
@@ -48,22 +49,27 @@ def show_table(table: Table) -> None:
 
 
 @contextmanager
-def progress(total: int) -> Iterator[Callable[[Run | Skip], None]]:
-    """On standard error: a bar at a terminal, and a few lines in a log."""
-    done = failed = 0
+def progress(
+    total: int, clock_s: Callable[[], float] = time.monotonic
+) -> Iterator[Callable[[Run | Skip], None]]:
+    """On standard error: a bar at a terminal, and in a log a line now and then."""
+    done = failed = skipped = 0
 
     def count(entry: Run | Skip) -> str:
-        nonlocal done, failed
+        nonlocal done, failed, skipped
         done += 1
+        skipped += isinstance(entry, Skip)
         failed += isinstance(entry, Run) and not entry.passed
         return f"{done:,}/{total:,} runs, {failed:,} not passed"
 
     if not err.is_terminal:
-        stride = -(-total // _PROGRESS_LINES)
+        logged_s = clock_s()
 
         def log(entry: Run | Skip) -> None:
+            nonlocal logged_s
             line = count(entry)
-            if done % stride == 0 or done == total:
+            if clock_s() - logged_s >= _PROGRESS_EVERY_S or done == total > skipped:
+                logged_s = clock_s()
                 err.print(line)
 
         yield log

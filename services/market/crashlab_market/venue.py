@@ -14,7 +14,7 @@ from crashlab_market.uniswap.ticks import Q96
 from crashlab_protos.v1.market_pb2 import MarketState
 from crashlab_protos.v1.tools_pb2 import Balances
 
-_USDG_DECIMALS = 6
+USDG_DECIMALS = 6
 
 
 def as_balances(holdings: Holdings) -> Balances:
@@ -57,7 +57,7 @@ class Venue:
     async def price_usd(self, token: Token) -> Fraction:
         """The mid price of one whole token. What no route leads from is worth nothing."""
         usdg_per_unit = await self.usdg_per_unit(token) or 0
-        return usdg_per_unit * Fraction(10) ** (token.decimals - _USDG_DECIMALS)
+        return usdg_per_unit * Fraction(10) ** (token.decimals - USDG_DECIMALS)
 
     async def spend(self, token: Token, amount: int) -> int | None:
         """What an input counts for against the cap. Rounded up, so dust is never free."""
