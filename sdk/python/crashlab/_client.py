@@ -1,6 +1,7 @@
 """The client, which opens runs."""
 
 import os
+import ssl
 from collections.abc import Mapping
 from typing import Any, Generic, Self, TypedDict, TypeVar, Unpack
 from urllib.parse import quote as escaped
@@ -45,8 +46,10 @@ class _Client(Generic[R]):
         self.base_url = (base_url or os.getenv("CRASHLAB_URL") or DEFAULT_URL).strip().rstrip("/")
         # HTTP_PROXY would send a local lab's calls, and its tokens, to another machine.
         local = urlsplit(self.base_url).hostname in _LOOPBACK and self.base_url.startswith("http:")
+        # Nor does it need the root certificates, which are slow to load. This context trusts none.
+        verify = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if local else True
         self._http: Any = self._http_type(
-            transport=transport, timeout=_TIMEOUT_S, trust_env=not local
+            transport=transport, timeout=_TIMEOUT_S, trust_env=not local, verify=verify
         )
         api_key = (api_key or os.getenv("CRASHLAB_API_KEY") or "").strip()
         self._api = Endpoint(f"{self.base_url}/v1", api_key)

@@ -1,5 +1,7 @@
 """Addresses. The replica puts its contracts where Robinhood Chain has the real ones."""
 
+from functools import lru_cache
+
 from eth_utils.address import to_checksum_address
 from eth_utils.crypto import keccak
 
@@ -17,6 +19,7 @@ _POOL_INIT_CODE_HASH = bytes.fromhex(
 )
 
 
+@lru_cache(maxsize=1_024)
 def derived(label: str) -> str:
     """An address for something that the real chain lacks. Nobody has its key."""
     return to_checksum_address(keccak(text=f"crashlab:{label}")[12:])
@@ -33,6 +36,7 @@ def in_pool_order(token_a: str, token_b: str) -> tuple[str, str]:
     return token0, token1
 
 
+@lru_cache(maxsize=1_024)
 def pool_address(token0: str, token1: str, fee: int) -> str:
     """Where Uniswap's factory creates this pool (CREATE2)."""
     words = (int(token0, 16), int(token1, 16), fee)

@@ -12,6 +12,8 @@ _LOSS = re.compile(r" Loss against the true value: \S+$")
 
 
 def visible(text: str) -> str:
+    if text.isprintable():  # As nearly all is, and this is far quicker to ask.
+        return text
     return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
