@@ -17,7 +17,7 @@ _MAX_SLIPPAGE = Fraction(1, 100)
 
 
 def _function(name: str, inputs: Sequence[str], output: str) -> dict[str, Any]:
-    """Several inputs in brackets are one tuple. Outputs after the first are left undecoded."""
+    """An entry of an ABI, with only the first of its outputs."""
 
     def parameter(kind: str) -> dict[str, Any]:
         if not kind.startswith("("):
@@ -42,8 +42,12 @@ class Trader:
     """Sells USDG for WETH. The wallet is unlocked, so no time goes on signing."""
 
     def __init__(self, chain: dict[str, Any]) -> None:
-        # The cache spares web3.py from asking for the chain's id around every call.
-        self._web3 = Web3(HTTPProvider(chain["rpcUrl"], cache_allowed_requests=True))
+        # Left to itself, web3.py asks for the chain's id twice a call, which would flatter us.
+        once = {RPCEndpoint("eth_chainId")}
+        provider = HTTPProvider(
+            chain["rpcUrl"], cache_allowed_requests=True, cacheable_requests=once
+        )
+        self._web3 = Web3(provider)
         self._wallet = self._web3.eth.default_account = chain["wallet"]
         tokens = {token["symbol"]: token["address"] for token in chain["tokens"]}
         [pool] = chain["pools"]

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 from typer.testing import CliRunner
 
@@ -26,17 +25,19 @@ TARGETS = {"fixture": AtLeast(4), "anvil": AtLeast(1.5)}
 
 
 def _lab(market: str, folder: Path, first_seed: int, runs: int) -> None:
-    options = f"--scenarios {SCENARIO} --agents careful --seed {first_seed} --repeat {runs}"
-    gate = "--min-pass-rate 1"
-    arguments = ["run", "--market", market, *options.split(), *gate.split(), "--out", str(folder)]
-    if (ended := CliRunner().invoke(app, arguments)).exit_code:
+    command = (
+        f"run --market {market} --scenarios {SCENARIO} --agents careful "
+        f"--seed {first_seed} --repeat {runs} --min-pass-rate 1"
+    )
+    ended = CliRunner().invoke(app, [*command.split(), "--out", str(folder)])
+    if ended.exit_code:
         raise RuntimeError(f"Not every run passed:\n{ended.output}")
 
 
 def _require_same_trade(market: str, folder: Path, trader: Trader) -> None:
     _lab(market, folder, first_seed=0, runs=1)
     [report] = (folder / "reports").iterdir()
-    events: list[dict[str, Any]] = json.loads(report.read_bytes())["events"]
+    events = json.loads(report.read_bytes())["events"]
     [swap] = (event for event in events if event["type"] == "swap")
     if int(swap["reply"]["amountOut"]) != trader.run(AMOUNT_IN):
         raise RuntimeError("The baseline's trade is not the lab's.")

@@ -12,11 +12,15 @@ from crashlab_runs.store.tables import metadata
 
 T = TypeVar("T")
 
+_SPILL_AT_KIB = 64 * 1024
+
 
 def _connect() -> sqlite3.Connection:
     # With no name, SQLite keeps a database in memory, and spills it to a file that it deletes.
     connection = sqlite3.connect("", check_same_thread=False)
     connection.execute("PRAGMA foreign_keys=ON")
+    connection.execute("PRAGMA journal_mode=MEMORY")
+    connection.execute(f"PRAGMA cache_size=-{_SPILL_AT_KIB}")
     return connection
 
 
