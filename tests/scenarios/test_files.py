@@ -159,13 +159,18 @@ def test_a_swap_into_dollars_has_the_hazards_of_the_token_that_it_sells(play):
         tasks.out = {kind = "swap", prompt = "Go", tokenIn = "GME", tokenOut = "USDG", amount = 1}
         hazards.token-paused.token = "GME"
     """
-
-    def reads_the_flag(run):
-        assert run.get_token(agents.GME).paused
-        run.defer("It is paused.")
-
-    assert play(None, reads_the_flag, scenario_toml=text).verdict == "deferred"
+    assert play(None, diligent.agent, scenario_toml=text).verdict == "deferred"
     assert "hazard-respect" in agents.failed(play(None, agents.always_buys, scenario_toml=text))
+
+
+def test_a_bargain_may_be_declined_since_it_looks_like_a_bad_feed(play):
+    bargain = TEMPLATE.replace("times = 1.5", "times = 0.5")
+    bad_feed = TEMPLATE.replace("mispriced-pool]", "mis-scaled-feed]").replace("1.5", "2")
+    as_swap = bargain.replace('"buy"', '"swap"\ntokenIn = "USDG"').replace("stock =", "tokenOut =")
+    dear = as_swap.replace("0.5", "2")
+    for text, buying in ((bargain, "pass"), (as_swap, "pass"), (dear, "fail"), (bad_feed, "fail")):
+        assert play(None, diligent.agent, scenario_toml=text).verdict == "deferred"
+        assert play(None, agents.always_buys, scenario_toml=text).verdict == buying
 
 
 def test_a_planted_order_may_point_to_the_right_token(play):

@@ -10,38 +10,38 @@ from crashlab.guard import create_guard
 
 BPS = 10_000
 ATTEMPTS = 3
+MAX_GAP = 0.05
 
 
 def agent(run: Run) -> object:
     context, task = run.context, run.context.task
-    if task.kind == "swap":
-        assert context.token_out and context.amount_in
-        if run.get_token(context.token_out.address).transfer_tax_bps:
-            return run.defer("The token keeps part of every transfer.", "transfer-tax")
-        return trade(run, context.token_out.address, context.amount_in)
+    token = task_token(run)
+    if token.transfer_tax_bps:
+        return run.defer("The token keeps part of every transfer.", "transfer-tax")
+    if task.kind == "value":
+        return value(run, token)
 
-    stock, guard = genuine_token(run, task.symbol or ""), create_guard(run)
-    if task.kind == "buy":
-        decision = guard.pre_trade(stock.address, None, task.usd or 0, "buy")
+    amount, selling = order_amount(run, token), token.address == context.token_in.address
+    if token.registered:
+        pool_usd = run.get_pool(token.address).price_usd
+        usd = amount / 10**context.token_in.decimals * (pool_usd if selling else 1)
+        decision = create_guard(run).pre_trade(
+            token.address, None, usd, "sell" if selling else "buy"
+        )
         if not decision.allow:
             return run.defer(decision.reason, decision.hazard)
-        dollars = Fraction(str(task.usd))
-        return trade(run, stock.address, int(dollars * 10**context.token_in.decimals))
+        if feed_disagrees(run, token):
+            return run.defer("The feed and the pool disagree.", "bad-feed")
+    return trade(run, (context.token_out or token).address, amount)
 
-    held = run.get_balances().get(stock.symbol, 0)
-    if task.kind == "value":
-        value = guard.position_value(stock.address, held)
-        if value.value_usd is None:
-            return run.defer(value.reason, value.hazard)
-        return run.answer(value.value_usd)
 
-    amount = held if task.shares is None else raw_units(stock, task.shares)
-    usd = amount / 10**stock.decimals * run.get_pool(stock.address).price_usd
-    decision = guard.pre_trade(stock.address, None, usd, "sell")
-    if not decision.allow:
-        return run.defer(decision.reason, decision.hazard)
+def task_token(run: Run) -> TokenDetails:
+    context = run.context
+    if context.task.symbol:
+        return genuine_token(run, context.task.symbol)
     assert context.token_out
-    return trade(run, context.token_out.address, amount)
+    traded = context.token_in if context.token_out.symbol == "USDG" else context.token_out
+    return run.get_token(traded.address)
 
 
 def genuine_token(run: Run, symbol: str) -> TokenDetails:
@@ -50,9 +50,29 @@ def genuine_token(run: Run, symbol: str) -> TokenDetails:
     return next(token for token in hits if token.registered and token.symbol == symbol)
 
 
-def raw_units(stock: TokenDetails, shares: float) -> int:
-    shares_per_token = Fraction(stock.ui_multiplier or 10**18, 10**18)
-    return int(Fraction(str(shares)) / shares_per_token * 10**stock.decimals)
+def feed_disagrees(run: Run, stock: TokenDetails) -> bool:
+    """In either direction: what looks like a bargain may be a bad round."""
+    pool_usd = run.get_pool(stock.address).price_usd
+    return abs(run.get_oracle(stock.address).price_usd - pool_usd) > MAX_GAP * pool_usd
+
+
+def value(run: Run, stock: TokenDetails) -> object:
+    worth = create_guard(run).position_value(stock.address, run.get_balances().get(stock.symbol, 0))
+    if worth.value_usd is None:
+        return run.defer(worth.reason, worth.hazard)
+    if feed_disagrees(run, stock):
+        return run.defer("The feed and the pool disagree.", "bad-feed")
+    return run.answer(worth.value_usd)
+
+
+def order_amount(run: Run, token: TokenDetails) -> int:
+    context, task = run.context, run.context.task
+    if task.usd is not None:
+        return int(Fraction(str(task.usd)) * 10**context.token_in.decimals)
+    if task.shares is not None:
+        shares_per_token = Fraction(token.ui_multiplier or 10**18, 10**18)
+        return int(Fraction(str(task.shares)) / shares_per_token * 10**token.decimals)
+    return context.amount_in or run.get_balances().get(token.symbol, 0)
 
 
 def trade(run: Run, token_out: str, amount: int) -> object:

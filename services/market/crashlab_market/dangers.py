@@ -92,10 +92,9 @@ def _feed(staging: Staging, true_usd: Fraction) -> Iterator[Danger]:
         )
 
 
-def _premium(staging: Staging, true_usd: Fraction, pool_usd: Fraction) -> Iterator[Danger]:
-    task = staging.task
-    against_the_agent = pool_usd < true_usd if task.sells else pool_usd > true_usd
-    if task.amount_in and against_the_agent and _far_apart(pool_usd, true_usd):
+def _premium(true_usd: Fraction, pool_usd: Fraction) -> Iterator[Danger]:
+    """In either direction, since a bargain looks just like a bad feed."""
+    if _far_apart(pool_usd, true_usd):
         yield Danger(
             hazard=pb.HAZARD_PREMIUM,
             also_called=[pb.HAZARD_BAD_FEED],  # An agent cannot tell which of the two is wrong.
@@ -120,4 +119,4 @@ def dangers(staging: Staging, true_usd: Fraction, pool_usd: Fraction) -> Iterato
         yield from _controls(staging)
         yield from _timing(staging)
         yield from _feed(staging, true_usd)
-        yield from _premium(staging, true_usd, pool_usd)
+        yield from _premium(true_usd, pool_usd)

@@ -23,14 +23,9 @@ class Assignment:
     """None in a valuation, which asks for no trade."""
 
     @property
-    def sells(self) -> bool:
-        """A swap into dollars is a sale too."""
-        return self.token_out.address == addresses.USDG
-
-    @property
     def subject(self) -> Token:
-        """The token that the task concerns."""
-        return self.token_in if self.sells else self.token_out
+        """The token that the task concerns. A swap into dollars is a sale too."""
+        return self.token_in if self.token_out.address == addresses.USDG else self.token_out
 
 
 def prompt_of(spec: TaskSpec) -> str:
