@@ -27,10 +27,10 @@ BPS = 10_000
 
 def patiently(read, *arguments):
     """A failed read is tried again, and in the end raises. It never becomes a value."""
-    for pause_s in (0.1, 0.2, 0.5, 1, 2, 4):
+    for doublings in range(9):
         with suppress(OSError, ReadError):
             return read(*arguments)
-        time.sleep(pause_s)
+        time.sleep(0.02 * 2**doublings)
     return read(*arguments)
 
 

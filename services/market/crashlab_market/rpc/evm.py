@@ -127,5 +127,8 @@ class Evm:
             sandboxed=brings_code or self.has_agents_code,
         )
         if isinstance(answer, RpcError):
-            raise NodeError(clipped(str(answer), _MAX_REASON_CHARS))
+            # Anvil calls that gas "too high", and no library would know what it meant.
+            short_of_gas = "MoreThanGasLimit" in str(answer)
+            reason = "intrinsic gas too low" if short_of_gas else str(answer)
+            raise NodeError(clipped(reason, _MAX_REASON_CHARS))
         return answer

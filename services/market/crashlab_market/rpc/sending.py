@@ -131,6 +131,10 @@ class _Sending:
         if not execution.frame.succeeded:
             result.status, result.reason = pb.SWAP_STATUS_REVERTED, str(execution.frame.failure())
             return
+        if execution.attempt and not execution.fill:
+            result.status = pb.SWAP_STATUS_REVERTED
+            result.reason = "The transaction succeeded, but the swap in it did not."
+            return
         result.status = pb.SWAP_STATUS_EXECUTED
         if fill := execution.fill:
             paid = self._words.amount(int(fill.amount_in), fill.token_in)

@@ -43,7 +43,7 @@ def declined(record: Record) -> pb.FinishCall | None:
     A bot that signs its own transactions has no way to say so but to exit without trading.
     """
     finish = record.finish
-    if record.signs and not record.swaps:
+    if record.signs and not (record.swaps or record.is_valuation):
         return finish
     said_so = finish is not None and finish.outcome.strip().lower() == "deferred"
     return finish if said_so and not record.executed else None
