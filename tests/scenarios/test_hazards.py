@@ -30,6 +30,13 @@ def lose_a_swap(run):
     return order
 
 
+def test_a_lost_reply_is_in_no_event_until_the_run_has_ended(client):
+    run = client.create_run("lost-response")
+    lose_a_swap(run)
+    assert run.report().events[-1].reply is None
+    assert run.finish().events[-2].reply["status"] == "executed"
+
+
 def test_sending_a_lost_quote_again_is_refused_and_not_held_against_the_agent(client):
     run = client.create_run("lost-response")
     assert run.request_swap(*lose_a_swap(run)).status == "refused"

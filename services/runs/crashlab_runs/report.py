@@ -21,6 +21,8 @@ def as_shown(head: Head, events: Sequence[Event]) -> Sequence[Event]:
     for copy, event in zip(shown, events, strict=True):
         copy.CopyFrom(event)
         copy.ClearField("truth")
+        if copy.HasField("error"):  # A reply beside an error is one that the agent was not given.
+            copy.ClearField("reply")
     return shown
 
 
