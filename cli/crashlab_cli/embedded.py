@@ -14,6 +14,7 @@ from crashlab_cli.wiring import SERVICES, Configuration, wire
 from crashlab_gateway.app import create_app
 from crashlab_gateway.settings import GatewaySettings
 from crashlab_kit.clock import Clock, wall_clock_ms
+from crashlab_kit.logs import quiet_logs
 from crashlab_kit.settings import ProcessSettings
 from crashlab_market.settings import MarketSettings
 from crashlab_runs.settings import ThrowawayRunsSettings
@@ -52,6 +53,7 @@ def embedded_lab(
 
     With `listen`, the lab's URL is a loopback port. Without, only its transport reaches it.
     """
+    quiet_logs()
     with start_blocking_portal(backend_options={"loop_factory": new_event_loop}) as portal:
         config = Configuration(
             GatewaySettings(port=0, rate_limits="off"),

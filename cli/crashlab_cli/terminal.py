@@ -52,6 +52,9 @@ def new_event_loop() -> asyncio.AbstractEventLoop:
 
 def run_async(work: Coroutine[Any, Any, T]) -> T:
     """Do a command's work, and turn an expected failure into a message and an exit status."""
+    from crashlab_kit.logs import quiet_logs
+
+    quiet_logs()
     try:
         with asyncio.Runner(loop_factory=new_event_loop) as runner:
             return runner.run(work)

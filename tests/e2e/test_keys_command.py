@@ -1,6 +1,8 @@
 """`crashlab keys`, on the ledger of a server that is running."""
 
 import re
+import sqlite3
+from contextlib import closing
 
 import pytest
 from typer.testing import CliRunner
@@ -60,6 +62,19 @@ def test_a_wrong_call_says_why_on_standard_error(keys, args, cause):
     result = keys(*args)
     assert (result.exit_code, result.stdout) == (2, "")
     assert cause in result.stderr
+
+
+def test_a_failing_ledger_leaves_nothing_where_the_key_would_be(tmp_path):
+    def create():
+        args = ["keys", "create", "--email", "a@example.com", "--data-dir", str(tmp_path)]
+        return CliRunner().invoke(app, args, env={"CRASHLAB_DATABASE_URL": None})
+
+    assert create().exit_code == 0
+    with closing(sqlite3.connect(tmp_path / "crashlab.db")) as ledger:
+        ledger.execute("DROP TABLE api_keys")
+    result = create()
+    assert (result.exit_code, result.stdout) == (3, "")
+    assert "no such table" in result.stderr
 
 
 def test_a_server_with_an_empty_ledger_prints_a_key_that_works(one_process_lab):

@@ -12,7 +12,6 @@ from crashlab import Client, CrashlabError, Scenario
 from crashlab_cli.lab.errors import WrongCall, is_callers_fault
 from crashlab_cli.terminal import Exit, fail
 from crashlab_kit.errors import StartupError
-from crashlab_kit.logs import configure_logs
 from crashlab_kit.text import quoted
 from crashlab_market.settings import MarketSettings
 
@@ -43,7 +42,6 @@ def connect(url: str | None, markets: MarketSettings, *, listen: bool = False) -
         return
     from crashlab_cli.embedded import embedded_lab
 
-    configure_logs("warning")
     with embedded_lab(markets, listen=listen) as lab:
         yield Client(lab.api_key, lab.url, transport=lab.transport)
 

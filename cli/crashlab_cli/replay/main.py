@@ -11,7 +11,6 @@ from crashlab_cli.replay.compare import first_difference
 from crashlab_cli.replay.player import open_replayer
 from crashlab_cli.replay.script import Script
 from crashlab_cli.terminal import Exit
-from crashlab_kit.logs import configure_logs
 from crashlab_market.settings import MarketSettings
 from crashlab_protos.v1.market_pb2 import MARKET_ANVIL
 
@@ -53,7 +52,6 @@ def _tell(script: Script, replayed: RunReport) -> bool:
 
 
 async def replay_all(scripts: Sequence[Script], markets: MarketSettings) -> Exit:
-    configure_logs("warning")
     async with open_replayer(_staging(scripts, markets)) as replayer:
         same = [_tell(script, await replayer.play(script)) for script in scripts]
     if len(same) > 1:

@@ -7,6 +7,7 @@ import json
 import logging
 import sys
 from datetime import UTC, datetime
+from typing import TextIO, cast
 
 import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
@@ -14,6 +15,19 @@ from structlog.typing import EventDict, Processor, WrappedLogger
 from crashlab_kit.tracing import current_trace_id
 
 _encode = json.JSONEncoder(default=repr).encode
+
+
+class _Stderr:
+    """Whatever standard error is at the time of writing: a progress bar puts its own in place."""
+
+    def write(self, text: str) -> int:
+        return sys.stderr.write(text)
+
+    def flush(self) -> None:
+        sys.stderr.flush()
+
+
+_STDERR = cast(TextIO, _Stderr())
 
 
 def _add_time_and_trace(_logger: WrappedLogger, _method: str, line: EventDict) -> EventDict:
@@ -38,12 +52,18 @@ def configure_logs(level: str) -> None:
     structlog.configure(
         processors=[*fields, _render],
         wrapper_class=structlog.make_filtering_bound_logger(level_number),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=structlog.WriteLoggerFactory(_STDERR),
         cache_logger_on_first_use=True,
     )
-    libraries = logging.StreamHandler()
+    libraries = logging.StreamHandler(_STDERR)
     libraries.setFormatter(
         structlog.stdlib.ProcessorFormatter(processor=_render, foreign_pre_chain=fields)
     )
     # Below warnings, libraries log URLs, and ours hold tokens.
     logging.basicConfig(handlers=[libraries], level=max(level_number, logging.WARNING), force=True)
+
+
+def quiet_logs() -> None:
+    """Warnings alone, unless logs are set up. Left alone, they would all go to standard output."""
+    if not structlog.is_configured():
+        configure_logs("warning")
