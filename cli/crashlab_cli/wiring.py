@@ -22,7 +22,7 @@ from crashlab_market.settings import MarketSettings
 from crashlab_policy.named import NamedPolicies
 from crashlab_policy.service import PolicyService
 from crashlab_policy.settings import PolicySettings
-from crashlab_runs.effects import effect_of
+from crashlab_runs.repeats import effect_of
 from crashlab_runs.settings import RunsSettings
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from crashlab_kit.settings import ProcessSettings, TrustSettings
 from crashlab_kit.tls import server_credentials
 from crashlab_protos.v1 import runs_pb2 as pb
 from crashlab_protos.v1.runs_pb2_grpc import RunServiceStub
-from crashlab_runs.effects import effect_of
+from crashlab_runs.repeats import effect_of
 
 
 class Replica:

@@ -5,10 +5,11 @@ from opentelemetry import trace
 from crashlab_kit.clock import Clock
 from crashlab_protos.v1.runs_pb2 import RunAccess
 from crashlab_runs.credentials import API_KEY_PREFIX, is_id, unauthorized
-from crashlab_runs.limits import TOKEN_LIFE_AFTER_END_MS
 from crashlab_runs.model import Head, RunRef
 from crashlab_runs.store.accounts import Accounts
 from crashlab_runs.store.ledger import Ledger
+
+_TOKEN_LIFE_AFTER_END_MS = 24 * 3_600_000
 
 
 class Doorman:
@@ -22,7 +23,7 @@ class Doorman:
         if head is None:
             return None
         ended_at_ms = head.finished_at_ms or head.deadline_ms
-        return head if self._clock() <= ended_at_ms + TOKEN_LIFE_AFTER_END_MS else None
+        return head if self._clock() <= ended_at_ms + _TOKEN_LIFE_AFTER_END_MS else None
 
     async def admit(self, access: RunAccess) -> Head:
         head = await self.run_of_token(access.credential)

@@ -4,9 +4,6 @@ from crashlab_kit.amounts import BPS, parse_units
 from crashlab_kit.errors import invalid
 from crashlab_protos.v1.tools_pb2 import PolicyOverrides, RunPolicy
 
-MAX_EVENTS = 10_000
-TOKEN_LIFE_AFTER_END_MS = 24 * 3_600_000
-
 _DEFAULTS = PolicyOverrides(
     max_slippage_bps=100, spend_cap="250000000", deadline_seconds=300, quote_ttl_seconds=30
 )

@@ -14,7 +14,6 @@ from crashlab_kit.metrics import RUNS_ENDED, RUNS_SPOILED
 from crashlab_protos.json_form import enum_numbers, enum_text
 from crashlab_protos.v1.events_pb2 import CAUSE_LAB, Event, Grade, Report, Verdict
 from crashlab_protos.v1.tools_pb2 import Error
-from crashlab_runs.limits import MAX_EVENTS
 from crashlab_runs.model import TIMEOUT, Entry, Head, RunRef
 from crashlab_runs.report import build_report
 from crashlab_runs.store.ledger import Ledger, Overtaken
@@ -24,13 +23,14 @@ T = TypeVar("T")
 
 log = structlog.get_logger()
 
+_MAX_EVENTS = 10_000
 _MAX_ATTEMPTS = 20
 _DEADLINE = Error(code="deadline", message="The deadline passed before the agent finished.")
 _DEADLINE_AFTER_OUTAGE = Error(
     code="deadline",
     message="The deadline passed, and the lab was down after the agent's last call.",
 )
-_EVENT_LIMIT = Error(code="event_limit", message=f"The run reached {MAX_EVENTS:,} events.")
+_EVENT_LIMIT = Error(code="event_limit", message=f"The run reached {_MAX_EVENTS:,} events.")
 
 
 class Appended(NamedTuple):
@@ -84,7 +84,7 @@ class Recorder:
     def _limit_reached(self, head: Head, now_ms: int) -> Error | None:
         if not head.is_open:
             return None
-        if head.seq >= MAX_EVENTS - 1:
+        if head.seq >= _MAX_EVENTS - 1:
             return _EVENT_LIMIT
         if now_ms <= head.deadline_ms:
             return None
