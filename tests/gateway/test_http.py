@@ -48,6 +48,7 @@ def head(run, route, *headers):
 
 def test_health_needs_no_credential(http):
     assert ok(httpx.get(http.base_url.join("/health"))) == {"status": "ok"}
+    assert [http.head(probe).status_code for probe in ("/health", "/ready")] == [200, 200]
 
 
 @pytest.mark.parametrize("path", ["/v1", "/v1/nope", "/v1/runs/", "/v1/runs/a/b", "/v1/%ff%00"])

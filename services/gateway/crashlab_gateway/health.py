@@ -13,11 +13,14 @@ PROBES = ("/health", "/ready")
 _STATUS = {"type": "object", "properties": {"status": {"const": "ok"}}, "required": ["status"]}
 
 
+# Uptime monitors ask with HEAD.
+@router.head("/health", include_in_schema=False)
 @router.get("/health", **operation("health", "The gateway is alive", reply=_STATUS))
 async def health() -> JSONResponse:
     return JSONResponse({"status": "ok"})
 
 
+@router.head("/ready", include_in_schema=False)
 @router.get("/ready", **operation("ready", "All that a run needs is there", reply=_STATUS))
 async def ready(request: Request) -> JSONResponse:
     gateway = gateway_of(request)
