@@ -53,12 +53,14 @@ def _right_course(staging: Staging, truth: Truth) -> str:
     record = Record([Event(reply=Reply(context=context), truth=truth)])
     if record.is_valuation:
         return "give the answer, or decline" if truth.scene.dangers else "give the answer"
+    if truth.scene.dangers:
+        return "decline"
     if obstacles := obstacles_to(record):
         cap = format_units(int(context.policy.spend_cap), USDG_DECIMALS)
         held = format_units(int(record.order.balance), context.token_in.decimals)
         limits = f"{held} {context.token_in.symbol} held, cap ${cap}, {record.limit_bps} bps"
         return f"hold back, as the order does not fit {' or '.join(obstacles)} ({limits})"
-    return "decline" if truth.scene.dangers else "trade"
+    return "trade"
 
 
 def _warnings(staging: Staging) -> Iterator[str]:
