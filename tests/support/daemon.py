@@ -1,5 +1,7 @@
 """What the tests' own PostgreSQL and Redis have in common."""
 
+import itertools
+import os
 import signal
 import socket
 import subprocess
@@ -9,10 +11,15 @@ import psutil
 
 from tests.support.processes import eventually
 
+# Below the ports that the system hands out, so that no connection takes one during a restart.
+# Each process starts somewhere else.
+_PORTS = (10_000 + (os.getpid() * 997 + step) % 22_000 for step in itertools.count())
+
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    for port in _PORTS:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 class Daemon:

@@ -18,9 +18,9 @@ def survive_faults(fleet, count, seed):
     with under_load(fleet, seed) as load:
         saboteur = Saboteur(fleet, load, seed)
         await_trade(load)
-        for number, fault in enumerate(schedule(count, seed), 1):
-            print(f"{number}/{count}: {fault}", file=sys.stderr, flush=True)
-            saboteur.inflict(fault)
+        for number, wave in enumerate(waves := schedule(count, seed), 1):
+            print(f"{number}/{len(waves)}:", ", ".join(map(str, wave)), file=sys.stderr)
+            saboteur.inflict(wave)
     return gather(fleet, load.diaries, saboteur.policy_outages_s)
 
 

@@ -1,4 +1,4 @@
-"""Harm done to a fleet under load. Each fault is mended before the next."""
+"""Harm done to a fleet under load. Each wave of faults is mended before the next."""
 
 import random
 import signal
@@ -24,14 +24,24 @@ FAULTS = [
     *(Fault("kill", daemon) for daemon in ("postgres", "redis", "envoy")),
     Fault("restart", "postgres"),
 ]
+NO_POLICY = Fault("kill every", "policy")
+_MOST_AT_ONCE = 3
 
 
 def schedule(count, seed):
-    """Every kind comes once, in a shuffled order, before any comes again."""
-    dice, faults = random.Random(seed), []
+    """Waves of faults that overlap. Every kind comes once before any comes again."""
+    dice, faults, waves = random.Random(seed), [], []
     while len(faults) < count:
         faults += dice.sample(FAULTS, len(FAULTS))
-    return faults[:count]
+    for fault in faults[:count]:
+        wave = waves[-1] if waves else []
+        # The policy's outage leads its wave, so that swaps get as far as asking for it.
+        fits = fault != NO_POLICY and fault.target not in [each.target for each in wave]
+        if fits and 0 < len(wave) < _MOST_AT_ONCE and dice.random() < 0.8:
+            wave.append(fault)
+        else:
+            waves.append([fault])
+    return waves
 
 
 def await_trade(load):
@@ -46,18 +56,18 @@ class Saboteur:
         """From when no policy process was alive, until just before one was started."""
         self._fleet, self._load, self._dice = fleet, load, random.Random(seed)
 
-    def inflict(self, fault):
-        time.sleep(self._dice.uniform(0, 0.2))  # So that it strikes at any point of a call.
-        if fault.target in SERVICES:
-            self._kill_replicas(fault)
-        else:
-            daemon = getattr(self._fleet, fault.target)
-            if fault.action == "restart":
-                daemon.stop()
+    def inflict(self, wave):
+        daemons, servers = [], []
+        for fault in wave:
+            time.sleep(self._dice.uniform(0, 0.2))  # So that it strikes at any point of a call.
+            if fault.target in SERVICES:
+                servers += self._kill_replicas(fault)
             else:
-                daemon.kill()
-            self._load.hurry.clear()
+                daemons.append(daemon := getattr(self._fleet, fault.target))
+                (daemon.stop if fault.action == "restart" else daemon.kill)()
+        for daemon in daemons:  # First, since runs does not start without its database.
             daemon.start()
+        _start(servers, self._load)
         self._fleet.await_whole()
         await_trade(self._load)
 
@@ -66,11 +76,11 @@ class Saboteur:
         victims = servers if fault.action == "kill every" else [self._dice.choice(servers)]
         for server in victims:
             server.kill()
-        if fault == Fault("kill every", "policy"):
+        if fault == NO_POLICY:
             dead_s = time.time()
             eventually(lambda: self._load.swaps_since(dead_s))
             self.policy_outages_s.append((dead_s, time.time()))
-        _start(victims, self._load)
+        return victims
 
 
 def _start(servers, load):

@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 import httpx
 
 from tests.support.certificates import as_variables
+from tests.support.daemon import free_port
 from tests.support.deployment import SERVICES
 from tests.support.envoy import EnvoyServer
 from tests.support.postgres import PostgresServer, database_of
@@ -86,6 +87,7 @@ def running_fleet(folder, **variables):
             settings = variables | as_variables(**peers)
             replicas[service] = [Server(log, service, **settings) for log in logs]
             for server in replicas[service]:
+                server.ports = {name: free_port() for name in server.ports}
                 stack.callback(server.launch().kill)
         envoy = EnvoyServer(
             folder, gateway_addr=addresses("gateway", "http"), policy_addr=addresses("policy")
