@@ -13,7 +13,7 @@ from tests.support.deployment import SERVICES
 from tests.support.http_run import HttpRun, error_of, ok
 from tests.support.processes import eventually
 from tests.support.prometheus import SHIPPED, PrometheusServer, alerts, shipped
-from tests.support.rpc import bearer, metric, rpc_error
+from tests.support.rpc import bearer, metric
 from tests.support.sse import messages
 from tests.system.fleet import SERVICE_TOKEN
 
@@ -101,7 +101,10 @@ def test_the_internal_listener_balances_the_policy_and_admits_no_stranger(fleet)
         check = PolicyServiceStub(channel).CheckSwap
         for _ in range(10):
             assert check(question(), timeout=60, metadata=bearer(SERVICE_TOKEN)).allowed
-        assert rpc_error(check, question())[0] == "UNAUTHENTICATED"
+        with pytest.raises(grpc.RpcError) as stranger:
+            check(question(), timeout=60, metadata=[("traceparent", f"00-{'1' * 32}-{'2' * 16}-00")])
+    assert stranger.value.code() == grpc.StatusCode.UNAUTHENTICATED
+    assert ("x-trace-id", "1" * 32) in stranger.value.trailing_metadata()
     assert [now - then for now, then in zip(decisions(), before, strict=True)] == [5, 5]
 
 

@@ -49,6 +49,9 @@ OUR_FAULT = frozenset({Code.INTERNAL, Code.UNAVAILABLE})
 class ServiceError(Exception):
     """A failure that the caller is told of. The message names the cause and the fix."""
 
+    trace_id = ""
+    """Set once it has ended a call."""
+
     def __init__(self, code: Code, message: str) -> None:
         self.code = code
         self.message = clipped(message, MAX_MESSAGE_CHARS)

@@ -111,6 +111,7 @@ class _Observed:
         status = StatusCode.CANCELLED if error else StatusCode.OK
         if isinstance(error, ServiceError):
             status = error.code.grpc_status
+            error.trace_id = trace.format_trace_id(self._span.get_span_context().trace_id)
             if error.code in OUR_FAULT:
                 self._span.set_status(trace.StatusCode.ERROR, error.message)
         elapsed_s = time.perf_counter() - self._started_s

@@ -42,6 +42,8 @@ async def _abort(context: Context, error: ServiceError) -> NoReturn:
     trailers = [] if isinstance(error, NotAdmitted) else [(CODE_METADATA_KEY, error.code.value)]
     if isinstance(error, Overloaded):
         trailers.append((SHED_METADATA_KEY, "1"))
+    if error.trace_id:
+        trailers.append(("x-trace-id", error.trace_id))
     await context.abort(error.code.grpc_status, error.message, tuple(trailers))
 
 
