@@ -86,20 +86,21 @@ class Agent:
         """Tries until it is answered, as the API's documentation says to."""
         call_id = call_id or self._new_id()
         headers = {"X-Crashlab-Call-Id": call_id, "Idempotency-Key": call_id}
-        for _ in _tries():
+        # Even a failed try counts towards the 30 new runs that an address may ask for in a minute.
+        for _ in _tries(every_s=2.5 if tool == "open" else 0.5):
             sent_s, status, reply = time.time(), NO_REPLY, None
             with suppress(httpx.TransportError):
                 response = self._http.post(path, json=body, headers=headers)
                 status, reply = response.status_code, response.json()
             self._diary.attempts.append(Attempt(call_id, tool, sent_s, time.time(), status, reply))
-            if status not in (NO_REPLY, 503):
+            if status not in (NO_REPLY, 429, 503):
                 assert status in (200, 201), (tool, reply)
                 return reply
         raise TimeoutError(f"{tool} was never answered")
 
     def _watch(self):
         seen, statuses = self._diary.streamed, self._diary.stream_statuses
-        for _ in _tries():
+        for _ in _tries(every_s=0.5):
             after = {"Last-Event-ID": str(seen[-1]["seq"])} if seen else {}
             statuses.append(NO_REPLY)
             with (
@@ -114,11 +115,11 @@ class Agent:
         raise TimeoutError("the stream never ended")
 
 
-def _tries():
+def _tries(every_s):
     until_s = time.monotonic() + _PATIENCE_S
     while time.monotonic() < until_s:
         yield
-        time.sleep(0.5)
+        time.sleep(every_s)
 
 
 class Load:
