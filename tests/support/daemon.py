@@ -17,7 +17,8 @@ _PORTS = (10_000 + (os.getpid() * 997 + step) % 22_000 for step in itertools.cou
 
 
 def free_port():
-    for port in _PORTS:
+    while True:
+        port = next(_PORTS)
         with suppress(OSError), socket.create_server(("127.0.0.1", port)):
             return port
 

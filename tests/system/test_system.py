@@ -101,8 +101,9 @@ def test_the_internal_listener_balances_the_policy_and_admits_no_stranger(fleet)
         check = PolicyServiceStub(channel).CheckSwap
         for _ in range(10):
             assert check(question(), timeout=60, metadata=bearer(SERVICE_TOKEN)).allowed
+        traced = [("traceparent", f"00-{'1' * 32}-{'2' * 16}-00")]
         with pytest.raises(grpc.RpcError) as stranger:
-            check(question(), timeout=60, metadata=[("traceparent", f"00-{'1' * 32}-{'2' * 16}-00")])
+            check(question(), timeout=60, metadata=traced)
     assert stranger.value.code() == grpc.StatusCode.UNAUTHENTICATED
     assert ("x-trace-id", "1" * 32) in stranger.value.trailing_metadata()
     assert [now - then for now, then in zip(decisions(), before, strict=True)] == [5, 5]
