@@ -7,11 +7,12 @@ _MAX_DIGITS = len(str(AMOUNT_LIMIT))
 
 def parse_units(text: str) -> int | None:
     """ASCII digits as a number below 2^255, zero included; None for anything else."""
-    digits = text.lstrip("0")
-    if not (text.isascii() and text.isdigit()) or len(digits) > _MAX_DIGITS:
+    if not (text.isascii() and text.isdigit()):
         return None
-    units = int(digits or "0")
-    return units if units < AMOUNT_LIMIT else None
+    if len(text) < _MAX_DIGITS:
+        return int(text)
+    digits = text.lstrip("0") or "0"
+    return int(digits) if len(digits) <= _MAX_DIGITS and int(digits) < AMOUNT_LIMIT else None
 
 
 def parse_amount(text: str) -> int | None:

@@ -1,4 +1,7 @@
-"""What the checks are given and what they give back. None is a fact that nobody knows."""
+"""What the checks are given and what they give back. None is a fact that nobody knows.
+
+What is made for each decision is not frozen, since freezing makes it three times as slow to make.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -24,7 +27,7 @@ class Policy:
     """Only a policy that the operator has mounted has one."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Request:
     quote_id: str
     token_in: str
@@ -34,7 +37,7 @@ class Request:
     router: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Quote:
     quote_id: str
     token_in: str
@@ -46,7 +49,7 @@ class Quote:
     used: bool | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Facts:
     now_ms: int | None
     deadline_ms: int | None
@@ -91,7 +94,7 @@ class CheckResult(NamedTuple):
     not_applicable: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Decision:
     checks: tuple[CheckResult, ...]
     min_amount_out: int | None

@@ -33,8 +33,10 @@ def _units(text: str, path: str) -> int:
 
 
 def _optional_units(message: Message, field: str, path: str) -> int | None:
-    name = f"{path}.{field}" if path else field
-    return _units(getattr(message, field), name) if message.HasField(field) else None
+    text = getattr(message, field)
+    if (units := parse_units(text)) is not None:
+        return units
+    return _units(text, f"{path}.{field}" if path else field) if message.HasField(field) else None
 
 
 def _bounded(message: Message, field: str, low: int, high: int, path: str) -> int:

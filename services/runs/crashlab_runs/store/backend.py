@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future
+from dataclasses import dataclass
 from enum import Enum
-from typing import Protocol, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 from sqlalchemy import Connection
 
@@ -38,14 +39,11 @@ class CommitInDoubt(ServiceError):
         )
 
 
-def at_once(work: Callable[[], T]) -> Future[T]:
-    """For work so short that handing it to a thread would cost more than doing it."""
-    outcome: Future[T] = Future()
-    try:
-        outcome.set_result(work())
-    except Exception as error:
-        outcome.set_exception(error)
-    return outcome
+@dataclass(slots=True)
+class Done(Generic[T]):
+    """The result of work so short that handing it to a thread would cost more than doing it."""
+
+    result: T
 
 
 class Backend(Protocol):
@@ -55,13 +53,13 @@ class Backend(Protocol):
     def prepare(self) -> None:
         """Make the database fit to serve, or raise a StartupError that says how to."""
 
-    def read(self, scope: Scope, work: Work[T]) -> Future[T]:
-        """For rows that an index leads straight to. It may be done before this returns."""
+    def read(self, scope: Scope, work: Work[T]) -> Future[T] | Done[T]:
+        """For rows that an index leads straight to."""
 
-    def scan(self, scope: Scope, work: Work[T]) -> Future[T]:
+    def scan(self, scope: Scope, work: Work[T]) -> Future[T] | Done[T]:
         """For a read that may take long."""
 
-    def write(self, scope: Scope, work: Work[T]) -> Future[T]:
+    def write(self, scope: Scope, work: Work[T]) -> Future[T] | Done[T]:
         """The future resolves once the work is durable. Work that raises leaves no trace."""
 
     async def relay(self, changes: Changes) -> None:

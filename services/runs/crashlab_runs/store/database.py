@@ -4,7 +4,7 @@ Each names the account whose rows it may touch.
 """
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager, closing, contextmanager
 from pathlib import Path
@@ -19,13 +19,14 @@ from crashlab_kit.errors import Code, ServiceError, StartupError, invalid
 from crashlab_kit.metrics import COMMIT_SECONDS
 from crashlab_runs.changes import Changes
 from crashlab_runs.settings import SQLITE_URL_PREFIX, DatabaseSettings
-from crashlab_runs.store.backend import LOOKUP, Backend, CommitInDoubt, Scope, Work
+from crashlab_runs.store.backend import LOOKUP, Backend, CommitInDoubt, Done, Scope, Work
 from crashlab_runs.store.sqlite import Sqlite
 from crashlab_runs.store.throwaway import Throwaway
 
 __all__ = ["LOOKUP", "Database", "Scope", "migrate_database", "open_database"]
 
 T = TypeVar("T")
+_Begin = Callable[[Scope, Work[T]], Future[T] | Done[T]]
 
 log = structlog.get_logger()
 
@@ -45,16 +46,16 @@ class Database:
 
     async def read(self, scope: Scope, work: Work[T]) -> T:
         """For rows that an index leads straight to."""
-        return await self._outcome(self._backend.read(scope, work), commits=False)
+        return await self._outcome(self._backend.read, scope, work, commits=False)
 
     async def scan(self, scope: Scope, work: Work[T]) -> T:
         """For a read that may take long."""
-        return await self._outcome(self._backend.scan(scope, work), commits=False)
+        return await self._outcome(self._backend.scan, scope, work, commits=False)
 
     async def write(self, scope: Scope, work: Work[T]) -> T:
         """Returns once the work is durable."""
         with COMMIT_SECONDS.time():
-            return await self._outcome(self._backend.write(scope, work), commits=True)
+            return await self._outcome(self._backend.write, scope, work, commits=True)
 
     async def ping(self) -> None:
         """Raises the error `unavailable` unless the database answers."""
@@ -64,15 +65,16 @@ class Database:
         """While this is open, `changes` also tells of what other processes commit."""
         return in_background(self._backend.relay(self.changes))
 
-    async def _outcome(self, transaction: Future[T], *, commits: bool) -> T:
+    async def _outcome(self, begin: _Begin[T], scope: Scope, work: Work[T], *, commits: bool) -> T:
         try:
-            if transaction.done():
-                return transaction.result()
+            transaction = begin(scope, work)
+            if isinstance(transaction, Done):
+                return transaction.result
             async with asyncio.timeout(DEADLINE_S):
                 return await asyncio.wrap_future(transaction)
         except TimeoutError:
             unavailable = _unavailable(f"no answer in {DEADLINE_S} s")
-            never_began = transaction.cancel()
+            never_began = isinstance(transaction, Future) and transaction.cancel()
             raise (CommitInDoubt() if commits and not never_began else unavailable) from None
         except DataError as error:
             raise invalid(

@@ -13,7 +13,7 @@ from sqlalchemy.exc import DBAPIError
 
 from crashlab_runs.changes import Changes
 from crashlab_runs.model import RunRef
-from crashlab_runs.store.backend import Scope, Work, at_once
+from crashlab_runs.store.backend import Done, Scope, Work
 from crashlab_runs.store.group_commit import LOCK_PATIENCE_S, GroupCommit
 from crashlab_runs.store.schema import upgrade
 
@@ -54,9 +54,9 @@ class Sqlite:
         self._reader = self._kept.enter_context(self._engine.connect())
         self._writer = self._kept.enter_context(closing(GroupCommit(self._engine.connect())))
 
-    def read(self, scope: Scope, work: Work[T]) -> Future[T]:
+    def read(self, scope: Scope, work: Work[T]) -> Done[T]:
         """With a write-ahead log, a reader waits for no writer."""
-        return at_once(partial(work, self._reader))
+        return Done(work(self._reader))
 
     def scan(self, scope: Scope, work: Work[T]) -> Future[T]:
         def on_own_connection() -> T:

@@ -1,13 +1,12 @@
 """A ledger that dies with its process, for a lab that a command starts for itself."""
 
 import sqlite3
-from concurrent.futures import Future
 from typing import TypeVar
 
 from sqlalchemy import StaticPool, create_engine
 
 from crashlab_runs.changes import Changes
-from crashlab_runs.store.backend import Scope, Work, at_once
+from crashlab_runs.store.backend import Done, Scope, Work
 from crashlab_runs.store.tables import metadata
 
 T = TypeVar("T")
@@ -37,14 +36,11 @@ class Throwaway:
         self.prepare()
 
     def prepare(self) -> None:
-        self.write("", metadata.create_all).result()
+        self.write("", metadata.create_all)
 
-    def write(self, scope: Scope, work: Work[T]) -> Future[T]:
-        def transaction() -> T:
-            with self._connection.begin():
-                return work(self._connection)
-
-        return at_once(transaction)
+    def write(self, scope: Scope, work: Work[T]) -> Done[T]:
+        with self._connection.begin():
+            return Done(work(self._connection))
 
     read = scan = write
 
