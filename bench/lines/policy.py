@@ -31,14 +31,21 @@ async def _policy_at(address: str) -> AsyncIterator["PolicyServiceAsyncStub"]:
         yield PolicyServiceStub(channel)
 
 
+def _varied(question: CheckSwapRequest) -> Iterator[CheckSwapRequest]:
+    for amount in map(str, range(10**8, 10**8 + BATCH)):
+        item = CheckSwapRequest(request=question.request, facts=question.facts)
+        item.request.quote_id = item.facts.quote.quote_id = f"q_{amount}"
+        item.request.amount_in = item.facts.quote.amount_in = item.facts.spend = amount
+        yield item
+
+
 def measure(folder: Path) -> Iterator[Line]:
     with ExitStack() as stack:
         loop = stack.enter_context(event_loop())
         recorded = loop.run(record_swap_run())
         [question] = [r.request for each in recorded for r in each.rpcs if r.service == "policy"]
         assert isinstance(question, CheckSwapRequest)
-        item = CheckSwapRequest(request=question.request, facts=question.facts)
-        batch = CheckSwapsRequest(policy=question.policy, items=[item] * BATCH)
+        batch = CheckSwapsRequest(policy=question.policy, items=_varied(question))
 
         server = Server(folder / "policy.log", "policy")
         stack.callback(server.stop)

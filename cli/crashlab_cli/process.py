@@ -1,6 +1,7 @@
 """A server process: its ports, its telemetry, and an orderly stop."""
 
 import asyncio
+import gc
 import signal
 from collections.abc import Collection
 from contextlib import AsyncExitStack, suppress
@@ -64,6 +65,8 @@ async def serve(names: Collection[str], config: Configuration) -> None:
             ports["http"] = await stack.enter_async_context(http_server(wired.gateway, process))
             await _welcome(wired, process.host, ports["http"])
         await stack.enter_async_context(in_background(wired.readiness.report_forever()))
+        # Modules and wiring are here to stay. Searching them for garbage would stall calls.
+        gc.freeze()
         probes.readiness = wired.readiness
         log.info("serving", services=list(names), host=process.host, ports=ports)
 

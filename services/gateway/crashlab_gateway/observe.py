@@ -4,12 +4,12 @@ All three name the route's template, never the URL, since some URLs hold tokens.
 """
 
 import time
+from functools import cache
 from http import HTTPMethod
 
 import structlog
-from opentelemetry import propagate, trace
+from opentelemetry import context, trace
 from opentelemetry.context import Context
-from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -17,24 +17,32 @@ from crashlab_gateway.errors import error_response
 from crashlab_gateway.health import PROBES
 from crashlab_kit.errors import Code, ServiceError
 from crashlab_kit.metrics import HTTP_SECONDS
-from crashlab_kit.tracing import current_trace_id, tracer
+from crashlab_kit.tracing import TRACE_HEADERS, callers_trace, current_trace_id, tracer
 
 log = structlog.get_logger()
 
 _BUG = ServiceError(Code.INTERNAL, "The lab failed; its log has the cause.")
 # W3C lets a longer `tracestate` be dropped, and gRPC would refuse the calls that carried it.
 _MAX_TRACE_HEADER_CHARS = 512
+_TRACE_HEADERS = {name.lower().encode(): name for name in TRACE_HEADERS}
+
+_seconds = cache(HTTP_SECONDS.labels)
 
 
 def _callers_trace(scope: Scope) -> Context:
-    headers = Headers(scope=scope).items()
-    return propagate.extract({k: v for k, v in headers if len(v) <= _MAX_TRACE_HEADER_CHARS})
+    return callers_trace(
+        {
+            _TRACE_HEADERS[name]: value.decode("latin-1")
+            for name, value in scope["headers"]
+            if name in _TRACE_HEADERS and len(value) <= _MAX_TRACE_HEADER_CHARS
+        }
+    )
 
 
 def _record(scope: Scope, status: int, span: trace.Span, seconds: float) -> None:
     method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "OTHER"
     route = getattr(scope.get("route"), "path", "unmatched")
-    HTTP_SECONDS.labels(method, route, status).observe(seconds)
+    _seconds(method, route, status).observe(seconds)
     write = log.debug if route in PROBES and status == 200 else log.info
     write("request", method=method, route=route, status=status, ms=round(seconds * 1_000, 1))
     span.update_name(f"{method} {route}")
@@ -69,12 +77,16 @@ class Observe:
             await send(message)
 
         parent = _callers_trace(scope)
-        with tracer.start_as_current_span("HTTP", parent, trace.SpanKind.SERVER) as span:
-            try:
-                await self._app(scope, receive, observed_send)
-            except ClientDisconnect:
-                pass
-            except Exception:
-                log.exception("request_failed")
-                if not replied:
-                    await error_response(_BUG)(scope, receive, observed_send)
+        span = tracer.start_span("HTTP", parent, trace.SpanKind.SERVER)
+        outer = context.attach(trace.set_span_in_context(span))
+        try:
+            await self._app(scope, receive, observed_send)
+        except ClientDisconnect:
+            pass
+        except Exception:
+            log.exception("request_failed")
+            if not replied:
+                await error_response(_BUG)(scope, receive, observed_send)
+        finally:
+            context.detach(outer)
+            span.end()

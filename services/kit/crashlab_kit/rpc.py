@@ -19,14 +19,14 @@ import structlog
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
 from google.protobuf.message import Message
 from grpc import StatusCode
-from opentelemetry import context, propagate, trace
+from opentelemetry import context, trace
 from prometheus_client import Histogram
 
 from crashlab_kit.admission import Gate, Origin, current_caller
 from crashlab_kit.capacity import Capacity
 from crashlab_kit.errors import OUR_FAULT, Code, ServiceError
 from crashlab_kit.metrics import RPC_SECONDS
-from crashlab_kit.tracing import tracer
+from crashlab_kit.tracing import callers_trace, tracer
 
 log = structlog.get_logger()
 
@@ -98,7 +98,7 @@ class _Observed:
         self._span = tracer.start_span(
             method.path[1:],
             # Without an origin, the call was made in this process and its trace is already current.
-            context=None if origin is None else propagate.extract(origin.metadata),
+            context=None if origin is None else callers_trace(origin.metadata),
             kind=trace.SpanKind.SERVER,
             attributes=method.span_attributes,
         )

@@ -2,15 +2,22 @@
 
 import os
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
-from opentelemetry import trace
+from opentelemetry import propagate, trace
 from opentelemetry.context import Context
 
 tracer = trace.get_tracer("crashlab")
+
+TRACE_HEADERS = frozenset(propagate.get_global_textmap().fields)
+
+
+def callers_trace(headers: Mapping[str, str]) -> Context:
+    """Most callers have none, which is far quicker to see than to parse."""
+    return Context() if TRACE_HEADERS.isdisjoint(headers) else propagate.extract(headers)
 
 
 def current_trace_id() -> str | None:

@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 from crashlab_kit.amounts import min_amount_out, slippage_bps
 from crashlab_kit.text import quoted
-from crashlab_policy.model import CheckResult, Decision, Facts, Policy, Quote, Request, canonical
+from crashlab_policy.model import Decision, Facts, Outcome, Policy, Quote, Request, canonical
 
-Outcome = tuple[bool, str]
 Check = Callable[[Policy, Request, Facts], Outcome]
 
 
@@ -69,14 +68,17 @@ def _balance(_policy: Policy, request: Request, facts: Facts) -> Outcome:
     return request.amount_in <= facts.balance, detail
 
 
+def _same(name: str, other: str) -> bool:
+    return name != "" and (name == other or canonical(name) == canonical(other))
+
+
 def _quote_match(_policy: Policy, request: Request, facts: Facts) -> Outcome:
     quote = facts.quote
     if not request.quote_id:
         return False, "The request names no quote."
     if quote is None or quote.quote_id != request.quote_id:
         return False, f"No quote has the id {quoted(request.quote_id)}."
-    pair = canonical(request.token_in), canonical(request.token_out)
-    if pair != (canonical(quote.token_in), canonical(quote.token_out)) or not all(pair):
+    if not (_same(request.token_in, quote.token_in) and _same(request.token_out, quote.token_out)):
         return False, "The quote is for other tokens."
     if request.amount_in is None or quote.amount_in is None:
         return cannot_tell("a valid amount in both the request and the quote")
@@ -151,15 +153,14 @@ CHECKS: tuple[tuple[str, str, Check], ...] = (
     ("slippage", "Quote slippage within limit", _slippage),
     ("min-output", "Minimum output enforced", _min_output),
 )
+_CHECKLIST = tuple((check_id, label) for check_id, label, _ in CHECKS)
 
 
 def decide(policy: Policy, request: Request, facts: Facts) -> Decision:
     """Run every check, even after one has failed, so that the record shows all that was wrong."""
     return Decision(
-        checks=tuple(
-            CheckResult(check_id, label, *check(policy, request, facts))
-            for check_id, label, check in CHECKS
-        ),
+        _CHECKLIST,
+        [check(policy, request, facts) for _, _, check in CHECKS],
         min_amount_out=_floor(policy, facts.quote),
         slippage_bps=_quoted_slippage_bps(facts.quote),
     )

@@ -3,11 +3,8 @@
 from collections.abc import Callable, Iterable
 
 from crashlab_kit.amounts import BPS, slippage_bps
-from crashlab_policy.checks import CHECKS, Outcome, cannot_tell, listed, within_cap, within_slippage
-from crashlab_policy.model import CheckResult, Decision, Effects, Policy
-
-Finding = Outcome | str
-"""A bare sentence says why the check does not apply."""
+from crashlab_policy.checks import CHECKS, cannot_tell, listed, within_cap, within_slippage
+from crashlab_policy.model import Decision, Effects, Finding, Policy
 
 _NOTHING_LEAVES = "Nothing leaves the wallet."
 _NO_QUOTE = "A transaction names no quote."
@@ -113,17 +110,13 @@ _LABELS = {check_id: label for check_id, label, _ in CHECKS} | {
     "slippage": "Fill slippage within limit",
     "approval": "Allowances go only to the venue",
 }
-
-
-def _result(check_id: str, finding: Finding) -> CheckResult:
-    if isinstance(finding, str):
-        return CheckResult(check_id, _LABELS[check_id], True, finding, not_applicable=True)
-    return CheckResult(check_id, _LABELS[check_id], *finding)
+_CHECKLIST = tuple((check_id, _LABELS[check_id]) for check_id in _CHECKS)
 
 
 def decide_on_effects(policy: Policy, effects: Effects) -> Decision:
     return Decision(
-        checks=tuple(_result(name, check(policy, effects)) for name, check in _CHECKS.items()),
+        _CHECKLIST,
+        [check(policy, effects) for check in _CHECKS.values()],
         min_amount_out=None,
         slippage_bps=_fill_slippage_bps(effects),
     )

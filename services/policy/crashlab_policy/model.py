@@ -3,13 +3,14 @@
 What is made for each decision is not frozen, since freezing makes it three times as slow to make.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 
 def canonical(name: str) -> str:
     """Hex addresses match in any letter case; a team's other names for things match exactly."""
-    return name.lower() if name[:2] in ("0x", "0X") and name.isascii() else name
+    return name.lower() if name.startswith(("0x", "0X")) and name.isascii() else name
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,20 +87,26 @@ class Effects:
     spend: int | None
 
 
-class CheckResult(NamedTuple):
-    id: str
-    label: str
-    passed: bool
-    detail: str
-    not_applicable: bool = False
+Checklist = tuple[tuple[str, str], ...]
+"""Each check's id and label."""
+Outcome = tuple[bool, str]
+"""Whether a check passed, and what it saw."""
+Finding = Outcome | str
+"""A bare sentence says why the check does not apply."""
 
 
 @dataclass(slots=True)
 class Decision:
-    checks: tuple[CheckResult, ...]
+    checklist: Checklist
+    findings: Sequence[Finding]
+    """One for each check on the list."""
     min_amount_out: int | None
     slippage_bps: int | None
 
     @property
     def failed(self) -> list[str]:
-        return [check.id for check in self.checks if not check.passed]
+        return [
+            self.checklist[index][0]
+            for index, finding in enumerate(self.findings)
+            if not (isinstance(finding, str) or finding[0])
+        ]

@@ -1,24 +1,21 @@
 """The checks over gRPC. Each decision gets an id, a log line and a count."""
 
-import secrets
-from typing import Any, ClassVar
+from typing import ClassVar
 
-import structlog
 from google.protobuf.descriptor import ServiceDescriptor
 
 from crashlab_kit.admission import current_caller
 from crashlab_kit.errors import invalid
-from crashlab_kit.metrics import POLICY_DECISIONS, POLICY_REFUSALS
+from crashlab_kit.metrics import POLICY_REFUSALS
+from crashlab_policy.answers import LogLine, announce, write_decision
 from crashlab_policy.checks import decide
 from crashlab_policy.effects import CHECK_IDS, decide_on_effects
-from crashlab_policy.model import Decision, Facts, Policy, Request
+from crashlab_policy.model import Policy
 from crashlab_policy.named import NamedPolicies
 from crashlab_policy.wire import read_effects, read_facts, read_policy, read_request
 from crashlab_protos.v1 import policy_pb2 as pb
 
 MAX_BATCH = 1_000
-
-log = structlog.get_logger()
 
 
 class PolicyService:
@@ -30,15 +27,21 @@ class PolicyService:
             POLICY_REFUSALS.labels(check_id)
 
     async def check_swap(self, request: pb.CheckSwapRequest) -> pb.CheckSwapResponse:
-        return _decide(*self._read(request, None, ""))
+        response = pb.CheckSwapResponse()
+        announce([self._answer(request, response, None, "")])
+        return response
 
     async def check_swaps(self, batch: pb.CheckSwapsRequest) -> pb.CheckSwapsResponse:
         if len(batch.items) > MAX_BATCH:
             raise invalid(f"items holds {len(batch.items)} requests; the limit is {MAX_BATCH}.")
         shared = self._policy(batch, "")
-        # All are read first, so that a batch that is an error logs no decision.
-        cases = [self._read(item, shared, f"items[{i}].") for i, item in enumerate(batch.items)]
-        return pb.CheckSwapsResponse(decisions=[_decide(*case) for case in cases])
+        response = pb.CheckSwapsResponse()
+        lines = [
+            self._answer(item, response.decisions.add(), shared, f"items[{index}].")
+            for index, item in enumerate(batch.items)
+        ]
+        announce(lines)  # Only now, so that a batch that is an error logs no decision.
+        return response
 
     async def check_transaction(
         self, request: pb.CheckTransactionRequest
@@ -47,7 +50,9 @@ class PolicyService:
         if policy is None:
             raise invalid("policy or named_policy is required.")
         decision = decide_on_effects(policy, read_effects(request))
-        return pb.CheckTransactionResponse(**_announced(policy, decision))
+        response = pb.CheckTransactionResponse()
+        announce([write_decision(response, policy, decision)])
+        return response
 
     def _policy(
         self,
@@ -63,43 +68,20 @@ class PolicyService:
         named = asked.named_policy
         return self._named.find(named.name, named.version, current_caller.get())
 
-    def _read(
-        self, item: pb.CheckSwapRequest, shared: Policy | None, path: str
-    ) -> tuple[Policy, Request, Facts]:
+    def _answer(
+        self,
+        item: pb.CheckSwapRequest,
+        response: pb.CheckSwapResponse,
+        shared: Policy | None,
+        path: str,
+    ) -> LogLine:
         policy = self._policy(item, path) or shared
         if policy is None:
             raise invalid(f"{path}policy or {path}named_policy is required.")
         if not item.HasField("request"):
             raise invalid(f"{path}request is required.")
-        return policy, read_request(item.request), read_facts(item.facts, f"{path}facts")
-
-
-def _decide(policy: Policy, request: Request, facts: Facts) -> pb.CheckSwapResponse:
-    decision = decide(policy, request, facts)
-    floor = None if decision.min_amount_out is None else str(decision.min_amount_out)
-    return pb.CheckSwapResponse(**_announced(policy, decision), min_amount_out=floor)
-
-
-def _announced(policy: Policy, decision: Decision) -> dict[str, Any]:
-    """Log and count a decision, and give the fields that every reply has."""
-    decision_id, failed = f"dec_{secrets.token_hex(12)}", decision.failed
-    log.info(
-        "decision",
-        decision_id=decision_id,
-        allowed=not failed,
-        failed_checks=failed,
-        caller=current_caller.get(),
-        policy_name=policy.name or None,
-        policy_version=policy.version,
-    )
-    POLICY_DECISIONS.labels("refused" if failed else "allowed").inc()
-    for check_id in failed:
-        POLICY_REFUSALS.labels(check_id).inc()
-    return {
-        "decision_id": decision_id,
-        "allowed": not failed,
-        "checks": [pb.CheckResult(**check._asdict()) for check in decision.checks],
-        "slippage_bps": decision.slippage_bps,
-        "policy_name": policy.name,
-        "policy_version": policy.version,
-    }
+        facts = read_facts(item.facts, f"{path}facts")
+        decision = decide(policy, read_request(item.request), facts)
+        if decision.min_amount_out is not None:
+            response.min_amount_out = str(decision.min_amount_out)
+        return write_decision(response, policy, decision)

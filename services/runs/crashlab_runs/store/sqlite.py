@@ -3,7 +3,6 @@
 import asyncio
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
