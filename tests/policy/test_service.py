@@ -69,6 +69,22 @@ def test_each_decision_is_logged_under_its_id_and_counted(policy_server, stub):
     assert counts() == [count + 1 for count in before]
 
 
+def test_a_batch_logs_a_line_for_each_decision_and_an_error_logs_none(policy_server, stub):
+    before = len(policy_server.lines("decision"))
+    items = [question(), question({"facts.balance": "99", "policy.version": "v8"})]
+    stub.CheckSwaps(pb.CheckSwapsRequest())
+    rpc_error(stub.CheckSwaps, pb.CheckSwapsRequest(items=[*items, question(unset=["request"])]))
+    first, second = stub.CheckSwaps(pb.CheckSwapsRequest(items=items)).decisions
+
+    assert [
+        (line["decision_id"], line["failed_checks"], line["policy_version"], line["caller"])
+        for line in policy_server.lines("decision")[before:]
+    ] == [
+        (first.decision_id, [], "v7", "anonymous"),
+        (second.decision_id, ["balance"], "v8", "anonymous"),
+    ]
+
+
 @pytest.mark.parametrize(("path", "value"), MALFORMED, ids=lambda each: str(each)[:28])
 def test_the_callers_mistake_is_an_error_that_names_the_field(stub, path, value):
     status, message = rpc_error(stub.CheckSwap, question({path: value}))

@@ -3,9 +3,11 @@
 import random
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import structlog
+from google.protobuf.descriptor import Descriptor
+from google.protobuf.message_factory import GetMessageClass
 
 from crashlab_kit.admission import current_caller
 from crashlab_kit.metrics import POLICY_DECISIONS, POLICY_REFUSALS
@@ -15,20 +17,20 @@ from crashlab_protos.v1 import policy_pb2 as pb
 log = structlog.get_logger()
 
 LogLine = dict[str, Any]
-Response = TypeVar("Response", pb.CheckSwapResponse, pb.CheckTransactionResponse)
+Response = pb.CheckSwapResponse | pb.CheckTransactionResponse
 
 _ALLOWED, _REFUSED = POLICY_DECISIONS.labels("allowed"), POLICY_DECISIONS.labels("refused")
 
 
 @cache
-def _blank_form(kind: type[Response], checklist: Checklist) -> bytes:
+def _blank_form(kind: Descriptor, checklist: Checklist) -> bytes:
     checks = [pb.CheckResult(id=check_id, label=label) for check_id, label in checklist]
-    return kind(checks=checks).SerializeToString()
+    return GetMessageClass(kind)(checks=checks).SerializeToString()
 
 
 def write_decision(response: Response, policy: Policy, decision: Decision) -> LogLine:
     """Fill a response in place, which spares a batch a copy. The line is for `announce`."""
-    response.MergeFromString(_blank_form(type(response), decision.checklist))
+    response.MergeFromString(_blank_form(response.DESCRIPTOR, decision.checklist))
     for check, finding in zip(response.checks, decision.findings, strict=True):
         if isinstance(finding, str):
             check.passed, check.detail, check.not_applicable = True, finding, True
