@@ -25,7 +25,8 @@ _ALLOWED, _REFUSED = POLICY_DECISIONS.labels("allowed"), POLICY_DECISIONS.labels
 @cache
 def _blank_form(kind: Descriptor, checklist: Checklist) -> bytes:
     checks = [pb.CheckResult(id=check_id, label=label) for check_id, label in checklist]
-    return GetMessageClass(kind)(checks=checks).SerializeToString()
+    form: Any = GetMessageClass(kind)
+    return bytes(form(checks=checks).SerializeToString())
 
 
 def write_decision(response: Response, policy: Policy, decision: Decision) -> LogLine:
