@@ -58,9 +58,10 @@ class Folder:
         self._replace("report.html", report_html(results))
 
     def _add(self, name: str, text: str) -> str:
+        file = self.path / name
         with self._writing():
-            (self.path / name).parent.mkdir(exist_ok=True)
-            (self.path / name).write_text(text, encoding="utf-8")
+            file.parent.mkdir(exist_ok=True)
+            file.write_text(text, encoding="utf-8")
         return name
 
     def _replace(self, name: str, text: str) -> None:

@@ -42,7 +42,14 @@ class Throwaway:
         with self._connection.begin():
             return Done(work(self._connection))
 
-    read = scan = write
+    def read(self, scope: Scope, work: Work[T]) -> Done[T]:
+        """Nothing can write meanwhile, so it needs no transaction. SQLAlchemy may begin one."""
+        try:
+            return Done(work(self._connection))
+        finally:
+            self._connection.rollback()
+
+    scan = read
 
     async def relay(self, changes: Changes) -> None:
         """No other process can write here."""
