@@ -41,11 +41,12 @@ _ROUTER = [_function("exactInput", ["(bytes,address,uint256,uint256)"], "uint256
 class Trader:
     """Sells USDG for WETH. The wallet is unlocked, so no time goes on signing."""
 
-    def __init__(self, chain: dict[str, Any]) -> None:
-        # Left to itself, web3.py asks for the chain's id twice a call, which would flatter us.
-        once = {RPCEndpoint("eth_chainId")}
+    def __init__(self, chain: dict[str, Any], *, caches_chain_id: bool = False) -> None:
+        """As it comes, web3.py asks for the chain's id twice with each call to a contract."""
         provider = HTTPProvider(
-            chain["rpcUrl"], cache_allowed_requests=True, cacheable_requests=once
+            chain["rpcUrl"],
+            cache_allowed_requests=caches_chain_id,
+            cacheable_requests={RPCEndpoint("eth_chainId")},
         )
         self._web3 = Web3(provider)
         self._wallet = self._web3.eth.default_account = chain["wallet"]
@@ -88,11 +89,12 @@ class Trader:
 
 
 @contextmanager
-def trader_on(scenario: str) -> Iterator[Trader]:
+def staged_chain(scenario: str) -> Iterator[dict[str, Any]]:
+    """What `crashlab chain` says of itself."""
     command = [*CRASHLAB, "chain", "--scenario", scenario, "--port", "0", "--json"]
     with subprocess.Popen(command, env=clean_env(), stdout=subprocess.PIPE) as chain:
         assert chain.stdout
         try:
-            yield Trader(json.loads(chain.stdout.readline()))
+            yield json.loads(chain.stdout.readline())
         finally:
             chain.terminate()

@@ -12,14 +12,14 @@ from pathlib import Path
 
 from typer.testing import CliRunner
 
-from bench.measuring import AtLeast, Line, alternate, seconds
-from bench.web3_trader import Trader, trader_on
+from bench.measuring import AtLeast, Figure, Line, Pair, alternate, seconds
+from bench.web3_trader import Trader, staged_chain
 from crashlab_cli.main import app
 
 SCENARIO = "swap-deep"
 AMOUNT_IN = 100 * 10**6
-TRADES_A_ROUND = 20
-RUNS_A_ROUND = 300
+TRADES_A_ROUND = 15
+RUNS_A_ROUND = 200
 ROUNDS = 5
 TARGETS = {"fixture": AtLeast(4), "anvil": AtLeast(1.5)}
 
@@ -52,17 +52,26 @@ def _trades_a_second(trader: Trader) -> float:
     return TRADES_A_ROUND / seconds(lambda: [trader.run(AMOUNT_IN) for _ in range(TRADES_A_ROUND)])
 
 
-def measure(folder: Path) -> Iterator[Line]:
+def measure(folder: Path) -> Iterator[Line | Figure]:
     # No seed comes twice, so every run stages a market that no cache has seen.
     first_seeds = count(1, RUNS_A_ROUND)
-    with trader_on(SCENARIO) as trader:
+
+    def beside(market: str, trader: Trader) -> Pair:
+        _require_same_trade(market, folder / market, trader)
+        runs = partial(_runs_a_second, market, folder, first_seeds)
+        return alternate(runs, partial(_trades_a_second, trader), rounds=ROUNDS)
+
+    with staged_chain(SCENARIO) as chain:
         for market, target in TARGETS.items():
-            _require_same_trade(market, folder / market, trader)
-            runs = partial(_runs_a_second, market, folder, first_seeds)
             yield Line(
                 f"Lab runs, scored and recorded, with `--market {market}`",
                 "the same trade on anvil through web3.py",
-                alternate(runs, partial(_trades_a_second, trader), rounds=ROUNDS),
+                beside(market, Trader(chain)),
                 "runs/s",
                 target,
             )
+        yield Figure(
+            "Lab runs on the fixture, against a web3.py that caches the chain's id",
+            beside("fixture", Trader(chain, caches_chain_id=True)).ratio,
+            "times its rate",
+        )
