@@ -2,6 +2,7 @@
 
 import argparse
 import pkgutil
+import signal
 import sys
 import time
 from importlib import import_module
@@ -36,6 +37,7 @@ def main() -> int:
     if unknown := [name for name in names if name not in known]:
         parser.error(f"No benchmark is named {unknown[0]}. There are: {', '.join(known)}.")
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the servers are stopped.
     results = [result for name in names for result in _measure(name)]
     print(markdown(results))
     return 0 if all(each.is_met for each in results if isinstance(each, Line)) else 1
