@@ -58,7 +58,12 @@ def test_a_runs_token_in_place_of_a_key_returns_that_run(lab, body):
     run = lab.open()
     reply = lab.http.post("/v1/runs", content=body, headers=run.headers)
     assert reply.status_code == 201
-    assert reply.json() == {"runId": run.id, "token": run.token, "context": run.context}
+    assert reply.json() == {
+        "runId": run.id,
+        "token": run.token,
+        "context": run.context,
+        "rpcUrl": None,
+    }
 
 
 def test_each_share_is_a_new_link_to_the_ended_runs_report(lab):

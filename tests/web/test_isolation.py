@@ -80,12 +80,13 @@ def test_another_accounts_credentials_open_no_route_of_the_api(site, inbox, newc
     paths = ok(site.http.get("/openapi.json"))["paths"]
     routes = [(method, path) for path in paths if "{runId}" in path for method in paths[path]]
     assert len(routes) > 10
+    body = ORDER | {"jsonrpc": "2.0", "id": 1, "method": "eth_chainId"}  # Well formed on any route.
     for method, template in routes:
         path = template.format(runId=owner.open_run.id, address=USDG)
         for credential in (key, own_run.token):
-            reply = site.http.request(method, path, json=ORDER, headers=bearer(credential))
+            reply = site.http.request(method, path, json=body, headers=bearer(credential))
             assert reply.status_code == 401, template
-        assert owner.person.http.request(method, path, json=ORDER).status_code == 401, template
+        assert owner.person.http.request(method, path, json=body).status_code == 401, template
     listed = ok(site.http.get("/v1/runs", headers=bearer(key)))["runs"]
     assert [run["runId"] for run in listed] == [own_run.id]
     owner.assert_untouched()
