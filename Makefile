@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 # No target calls a paid model, whatever credentials are about.
 override export CRASHLAB_LLM_BUDGET_USD := 0
 
-.PHONY: demo test bench chaos lint format protos contracts sdk setup
+.PHONY: demo test bench chaos lint format protos contracts sdk snapshot setup
 
 demo: .venv/.synced
 	.venv/bin/crashlab run --suite swap,stock --skip-llm
