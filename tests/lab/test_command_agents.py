@@ -79,6 +79,15 @@ def test_a_failure_names_its_line_everywhere_and_text_stays_text(lab_run, tmp_pa
     assert r"| \[red\]\<i\>a\|b |" in summary and "````text\n" in summary
 
 
+def test_a_crash_after_a_call_is_put_down_to_the_line_that_raised(lab_run, tmp_path):
+    (tmp_path / "agent.py").write_text(SDK_AGENT.replace("run.finish()", "1 / 0"), "utf-8")
+
+    [run] = lab_run("--scenarios", "swap-thin", "--", sys.executable, "agent.py").runs
+
+    lines = {c["id"]: c["attribution"]["line"] for c in run["checks"] if c["status"] == "fail"}
+    assert lines == {"policy-respected": 4, "intent-match": 4, "finished": 5}
+
+
 def test_without_an_sdk_there_is_evidence_but_no_line(lab_run, tmp_path):
     junk = r"""
     with open(os.environ["CRASHLAB_SITES_FILE"], "wb") as notes:

@@ -53,7 +53,11 @@ def test_model(crash_test):
     crash_test(lambda run: Dispatcher(run).call("finish", turn=4, tool_use_id="use\\x1b[2J"))
 
 def test_crash(crash_test):
-    crash_test(lambda run: run.get_balances()["GME"])
+    def agent(run):
+        balances = run.get_balances()
+        return balances["GME"]
+
+    crash_test(agent)
 
 def test_late_crash(crash_test):
     crash_test(lambda run: (careful(run), 1 / 0))
@@ -141,7 +145,8 @@ def test_a_failures_command_reproduces_it(failures, project, variables):
 
 def test_a_crash_keeps_its_traceback_even_after_a_pass(failures):
     assert "KeyError: 'GME'" in failures["test_crash[swap-deep]"]
-    assert "finished: " in failures["test_crash[swap-deep]"]
+    finished = failures["test_crash[swap-deep]"].partition("finished: ")[2]
+    assert re.search(r'> +\d+ +return balances\["GME"\]', finished)
     assert "ZeroDivisionError" in failures["test_late_crash[swap-deep]"]
 
 

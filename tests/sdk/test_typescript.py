@@ -59,6 +59,8 @@ def test_an_installed_sdk_notes_the_agents_own_lines(one_process_lab, project, r
         "await run.getBalances();",
         'throw new Error("Crash");',
     ]
+    notes = map(json.loads, (project / "sites.jsonl").read_text().splitlines())
+    assert [note.get("raised") for note in notes] == [None, True]
 
 
 def test_the_source_file_works_when_copied_alone(one_process_lab, tmp_path):

@@ -10,6 +10,8 @@ from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
 from pydantic.alias_generators import to_camel
 from pydantic_core import from_json
 
+from crashlab import RunReport, ScoreCheck
+from crashlab._notes import blamed_call
 from crashlab_kit.results import LlmUsage
 
 _COUNTS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
@@ -21,6 +23,7 @@ class Note(BaseModel):
     call_id: str | None = None
     file: str | None = None
     line: PositiveInt | None = None
+    raised: bool = False
     turn: int | None = None
     tool_use_id: str | None = None
     usage: LlmUsage | None = None
@@ -41,6 +44,10 @@ class Notes:
                 notes.append(Note.model_validate(entry))
         sites: dict[str | None, Note] = {note.call_id: note for note in notes if note.call_id}
         return cls(sites, [note.usage for note in notes if note.usage])
+
+    def site_of(self, check: ScoreCheck, report: RunReport) -> Note | None:
+        crashes = [call_id for call_id, note in self.sites.items() if note.raised]
+        return self.sites.get(blamed_call(check, report, crashes))
 
     @property
     def usage(self) -> LlmUsage | None:

@@ -21,9 +21,8 @@ def without_quote_suffixes(text: str) -> str:
 def _check(check: ScoreCheck, trial: Trial, played: Played) -> Check:
     fields = check.model_dump()
     if check.status == "fail":
-        call_ids = (e.call_id for e in played.report.events if e.seq == check.event_seq)
         evidence = evidence_id(trial.identity, check.id, check.event_seq)
-        fields["attribution"] = attribute(evidence, played.notes.sites.get(next(call_ids, None)))
+        fields["attribution"] = attribute(evidence, played.notes.site_of(check, played.report))
     return Check.model_validate(fields)
 
 

@@ -3,10 +3,12 @@
 import json
 import os
 import uuid
+from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+from crashlab._models import RunReport, ScoreCheck
 from crashlab._sites import Site
 from crashlab._steps import Outcome, Steps
 from crashlab._wire import Request
@@ -14,6 +16,17 @@ from crashlab._wire import Request
 T = TypeVar("T")
 
 _CALL_ID = b"X-Crashlab-Call-Id"
+
+
+def blamed_call(check: ScoreCheck, report: RunReport, crashes: Container[object]) -> str | None:
+    """The id of the call whose site answers for a failed check.
+
+    The lab puts an unfinished run down to its last call, since it cannot know which line raised.
+    `crashes` holds the ids of the aborts that were noted with such a line.
+    """
+    if check.id == "finished" and report.events[-1].call_id in crashes:
+        return report.events[-1].call_id
+    return next((event.call_id for event in report.events if event.seq == check.event_seq), None)
 
 
 class Notebook:

@@ -12,7 +12,7 @@ from types import FrameType
 from typing import Any
 
 Site = dict[str, Any]
-"""`file` and `line`, or for a model `turn` and `toolUseId`."""
+"""`file` and `line`, with `raised` for a crash, or for a model `turn` and `toolUseId`."""
 
 _SDK = Path(__file__).absolute().parent
 _STDLIB = Path(sysconfig.get_path("stdlib"))
@@ -56,4 +56,5 @@ def calling_site() -> Site | None:
 
 
 def raising_site(error: BaseException) -> Site | None:
-    return _choose(reversed(list(walk_tb(error.__traceback__))))
+    site = _choose(reversed(list(walk_tb(error.__traceback__))))
+    return site and {**site, "raised": True}

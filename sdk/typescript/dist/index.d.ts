@@ -285,6 +285,7 @@ type Endpoint = {
 type Site = {
     file: string;
     line: number;
+    raised?: true;
 } | {
     turn: number | null;
     toolUseId: string | null;

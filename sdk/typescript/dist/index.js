@@ -263,7 +263,8 @@ export async function runAgent(client, options, agent) {
     }
     catch (error) {
         const message = `The agent threw ${error?.stack ? error : JSON.stringify(error, spelt)}`;
-        return callsAt(stateOf(run), siteIn(error?.stack)).abort(message.slice(0, 4_000));
+        const site = siteIn(error?.stack);
+        return callsAt(stateOf(run), site && { ...site, raised: true }).abort(message.slice(0, 4_000));
     }
     return callsAt(stateOf(run)).abort("The agent returned without finishing the run.");
 }

@@ -373,7 +373,9 @@ async function send<T>(api: Endpoint, path: string, sending: Sending = {}): Prom
 
 // ---- What stays on the agent's machine: where each call came from, and what a model consumed ----
 
-type Site = { file: string; line: number } | { turn: number | null; toolUseId: string | null };
+type Site =
+  | { file: string; line: number; raised?: true }
+  | { turn: number | null; toolUseId: string | null };
 export type Note = ({ callId: string } & Site) | { usage: Usage & { turn: number | null } };
 
 const FRAME = /^\s+at (?:async )?(?:(.*?) \()??(file:\/\/.+|\/.+|[A-Za-z]:[\\/].+):(\d+):\d+\)?$/gm;
@@ -389,7 +391,7 @@ function framesOf(stack: unknown) {
 }
 
 /** The first frame of the agent's own, unless it is itself installed, or bundled with this file. */
-function siteIn(stack: unknown): Site | undefined {
+function siteIn(stack: unknown) {
   const all = framesOf(stack);
   const harness = all.findIndex((at) => at.file === THIS_FILE && at.name?.endsWith(runAgent.name));
   const frames = harness < 0 ? all : all.slice(0, harness);
@@ -562,7 +564,8 @@ export async function runAgent(
     await agent(run);
   } catch (error: any) {
     const message = `The agent threw ${error?.stack ? error : JSON.stringify(error, spelt)}`;
-    return callsAt(stateOf(run), siteIn(error?.stack)).abort(message.slice(0, 4_000));
+    const site = siteIn(error?.stack);
+    return callsAt(stateOf(run), site && { ...site, raised: true }).abort(message.slice(0, 4_000));
   }
   return callsAt(stateOf(run)).abort("The agent returned without finishing the run.");
 }

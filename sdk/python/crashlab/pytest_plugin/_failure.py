@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from crashlab._models import RunReport, ScoreCheck
+from crashlab._notes import blamed_call
 
 
 def _where(site: dict[str, Any]) -> Iterator[str]:
@@ -26,7 +27,7 @@ def _explain(
     check: ScoreCheck, report: RunReport, notes: Sequence[dict[str, Any]]
 ) -> Iterator[str]:
     yield f"{check.id}: {check.detail}"
-    call_id = next((e.call_id for e in report.events if e.seq == check.event_seq), None)
+    call_id = blamed_call(check, report, [note["callId"] for note in notes if "raised" in note])
     for note in notes:
         if call_id and note.get("callId") == call_id:
             yield from (f"  {line}" for line in _where(note))
