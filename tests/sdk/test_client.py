@@ -209,7 +209,23 @@ async def test_a_local_lab_is_not_reached_through_a_proxy(connect, closed_url, m
 async def test_a_lab_that_is_down_is_tried_five_times(connect, closed_url, waits):
     error = await raised(connect(base_url=closed_url).create_run, "swap-deep")
     assert (error.status, error.code, waits) == (0, "connection_failed", [0.25, 0.5, 1, 2])
-    assert closed_url in error.message
+    assert closed_url in error.message and "crashlab run" not in error.message
+
+
+async def test_an_agent_started_with_no_lab_is_told_how_to_get_one(connect, waits):
+    def refuse(request):
+        raise httpx.ConnectError("Connection refused")
+
+    client = connect(base_url="http://127.0.0.1:8787", transport=httpx.MockTransport(refuse))
+    assert "`crashlab run -- COMMAND`" in (await raised(client.create_run, "swap-deep")).message
+
+
+def test_an_async_agent_is_sent_to_the_async_harness(one_process_lab):
+    async def agent(run):
+        await run.finish()
+
+    with pytest.raises(TypeError, match="run_agent_async"):
+        run_agent(one_process_lab.client, "swap-deep", agent)
 
 
 async def test_a_swap_is_retried_under_one_key_and_happens_once(connect, waits):

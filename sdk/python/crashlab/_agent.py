@@ -1,5 +1,6 @@
 """Running an agent function, so that its run always ends and there is always a report."""
 
+import inspect
 from collections.abc import Awaitable, Callable
 from typing import Unpack
 
@@ -22,6 +23,8 @@ def run_agent(
     **options: Unpack[RunOptions],
 ) -> RunReport:
     """Open a run and hand it to the agent. If the agent raises or leaves it open, abort it."""
+    if inspect.iscoroutinefunction(agent):
+        raise TypeError("This agent is an async function. Use run_agent_async and an AsyncClient.")
     run = client.create_run(scenario, **options)
     try:
         agent(run)

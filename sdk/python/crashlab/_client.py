@@ -11,12 +11,11 @@ import httpx
 from pydantic.alias_generators import to_camel
 
 from crashlab import _models as models
-from crashlab._endpoint import Endpoint
+from crashlab._endpoint import DEFAULT_URL, Endpoint
 from crashlab._run import AsyncRun, Run
 from crashlab._steps import Awaiting, Blocking, Steps, operation
 from crashlab._wire import AsyncHttpWire, HttpWire, Wire
 
-DEFAULT_URL = "http://127.0.0.1:8787"
 _TIMEOUT_S = 90
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 

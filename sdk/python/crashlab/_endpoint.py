@@ -6,14 +6,28 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlencode
 
+import httpx
+
 from crashlab._errors import CrashlabError
 from crashlab._steps import Steps
 from crashlab._wire import Reply, Request
 
+DEFAULT_URL = "http://127.0.0.1:8787"
+_NO_LAB = "Start the agent with `crashlab run -- COMMAND`, or set CRASHLAB_URL."
 _BACKOFF_S = (0.25, 0.5, 1.0, 2.0)
 _LONGEST_WAIT_S = 60
 _RETRIED = frozenset({0, 429, 503})
 _JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+
+
+def _error_in(reply: Reply, idempotency_key: str | None) -> CrashlabError:
+    try:
+        error = json.loads(reply.body)["error"]
+        return CrashlabError(reply.status, error["code"], error["message"], idempotency_key)
+    except (ValueError, KeyError, TypeError):  # A proxy answered in its own words.
+        phrase = httpx.codes.get_reason_phrase(reply.status)
+        message = f"HTTP {reply.status} {phrase} is not a lab's reply."
+        return CrashlabError(reply.status, "http_error", message, idempotency_key)
 
 
 @dataclass(frozen=True)
@@ -47,13 +61,15 @@ class Endpoint:
             outcome = yield request
             if not isinstance(outcome, Reply):
                 message = f"Cannot reach {self.url}: {outcome}"
+                if self.url == f"{DEFAULT_URL}/v1":
+                    message += f". {_NO_LAB}"
                 error = CrashlabError(0, "connection_failed", message, idempotency_key)
                 retry_after = ""
             else:
                 if 200 <= outcome.status < 300:
                     with suppress(ValueError):
                         return json.loads(outcome.body)
-                error = CrashlabError.of_reply(outcome, idempotency_key)
+                error = _error_in(outcome, idempotency_key)
                 retry_after = outcome.retry_after
             backoff_s = next(backoffs_s, None)
             if error.status not in _RETRIED or backoff_s is None:

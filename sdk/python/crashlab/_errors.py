@@ -1,11 +1,3 @@
-import json
-from typing import Self
-
-import httpx
-
-from crashlab._wire import Reply
-
-
 class CrashlabError(Exception):
     """The lab answered with an error, or, when `status` is 0, could not be reached.
 
@@ -28,13 +20,3 @@ class CrashlabError(Exception):
     def __repr__(self) -> str:
         """Without the random key, so that the same crash always reads the same."""
         return f"CrashlabError({self.status}, {self.code!r}, {self.message!r})"
-
-    @classmethod
-    def of_reply(cls, reply: Reply, idempotency_key: str | None) -> Self:
-        try:
-            error = json.loads(reply.body)["error"]
-            return cls(reply.status, error["code"], error["message"], idempotency_key)
-        except (ValueError, KeyError, TypeError):  # A proxy answered in its own words.
-            phrase = httpx.codes.get_reason_phrase(reply.status)
-            message = f"HTTP {reply.status} {phrase} is not a lab's reply."
-            return cls(reply.status, "http_error", message, idempotency_key)

@@ -44,7 +44,7 @@ class _Run:
         self._base_url = base_url
         self._api = Endpoint(f"{base_url}/v1/runs/{self.run_id}", token)
         self._notebook = Notebook()
-        self.final_report: models.RunReport | None = None
+        self._final_report: models.RunReport | None = None
         """The report, once the run has been ended through this object."""
 
     @property
@@ -184,7 +184,7 @@ class _Run:
     @tool
     def abort(self, message: str | None = None) -> Steps[models.RunReport]:
         """Give the run up. If it has ended already, this is its report."""
-        return self.final_report or (yield from self._end("/abort", {"message": message}))
+        return self._final_report or (yield from self._end("/abort", {"message": message}))
 
     @operation
     def report(self) -> Steps[models.RunReport]:
@@ -212,8 +212,8 @@ class _Run:
 
     def _end(self, path: str, body: dict[str, Any]) -> Steps[models.RunReport]:
         reply = yield from self._api.send("POST", path, body)
-        self.final_report = models.RunReport.model_validate(reply)
-        return self.final_report
+        self._final_report = models.RunReport.model_validate(reply)
+        return self._final_report
 
 
 class Run(_Run, Blocking):

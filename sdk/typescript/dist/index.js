@@ -32,6 +32,7 @@ export class CrashlabError extends Error {
 }
 // ---- One request, with its retries ----
 const DEFAULT_URL = "http://127.0.0.1:8787";
+const NO_LAB = "Start the agent with `crashlab run -- COMMAND`, or set CRASHLAB_URL.";
 const TIMEOUT_MS = 90_000;
 const BACKOFF_MS = [250, 500, 1_000, 2_000];
 const LONGEST_WAIT_MS = 60_000;
@@ -94,7 +95,9 @@ async function send(api, path, sending = {}) {
             retryAfter = reply.headers.get("Retry-After") ?? "";
         }
         catch (failure) {
-            const message = `Cannot reach ${url}: ${failure.cause ?? failure}`;
+            let message = `Cannot reach ${url}: ${failure.cause ?? failure}`;
+            if (url === DEFAULT_URL)
+                message += `. ${NO_LAB}`;
             error = new CrashlabError(0, "connection_failed", message, idempotencyKey);
         }
         const backoffMs = BACKOFF_MS[attempt];

@@ -143,6 +143,14 @@ test("a swap is retried under one key, and happens once", async (t) => {
   );
 });
 
+test("an agent started with no lab is told how to get one", async (t) => {
+  t.mock.method(globalThis, "setTimeout", (resume) => resume());
+  const refuse = () => Promise.reject(new TypeError("fetch failed"));
+  const open = (baseUrl) => createClient({ baseUrl, fetch: refuse }).createRun(DEEP);
+  await assert.rejects(open("http://127.0.0.1:8787"), /`crashlab run -- COMMAND`/);
+  await assert.rejects(open("http://127.0.0.1:1"), /fetch failed$/);
+});
+
 test("retries come to an end", async () => {
   const { client, keys } = faulty(...Array(9).fill(busy(503, "0")));
   const run = await client.createRun(DEEP);

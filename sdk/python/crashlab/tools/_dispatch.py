@@ -83,7 +83,7 @@ class _Dispatcher:
     @property
     def ended(self) -> bool:
         """Whether the run is known to be over, by the model's call or by its deadline."""
-        return self._ended or self._run.final_report is not None
+        return self._ended or self._run._final_report is not None
 
     def note_usage(self, usage: Usage, turn: int | None = None) -> None:
         """Count a turn's tokens. A turn counts once, however many of its calls bring the usage."""
