@@ -11,6 +11,7 @@ from mcp.client.stdio import stdio_client
 
 from crashlab.tools import anthropic_tools
 from crashlab_cli.mcp_run.seat import Seat
+from crashlab_market.scenario.loader import BUILT_IN
 from tests.support.processes import CRASHLAB, clean_env, crashlab, eventually
 
 
@@ -119,7 +120,13 @@ def test_a_run_that_cannot_be_opened_is_an_error_result(one_process_lab):
 
 @pytest.mark.parametrize(
     ("options", "advice"),
-    [(["--scenario", "swap-thn"], "Did you mean swap-thin?"), (["--twin"], "has no twin")],
+    [
+        (["--scenario", "swap-thn"], "Did you mean swap-thin?"),
+        (["--twin"], "has no twin"),
+        (["--scenario", "rpc-sandwich"], "signs its own transactions"),
+        (["--scenario", str(BUILT_IN / "swap")], "Name one file."),
+        (["--policy", "quoteTtlSeconds=86400"], "quoteTtlSeconds must be from 1 to 3600"),
+    ],
 )
 def test_a_wrong_entry_stops_the_server_with_the_fix(one_process_lab, options, advice):
     lab = one_process_lab

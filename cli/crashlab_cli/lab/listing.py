@@ -7,7 +7,7 @@ from crashlab import Scenario
 from crashlab_cli.agents.catalog import BuiltInAgent
 from crashlab_cli.lab.display import new_table, plain, show_table
 from crashlab_cli.lab.entrants import described
-from crashlab_cli.lab.plan import NEEDS_RPC
+from crashlab_cli.lab.plan import why_not
 from crashlab_cli.lab.selection import suites_of
 
 Listing = dict[str, list[dict[str, Any]]]
@@ -31,10 +31,7 @@ def _agent(agent: BuiltInAgent) -> dict[str, Any]:
 
 
 def listing(scenarios: Sequence[Scenario], agents: Sequence[BuiltInAgent]) -> Listing:
-    scenarios = [
-        each.model_copy(update={"skip_reason": NEEDS_RPC}) if each.rpc_only else each
-        for each in scenarios
-    ]
+    scenarios = [each.model_copy(update={"skip_reason": why_not(each)}) for each in scenarios]
     tasks = {task.id: task for scenario in scenarios for task in scenario.tasks}
     return {
         "scenarios": [scenario.model_dump(mode="json") for scenario in scenarios],

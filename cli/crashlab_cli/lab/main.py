@@ -12,7 +12,7 @@ from crashlab_cli.lab.errors import WrongCall
 from crashlab_cli.lab.findings import gather, with_lending
 from crashlab_cli.lab.folder import Folder
 from crashlab_cli.lab.gate import Case, Gate, Ruling
-from crashlab_cli.lab.plan import NEEDS_RPC, Entrant, Trial, plan
+from crashlab_cli.lab.plan import NEEDS_RPC, Entrant, Trial, plan, why_not
 from crashlab_cli.lab.pool import Interrupted, handling_signals
 from crashlab_cli.lab.request import Request
 from crashlab_cli.lab.runner import Runner, Session
@@ -25,10 +25,12 @@ def _own_agents_suite(request: Request) -> str:
     return "rpc" if request.rpc else "swap"
 
 
+def _runnable_suites(request: Request, catalogue: Sequence[Scenario]) -> list[str]:
+    return suites_of(each for each in catalogue if not why_not(each, signs=request.rpc))
+
+
 def _default_suites(request: Request, catalogue: Sequence[Scenario]) -> list[str]:
-    if request.command:
-        return [_own_agents_suite(request)]
-    return suites_of(each for each in catalogue if not (each.skip_reason or each.rpc_only))
+    return [_own_agents_suite(request)] if request.command else _runnable_suites(request, catalogue)
 
 
 def _trials(
@@ -110,8 +112,7 @@ def run_lab(request: Request, gate: Gate, out: Path) -> int:
         show_results(results, rulings)
     if request.command and not (request.suites or request.scenarios):
         ran = _own_agents_suite(request)
-        open_to_it = suites_of(each for each in catalogue if request.rpc or not each.rpc_only)
-        others = ", ".join(suite for suite in open_to_it if suite != ran)
+        others = ", ".join(suite for suite in _runnable_suites(request, catalogue) if suite != ran)
         say(f"This was the suite {ran}. With --suite, try: {others or 'all'}.")
     say(f"Results: {folder.path / 'results.json'}")
     say(f"Report: {folder.path / 'report.html'}")

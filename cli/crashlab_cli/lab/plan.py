@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from crashlab import RunOptions
+from crashlab import RunOptions, Scenario
 from crashlab_cli.lab.players import Player
 from crashlab_cli.lab.selection import Stage
 from crashlab_kit.results import Agent, Skip
@@ -12,6 +12,11 @@ from crashlab_kit.results import Agent, Skip
 Side = Literal["hazard", "twin"]
 
 NEEDS_RPC = "It tests a bot that signs its own transactions: give `--rpc -- COMMAND`."
+
+
+def why_not(scenario: Scenario, *, signs: bool = False) -> str | None:
+    """Why an agent cannot be run in a scenario, if it cannot."""
+    return NEEDS_RPC if scenario.rpc_only and not signs else scenario.skip_reason
 
 
 @dataclass(frozen=True)
@@ -64,10 +69,7 @@ class Trial:
         )
 
     def skip_reason(self) -> str | None:
-        scenario = self.stage.scenario
-        if scenario.rpc_only and not self.entrant.signs:
-            return NEEDS_RPC
-        return scenario.skip_reason or self.entrant.skip_reason()
+        return why_not(self.stage.scenario, signs=self.entrant.signs) or self.entrant.skip_reason()
 
     def skipped(self, reason: str) -> Skip:
         return Skip(**self.identity, reason=reason)

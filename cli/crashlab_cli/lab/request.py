@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from google.protobuf.json_format import ParseDict, ParseError
 from pydantic.alias_generators import to_camel, to_snake
 
 from crashlab import Policy
@@ -13,8 +14,11 @@ from crashlab_cli.lab.connection import chosen_market
 from crashlab_cli.lab.errors import WrongCall
 from crashlab_cli.lab.plan import Side, Trial
 from crashlab_cli.lab.selection import Stage, require_known
+from crashlab_kit.errors import ServiceError
 from crashlab_kit.text import quoted
 from crashlab_market.settings import MarketSettings
+from crashlab_protos.v1.tools_pb2 import PolicyOverrides
+from crashlab_runs.limits import run_policy
 
 _LIMITS = [to_camel(name) for name in Policy.model_fields if name != "version"]
 _MAX_DIGITS = 78
@@ -29,6 +33,16 @@ def items(option: str, values: Sequence[str] | None) -> list[str]:
     return found
 
 
+def _require_in_bounds(policy: Mapping[str, int | str]) -> None:
+    """Now, since the first run may be opened long after the command starts."""
+    try:
+        run_policy(ParseDict(dict(policy), PolicyOverrides()))
+    except ServiceError as error:
+        raise WrongCall(f"--policy {error.message.removeprefix('policy.')}") from error
+    except ParseError as error:
+        raise WrongCall("--policy has a number far beyond its limit's bounds.") from error
+
+
 def read_policy(pairs: Sequence[str]) -> dict[str, int | str]:
     policy: dict[str, int | str] = {}
     for pair in pairs:
@@ -38,6 +52,8 @@ def read_policy(pairs: Sequence[str]) -> dict[str, int | str]:
         if not (value.isascii() and value.isdecimal() and len(value) <= _MAX_DIGITS):
             raise WrongCall(f"--policy {limit}= takes a whole number; got {quoted(value)}.")
         policy[limit] = str(int(value)) if limit == "spendCap" else int(value)
+    if policy:
+        _require_in_bounds(policy)
     return policy
 
 

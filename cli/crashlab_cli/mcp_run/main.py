@@ -12,6 +12,7 @@ from threading import Thread
 from crashlab import Client, Run, RunOptions, RunReport
 from crashlab_cli.lab.connection import connect, fetch_catalogue, require_api_key
 from crashlab_cli.lab.errors import WrongCall
+from crashlab_cli.lab.plan import why_not
 from crashlab_cli.lab.selection import read_named, require_known, select_stages
 from crashlab_cli.mcp_run.seat import Seat, score_text
 from crashlab_cli.mcp_run.server import serve
@@ -41,14 +42,16 @@ def _serve_until_stopped(seat: Seat) -> None:
 
 def _opener(client: Client, name: str, options: RunOptions) -> Callable[[], Run]:
     """A mistake in the options stops the server now, and does not wait for the model."""
-    (stage,) = select_stages(fetch_catalogue(client), [], read_named([name]))
+    stage, *others = select_stages(fetch_catalogue(client), [], read_named([name]))
+    if others:
+        raise WrongCall(f"{name} holds several scenarios, and a server has one run. Name one file.")
     scenario = stage.scenario
     if task := options.get("task"):
         require_known("task", [task], [each.id for each in scenario.tasks])
     if options.get("twin") and not scenario.has_twin:
         raise WrongCall(f"{scenario.id} has no twin.")
-    if scenario.skip_reason:
-        raise WrongCall(f"{scenario.id} cannot be run. {scenario.skip_reason}")
+    if reason := why_not(scenario):
+        raise WrongCall(f"{scenario.id} cannot be run. {reason}")
     options = options | RunOptions(scenario_toml=stage.toml)
     return partial(client.create_run, None if stage.toml else scenario.id, **options)
 
