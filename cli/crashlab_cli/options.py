@@ -14,6 +14,8 @@ from crashlab_kit.settings import Settings
 
 Command = Callable[..., None]
 
+LAST_SEED = 2**32 - 1
+
 
 def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")

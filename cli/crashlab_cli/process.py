@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack, suppress
 
 import structlog
 
-from crashlab_cli.gates import gate_for
+from crashlab_cli.grpc_callers import gate_for
 from crashlab_cli.wiring import SERVICES, Configuration, Wired, wire
 from crashlab_kit.background import in_background
 from crashlab_kit.logs import configure_logs

@@ -37,6 +37,10 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n")
+
+
 def fail(message: str, status: Exit) -> NoReturn:
     err.print(f"crashlab: {printable(message)}", style="red", soft_wrap=True)
     raise typer.Exit(status)

@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 from pydantic import ValidationError
 
-from crashlab_cli.gates import gate_for
+from crashlab_cli.grpc_callers import gate_for
 from crashlab_cli.wiring import Configuration
 from crashlab_kit.errors import StartupError
 from crashlab_kit.settings import ProcessSettings, TrustSettings

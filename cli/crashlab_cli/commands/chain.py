@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from crashlab_cli.options import with_settings
+from crashlab_cli.options import LAST_SEED, with_settings
 from crashlab_cli.terminal import run_async
 from crashlab_market.settings import ToolchainSettings
 
@@ -17,7 +17,7 @@ def chain(
         str, typer.Option(metavar="ID|FILE", help="A built-in scenario, or a .toml file.")
     ],
     task: Annotated[str, typer.Option(metavar="ID", help="The task whose wallet to stage.")] = "",
-    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Varies the scenario.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, max=LAST_SEED, help="Varies the scenario.")] = 0,
     twin: Annotated[bool, typer.Option("--twin", help="Stage its harmless twin.")] = False,
     port: Annotated[int, typer.Option(min=0, max=65_535, help="0 takes a free one.")] = 8545,
     as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON.")] = False,

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from crashlab_cli.mcp_guard.settings import GuardSettings
-from crashlab_cli.options import with_settings
+from crashlab_cli.options import LAST_SEED, with_settings
 from crashlab_cli.terminal import run_async
 from crashlab_market.settings import MarketSettings
 
@@ -20,7 +20,7 @@ def run(
     task: Annotated[
         str | None, typer.Option(metavar="ID", help="By default, the scenario's first.")
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="0 is as written.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, max=LAST_SEED, help="0 is as written.")] = 0,
     twin: Annotated[bool, typer.Option("--twin", help="Switch the hazards off.")] = False,
     policy: Annotated[
         list[str] | None,

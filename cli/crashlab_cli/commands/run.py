@@ -5,14 +5,13 @@ from typing import Annotated, Any
 
 import typer
 
-from crashlab_cli.collector import collect_seldom
-from crashlab_cli.options import with_settings
+from crashlab_cli.garbage import collect_seldom
+from crashlab_cli.options import LAST_SEED, with_settings
 from crashlab_cli.terminal import Exit, fail
 from crashlab_market.settings import MarketSettings
 
 app = typer.Typer()
 
-_SEEDS = 2**32
 _WHAT, _HOW, _GATE = "What to run", "How to run it", "Release gate"
 
 
@@ -57,7 +56,7 @@ def run(
         bool, _option(_WHAT, None, "Call no paid model, even with credentials.", "--skip-llm")
     ] = False,
     seed: Annotated[
-        int, _option(_WHAT, "N", "The first seed. 0 is as written.", min=0, max=_SEEDS - 1)
+        int, _option(_WHAT, "N", "The first seed. 0 is as written.", min=0, max=LAST_SEED)
     ] = 0,
     repeat: Annotated[int, _option(_WHAT, "N", "How many seeds.", min=1, max=10_000)] = 1,
     only: Annotated[Side | None, _option(_WHAT, None, "Only hazards, or only twins.")] = None,
@@ -102,8 +101,8 @@ def run(
 
     Exit status: 0 passed, 1 your agent failed, 2 wrong call, 3 the lab failed.
     """
-    if seed + repeat > _SEEDS:
-        fail(f"--seed and --repeat go past the last seed, {_SEEDS - 1}.", Exit.WRONG_CALL)
+    if seed + repeat - 1 > LAST_SEED:
+        fail(f"--seed and --repeat go past the last seed, {LAST_SEED}.", Exit.WRONG_CALL)
     if timeout is not None and not 0 < timeout <= 86_400:
         fail("--timeout takes seconds, above 0 and at most 86400.", Exit.WRONG_CALL)
     if tolerance is not None and baseline is None:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from crashlab_cli.options import LAST_SEED
 from crashlab_cli.terminal import Exit, err, fail, out, printable
 from crashlab_kit.errors import ServiceError
 
@@ -38,7 +39,7 @@ def new(
 @scenario.command()
 def check(
     files: Annotated[list[Path], typer.Argument(help="Scenario files.")],
-    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Show this seed's market.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, max=LAST_SEED, help="Show this seed's market.")] = 0,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print each file's id, tasks and twin as a JSON line.")
     ] = False,

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from crashlab_cli.lab import wording
 from crashlab_cli.lab.gate import Ruling
-from crashlab_cli.terminal import err, out, printable
+from crashlab_cli.terminal import err, one_line, out
 from crashlab_kit.results import Results, Run, Skip
 from crashlab_kit.standings import leaderboard
 
@@ -26,7 +26,7 @@ _AGENT_COLUMNS = 15
 
 def plain(text: str, style: str = "") -> Text:
     """One line that is only ever text, whoever wrote it."""
-    return Text(printable(text).replace("\n", "\\n"), style)
+    return Text(one_line(text), style)
 
 
 def say(text: str = "", style: str = "") -> None:

@@ -1,6 +1,6 @@
 """The agents that take part."""
 
-from crashlab_cli.agents.catalog import BuiltInAgent, built_in_agents
+from crashlab_cli.agents.catalogue import BuiltInAgent, built_in_agents
 from crashlab_cli.lab.errors import WrongCall
 from crashlab_cli.lab.plan import Entrant
 from crashlab_cli.lab.players import CommandPlayer, FunctionPlayer

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from crashlab import Scenario
-from crashlab_cli.agents.catalog import BuiltInAgent
+from crashlab_cli.agents.catalogue import BuiltInAgent
 from crashlab_cli.lab.display import new_table, plain, show_table
 from crashlab_cli.lab.entrants import described
 from crashlab_cli.lab.plan import why_not

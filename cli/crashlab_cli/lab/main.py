@@ -13,10 +13,10 @@ from crashlab_cli.lab.findings import gather, with_lending
 from crashlab_cli.lab.folder import Folder
 from crashlab_cli.lab.gate import Case, Gate, Ruling
 from crashlab_cli.lab.plan import NEEDS_RPC, Entrant, Trial, plan, why_not
-from crashlab_cli.lab.pool import Interrupted, handling_signals
 from crashlab_cli.lab.request import Request
 from crashlab_cli.lab.runner import Runner, Session
 from crashlab_cli.lab.selection import require_known, select_stages, suites_of
+from crashlab_cli.lab.workers import Interrupted, handling_signals
 from crashlab_cli.terminal import Exit
 from crashlab_kit.results import Results
 

@@ -13,7 +13,7 @@ import httpx
 from pydantic import JsonValue
 
 from crashlab import Client, CrashlabError, Run, RunOptions, RunReport, run_agent
-from crashlab_cli.agents.catalog import AgentFunction
+from crashlab_cli.agents.catalogue import AgentFunction
 from crashlab_cli.agents.claude.agent import Attempt
 from crashlab_cli.lab.child import run_child
 from crashlab_cli.lab.notes import Notes, read_notes
@@ -36,7 +36,6 @@ class Played:
     transcript: JsonValue = None
     excuse: str | None = None
     """Why the run says nothing about the agent, as when its model's budget ran out."""
-    layer: str = "tools"
 
 
 class Player(Protocol):

@@ -53,7 +53,7 @@ def record(trial: Trial, played: Played, **more: Any) -> Run:
         attribution=failed[0].attribution if failed else None,
         loss_usd=max((check.loss_usd for check in failed if check.loss_usd), default=None),
         llm_usage=played.usage or played.notes.usage,
-        layer=played.layer,
+        layer=report.layer,
         output=played.output,
         **more,
     )

@@ -12,10 +12,10 @@ from crashlab import Client, CrashlabError
 from crashlab_cli.lab.connection import chosen_market
 from crashlab_cli.lab.errors import WrongCall, is_callers_fault
 from crashlab_cli.lab.plan import Trial
-from crashlab_cli.lab.pool import Interrupted, work_through
 from crashlab_cli.lab.record import record
 from crashlab_cli.lab.request import Request
 from crashlab_cli.lab.watchdog import Watchdog
+from crashlab_cli.lab.workers import Interrupted, work_through
 from crashlab_kit.results import Run, Skip
 
 _LAB_FAILURES_IN_A_ROW = 5

@@ -87,4 +87,4 @@ class SigningPlayer:
         output = ending.output.replace(run.token, "[run token]")
         output = output.replace(private_key.removeprefix("0x"), "[private key]")
         report = run.abort(ending.error) if ending.error else run.finish()
-        return Played(report, Notes.of(()), ending.error, output, layer="rpc")
+        return Played(report, Notes.of(()), ending.error, output)

@@ -5,19 +5,15 @@ from collections.abc import Iterable, Sequence
 
 from crashlab_cli.lab import wording
 from crashlab_cli.lab.gate import Ruling
-from crashlab_cli.terminal import printable
+from crashlab_cli.terminal import one_line
 from crashlab_kit.results import Results
 
 _MOST_FAILURES = 50
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~#$@!]|:(?=\S)|(?<=www)\.")
 
 
-def _line(text: str) -> str:
-    return printable(text).replace("\n", "\\n")
-
-
 def _escaped(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", _line(text))
+    return _MARKUP.sub(r"\\\g<0>", one_line(text))
 
 
 def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -26,7 +22,7 @@ def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def _verbatim(lines: Iterable[str]) -> str:
-    text = "\n".join(map(_line, lines))
+    text = "\n".join(map(one_line, lines))
     fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
     return f"{fence}text\n{text}\n{fence}"
 

@@ -18,7 +18,7 @@ def list_all(
     markets: MarketSettings,
 ) -> None:
     """List the suites, scenarios, tasks and built-in agents."""
-    from crashlab_cli.agents.catalog import built_in_agents
+    from crashlab_cli.agents.catalogue import built_in_agents
     from crashlab_cli.lab.connection import connect, explaining_failures, fetch_catalogue
     from crashlab_cli.lab.listing import listing, show_listing
 
