@@ -20,11 +20,13 @@ PASSWORD = "pg-s3cret"
 class PostgresServer(Daemon):
     stop_signal = signal.SIGINT  # A fast shutdown, which does not wait for clients.
 
-    def __init__(self, folder, *, durable=False):
+    def __init__(self, folder, *, durable=False, tls=None):
+        """Given what `Authority.issue` gives, it admits only its superuser in clear text."""
         super().__init__(folder / "postgres.log")
         self._numbers = itertools.count(1)
         self._data = None
         self._durable = durable
+        self._tls = tls
 
     def start(self):
         if self._data is None:
@@ -33,6 +35,7 @@ class PostgresServer(Daemon):
         command += ["-h", "127.0.0.1", "-k", "", "-c", "shared_buffers=32MB"]
         # Without fsync a commit still survives any crash but the machine's.
         command += [] if self._durable else ["-F"]
+        command += ["-l"] if self._tls else []
         return self.launch(command, self._answers, **self._as_owner())
 
     def kill(self):
@@ -75,6 +78,15 @@ class PostgresServer(Daemon):
         command = [initdb, "-D", "cluster", "-U", "postgres", "--pwfile", password, "--no-sync"]
         command += ["--auth", "scram-sha-256", "--encoding", "UTF8", "--locale", "C"]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL, **self._as_owner())
+        if self._tls:
+            self._require_tls(self._data / "cluster")
+
+    def _require_tls(self, cluster):
+        for name, setting in {"server.crt": "tls_cert_file", "server.key": "tls_key_file"}.items():
+            shutil.copy(self._tls[setting], cluster / name).chmod(0o600)
+            os.chown(cluster / name, cluster.stat().st_uid, -1)
+        rules = "host all postgres all scram-sha-256\nhostssl all all all scram-sha-256\n"
+        (cluster / "pg_hba.conf").write_text(rules)
 
     def _as_owner(self):
         return {"cwd": self._data, "user": "nobody" if os.geteuid() == 0 else None}

@@ -9,7 +9,7 @@ import structlog
 from limits import RateLimitItem, RateLimitItemPerSecond
 from limits.aio.storage import RedisStorage
 from redis import RedisError
-from redis.asyncio import BlockingConnectionPool
+from redis.asyncio import BlockingConnectionPool, SSLConnection
 
 from crashlab_gateway.windows import Windows, WindowsDown
 from crashlab_kit.background import in_background
@@ -26,14 +26,31 @@ _CONNECTIONS = 16
 _PROBE = RateLimitItemPerSecond(1_000, namespace="probes")
 
 
+class _Pool(BlockingConnectionPool):
+    """Its connections share one TLS context: to make one stops the event loop for tens of ms."""
+
+    _tls: Any = None
+
+    def make_connection(self) -> Any:
+        connection = self.connection_class(**self.connection_kwargs)
+        if isinstance(connection, SSLConnection):
+            self._tls = connection.ssl_context = self._tls or connection.ssl_context
+            self._tls.get()
+        return connection
+
+
 class SharedWindows:
     """After one failure no request waits for Redis again, until a probe finds that it is back."""
 
     def __init__(self, url: str) -> None:
         try:
-            pool: Any = BlockingConnectionPool.from_url(url, max_connections=_CONNECTIONS)
+            pool: Any = _Pool.from_url(url, max_connections=_CONNECTIONS)
             pool.make_connection()  # Opens nothing, but rejects unknown options.
-        except (ValueError, TypeError):  # Its message can quote the password.
+        except OSError as error:
+            raise StartupError(
+                f"--redis-url names a PEM file that cannot be used: {error}"
+            ) from None
+        except (ValueError, TypeError, RedisError):  # Its message can quote the password.
             raise StartupError("--redis-url is not like redis://:password@host:6379/0.") from None
         self._pool = pool
         self._windows = Windows(
