@@ -126,6 +126,8 @@ tests:
     input_series:
       - series: 'process_start_time_seconds{job="crashlab-runs", instance="runs-0"}'
         values: 1x5 2x5 3x5 4x5
+      - series: 'envoy_server_uptime{job="crashlab-envoy", instance="envoy-0"}'
+        values: 0+60x5 0+60x5 0+60x5 0+60x5
     alert_rule_test:
       - {eval_time: 10m, alertname: CrashlabReplicaRestarting}
       - eval_time: 20m
@@ -134,6 +136,10 @@ tests:
           - exp_labels: {severity: ticket, job: crashlab-runs, instance: runs-0}
             exp_annotations:
               summary: runs-0 keeps restarting.
+              runbook: docs/runbook.md#crashlabreplicarestarting
+          - exp_labels: {severity: ticket, job: crashlab-envoy, instance: envoy-0}
+            exp_annotations:
+              summary: envoy-0 keeps restarting.
               runbook: docs/runbook.md#crashlabreplicarestarting
 
   - name: one replica without the database is a ticket, and all of them a page

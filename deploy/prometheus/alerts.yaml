@@ -29,7 +29,9 @@ groups:
           runbook: docs/runbook.md#crashlabservicedown
 
       - alert: CrashlabReplicaRestarting
-        expr: changes(process_start_time_seconds{job=~"crashlab-.+"}[30m]) > 2
+        expr: |
+          changes(process_start_time_seconds{job=~"crashlab-.+"}[30m]) > 2
+          or resets(envoy_server_uptime{job="crashlab-envoy"}[30m]) > 2
         labels: {severity: ticket}
         annotations:
           summary: "{{ $labels.instance }} keeps restarting."
