@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import resource
 import signal
 from collections.abc import Collection
 from contextlib import AsyncExitStack, suppress
@@ -21,6 +22,7 @@ from crashlab_kit.tracing import traces
 log = structlog.get_logger()
 
 FIRST_ACCOUNT = "owner@localhost"
+_OPEN_FILES = 2**20
 
 
 async def _welcome(wired: Wired, host: str, port: int) -> None:
@@ -30,6 +32,14 @@ async def _welcome(wired: Wired, host: str, port: int) -> None:
         key = await accounts.create_key(await accounts.find_or_create(FIRST_ACCOUNT), "first key")
         print(f"A first API key for {FIRST_ACCOUNT}, shown once:", flush=True)
         print(f"  export CRASHLAB_API_KEY={key}", flush=True)
+
+
+def _allow_many_connections() -> None:
+    """Containers and systemd often start us with 1,024 open files, and each stream takes one."""
+    now, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if most == resource.RLIM_INFINITY else min(most, _OPEN_FILES)
+    with suppress(ValueError, OSError):  # macOS has a lower bound than the one that it reports.
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(now, wanted), most))
 
 
 def _stop_signals() -> asyncio.Queue[signal.Signals]:
@@ -43,6 +53,7 @@ async def serve(names: Collection[str], config: Configuration) -> None:
     """Serve until SIGTERM, which drains first, or SIGINT. A second signal ends the drain."""
     process, signals = config.process, _stop_signals()
     configure_logs(process.log_level)
+    _allow_many_connections()
     # Together, the services offer only the policy over gRPC: the others are no one else's business.
     together = set(names) == set(SERVICES)
     on_grpc = "policy" if together else next(iter(names))

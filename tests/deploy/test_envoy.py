@@ -10,6 +10,7 @@ from threading import Thread
 import httpx
 import pytest
 
+from crashlab_gateway.api.reading import MAX_BODY_BYTES
 from tests.support.certificates import Authority
 from tests.support.daemon import free_port
 from tests.support.envoy import EnvoyServer
@@ -24,9 +25,9 @@ SECRET = "clr_the-secret"
 def stand_in(received):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            self.rfile.read(int(self.headers.get("Content-Length", 0)))
             if self.path != "/ready":
                 received.append((self.server.server_port, self.headers))
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
             if (answer := self.headers.get("Answer", "200")) != "hang up":
                 self.send_response(int(answer))
                 self.send_header("Content-Length", "0")
@@ -137,7 +138,19 @@ def test_no_token_reaches_the_log_and_an_error_names_its_line(envoy, http):
     assert SECRET not in envoy.log_path.read_text()
 
 
+def test_a_gateway_sees_no_request_until_it_is_whole(envoy, http, received):
+    with socket.create_connection(("127.0.0.1", envoy.port), 60) as slow:
+        slow.sendall(b"POST / HTTP/1.1\r\nHost: slow\r\nContent-Length: 2\r\n\r\n{")
+        for _ in range(3):
+            http.get("/", headers={"Host": "quick"})
+        slow.sendall(b"}")
+        assert slow.recv(12) == b"HTTP/1.1 200"
+    assert [headers["Host"] for _, headers in received] == ["quick"] * 3 + ["slow"]
+
+
 def test_a_bad_request_gets_the_apis_error(envoy, http):
+    assert http.post("/", content=b"x" * MAX_BODY_BYTES).status_code == 200
+    assert error_of(http.post("/", content=b"x" * 200_000)) == (413, "payload_too_large")
     assert error_of(http.get("/", headers={"Long": "x" * 70_000})) == (400, "invalid_request")
     with socket.create_connection(("127.0.0.1", envoy.port), 60) as connection:
         connection.sendall(b"nonsense\r\n\r\n")
