@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+import shutil
 import ssl
 import subprocess
 from contextlib import ExitStack
@@ -28,6 +29,7 @@ from tests.support.rpc import bearer, rpc_error
 
 ROOT = Path(__file__).parents[2]
 SERVERS = (*SERVICES, "envoy")
+MOUNTED_CA = "/etc/crashlab/database-ca/ca.crt"
 
 
 def documented_install(overlay):
@@ -40,12 +42,17 @@ def what_an_operator_brings(site, stack):
     site.authority = Authority(site.folder)
     site.authority.issue("internal", *map(site.machine.address, SERVERS))
     site.authority.issue("public", site.machine.address("envoy"))
+    tls = Authority(site.folder / "databases").issue("server", "127.0.0.1")
+    shutil.copy(tls["tls_ca_file"], site.folder / "database-ca.pem")
+    site.postgres = stack.enter_context(PostgresServer(site.folder, tls=tls))
+    redis = stack.enter_context(RedisServer(site.folder, tls))
     owner_url, site.login = site.postgres.new_database(), site.postgres.new_login()
     site.database = database_of(owner_url)
+    verified = f"?sslmode=verify-full&sslrootcert={MOUNTED_CA}"
     return {
-        "OWNER_DATABASE_URL": owner_url,
-        "DATABASE_URL": site.postgres.url(site.database, site.login),
-        "REDIS_URL": stack.enter_context(RedisServer(site.folder)).url,
+        "OWNER_DATABASE_URL": owner_url + verified,
+        "DATABASE_URL": site.postgres.url(site.database, site.login) + verified,
+        "REDIS_URL": redis.url.replace(str(tls["tls_ca_file"]), MOUNTED_CA),
     }
 
 
@@ -56,9 +63,11 @@ def site(request, tmp_path_factory):
     with ExitStack() as stack:
         site = SimpleNamespace(folder=folder, overlay=request.param, authority=None)
         site.cluster = stack.enter_context(api_server(folder))
-        site.postgres = stack.enter_context(PostgresServer(folder))
         site.machine = stack.enter_context(Machine(folder))
-        variables = what_an_operator_brings(site, stack) if site.overlay == "prod" else {}
+        if site.overlay == "prod":
+            variables = what_an_operator_brings(site, stack)
+        else:
+            site.postgres, variables = stack.enter_context(PostgresServer(folder)), {}
         installed = site.cluster.shell(documented_install(site.overlay), **variables)
         assert (installed.returncode, installed.stderr) == (0, "")
         site.manifests = Manifests(site.cluster)

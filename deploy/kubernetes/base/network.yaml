@@ -50,7 +50,8 @@ spec:
     - to:
         - podSelector: {matchLabels: {app.kubernetes.io/component: runs}}
       ports: [{port: 50051}]
-    - ports: [{port: 6379}, {port: 465}, {port: 587}] # Redis and mail.
+    - ports: [{port: 6379}, {port: 6380}] # Redis, and Redis with TLS.
+    - ports: [{port: 465}, {port: 587}] # Mail.
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

@@ -26,3 +26,5 @@ patches:
   - path: tls.yaml
     target: {kind: Deployment}
   - path: https.yaml
+  - path: database-ca.yaml
+    target: {kind: Deployment|Job, name: gateway|runs|migrate}
