@@ -48,14 +48,14 @@ def open_run(fleet, http, scenario="swap-deep", **fields):
 
 def test_one_trace_spans_the_four_services_and_every_log_can_find_it(fleet, http, collector):
     run, trace_id = open_run(fleet, http), "4bf92f3577b34da6a3ce929d0e0e4736"
-    traced = {"traceparent": f"00-{trace_id}-00f067aa0ba902b7-01"}
+    traced = {"traceparent": f"00-{trace_id}-00f067aa0ba902b7-01", "baggage": "crashlab.run_id=x"}
     assert run.post("swap", run.quoted_order(), traced).headers["X-Trace-Id"] == trace_id
 
     eventually(lambda: len(collector.spans(trace_id)) == len(SERVICES))
     spans = {span.service.removeprefix("crashlab-"): span for span in collector.spans(trace_id)}
     for callee, caller in {"runs": "gateway", "market": "runs", "policy": "runs"}.items():
         assert spans[callee].parent_id == spans[caller].span_id
-    assert {spans[name].attributes["crashlab.run_id"] for name in ("gateway", "runs")} == {run.id}
+    assert [spans[name].attributes["crashlab.run_id"] for name in SERVICES] == [run.id] * 4
 
     for service, event in {"gateway": "request", "policy": "decision"}.items():
         lines = [line for server in fleet.replicas[service] for line in server.lines(event)]

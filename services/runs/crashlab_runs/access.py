@@ -1,8 +1,7 @@
 """Who may touch a run."""
 
-from opentelemetry import trace
-
 from crashlab_kit.clock import Clock
+from crashlab_kit.run_spans import name_run
 from crashlab_protos.v1.runs_pb2 import RunAccess
 from crashlab_runs.credentials import API_KEY_PREFIX, is_id, unauthorized
 from crashlab_runs.model import Head, RunRef
@@ -29,7 +28,7 @@ class Doorman:
         head = await self.run_of_token(access.credential)
         if head is None or head.run_id != access.run_id:
             raise unauthorized("this run's token")
-        trace.get_current_span().set_attribute("crashlab.run_id", head.run_id)
+        name_run(head.run_id)
         return head
 
     async def admit_reader(self, access: RunAccess) -> Head:
@@ -41,4 +40,5 @@ class Doorman:
             head = await self._ledger.head(RunRef(access.run_id, account_id))
         if head is None:
             raise unauthorized("this run's token, or an API key of its account")
+        name_run(head.run_id)
         return head

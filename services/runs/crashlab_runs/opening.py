@@ -1,11 +1,10 @@
 """Opening a run."""
 
-from opentelemetry import trace
-
 from crashlab_kit.channels import Channel
 from crashlab_kit.clock import Clock
 from crashlab_kit.errors import ServiceError
 from crashlab_kit.metrics import RUNS_STARTED
+from crashlab_kit.run_spans import name_run
 from crashlab_protos.v1.events_pb2 import Event
 from crashlab_protos.v1.market_pb2 import OpenWorldRequest, OpenWorldResponse
 from crashlab_protos.v1.market_pb2_grpc import MarketServiceStub
@@ -51,8 +50,9 @@ class Opener:
     async def open(self, account_id: str, request: CreateRunRequest) -> CreateRunResponse:
         if request.HasField("malformed"):
             raise ServiceError.from_proto(request.malformed)
+        name_run(run_id := new_id("run"))
         opened = await self._market.OpenWorld(OpenWorldRequest(choice=request.world))
-        run_id, token, now_ms = new_id("run"), new_secret(RUN_TOKEN_PREFIX), self._clock()
+        token, now_ms = new_secret(RUN_TOKEN_PREFIX), self._clock()
         setup = _setup(run_id, request, opened)
         start = Event(
             seq=1, type=START, at=now_ms, reply=Reply(context=setup.context), truth=opened.truth
@@ -69,5 +69,4 @@ class Opener:
         )
         await self._ledger.open(head, token, start)
         RUNS_STARTED.inc()
-        trace.get_current_span().set_attribute("crashlab.run_id", run_id)
         return handed_over(head, token)
