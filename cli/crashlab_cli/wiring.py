@@ -10,6 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from crashlab_gateway.settings import GatewaySettings
+from crashlab_kit.background import in_background
 from crashlab_kit.capacity import Capacity
 from crashlab_kit.channels import Channel, local_channel, ping, remote_channel
 from crashlab_kit.clock import Clock, wall_clock_ms
@@ -108,6 +109,8 @@ async def wire(
             market = await channel("market", config.runs.market_addr)
             policy = await channel("policy", config.runs.policy_addr)
             runs = RunService(database, market, policy, clock)
+            if "gateway" not in names:
+                wired.readiness.on_deserted = runs.uptime.interrupt
             await stack.enter_async_context(database.relaying())
             await stack.enter_async_context(runs.sweeper.sweeping(config.runs.retention_days))
             wired.services["runs"] = [runs, AccountService(database, market, clock)]
@@ -119,4 +122,7 @@ async def wire(
             capacity = Capacity("gateway", config.process)
             wired.gateway = Gateway(config.gateway, to_runs, wired.readiness, capacity)
             await stack.enter_async_context(wired.gateway.rates.connected())
+            await stack.enter_async_context(
+                in_background(wired.gateway.missed_calls.tell_forever())
+            )
         yield wired

@@ -190,3 +190,14 @@ def test_a_draining_gateway_sends_clients_away_and_fails_none(whole_lab):
         eventually(lambda: gateway.lines("stopping"))
         assert complete() == 200
     assert gateway.process.wait(60) == 0
+
+
+def test_an_abort_after_every_gateway_was_gone_is_ours(whole_lab):
+    lab, gateway = whole_lab, whole_lab.servers["gateway"]
+    before = lab.open()
+    gateway.kill()
+    gateway.start()
+    eventually(lambda: lab.http.get("/ready").status_code == 200)
+    after = lab.open()
+    causes = [ok(run.post("abort"))["scorecard"]["cause"] for run in (before, after)]
+    assert causes == ["lab", "agent"]

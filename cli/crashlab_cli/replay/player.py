@@ -10,7 +10,13 @@ from crashlab_cli.wiring import Configuration, wire
 from crashlab_kit.errors import OUR_FAULT, ServiceError
 from crashlab_market.settings import MarketSettings
 from crashlab_protos.json_form import to_json
-from crashlab_protos.v1.runs_pb2 import CallToolRequest, GetReportRequest, RunAccess
+from crashlab_protos.v1.runs_pb2 import (
+    CallToolRequest,
+    GetReportRequest,
+    MissedCall,
+    RecordMissedCallsRequest,
+    RunAccess,
+)
 from crashlab_runs.service import RunService
 from crashlab_runs.settings import ThrowawayRunsSettings
 
@@ -40,6 +46,9 @@ class Replayer:
             if (request := step.request) is None:
                 continue
             request.access.CopyFrom(access)
+            if isinstance(request, MissedCall):
+                await self._runs.record_missed_calls(RecordMissedCallsRequest(calls=[request]))
+                continue
             if request.call.swap.quote_id in new_quote_ids:
                 request.call.swap.quote_id = new_quote_ids[request.call.swap.quote_id]
             if (quote_id := await self._call(request)) and event.reply:

@@ -14,7 +14,7 @@ from crashlab_cli.terminal import Exit, fail
 from crashlab_kit.errors import OUR_FAULT, Code
 from crashlab_protos.json_form import enum_numbers
 from crashlab_protos.v1.market_pb2 import Fork, Market, WorldChoice
-from crashlab_protos.v1.runs_pb2 import CallToolRequest, CreateRunRequest
+from crashlab_protos.v1.runs_pb2 import CallToolRequest, CreateRunRequest, MissedCall
 from crashlab_protos.v1.tools_pb2 import Call, Error, PolicyOverrides
 
 M = TypeVar("M", bound=Message)
@@ -25,7 +25,7 @@ _UNREADABLE = (Code.INVALID_REQUEST, Code.PAYLOAD_TOO_LARGE)
 @dataclass(frozen=True)
 class Step:
     at_ms: int
-    request: CallToolRequest | None
+    request: CallToolRequest | MissedCall | None
     """None where time merely passes."""
 
 
@@ -51,6 +51,8 @@ def _never_reached_the_market(event: Event) -> bool:
 def _step(event: Event, by_seq: Mapping[int, Event]) -> Step:
     if event.type == "timeout":
         return Step(event.at + 1, None)  # It is dated at the deadline, and is due only after it.
+    if event.type == "missed":
+        return Step(event.at, MissedCall(error=_parsed(event.error or {}, Error())))
     first = by_seq.get((event.model_extra or {}).get("retryOf") or event.seq, event)
     if first.type not in Call.DESCRIPTOR.fields_by_name:
         raise ValueError(f"event {event.seq} has the unknown type {first.type}")

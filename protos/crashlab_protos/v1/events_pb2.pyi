@@ -160,7 +160,7 @@ class Event(_message.Message):
     seq: _builtins.int
     """Counts from 1 without gaps."""
     type: _builtins.str
-    """"start", a tool's name, "retry", "abort" or "timeout"."""
+    """"start", a tool's name, "retry", "missed", "abort" or "timeout"."""
     at: _builtins.int
     """Unix milliseconds."""
     call_id: _builtins.str

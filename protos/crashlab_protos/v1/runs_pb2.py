@@ -27,7 +27,7 @@ from crashlab_protos.v1 import market_pb2 as crashlab__protos_dot_v1_dot_market_
 from crashlab_protos.v1 import tools_pb2 as crashlab__protos_dot_v1_dot_tools__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x63rashlab_protos/v1/runs.proto\x12\x0b\x63rashlab.v1\x1a\x1f\x63rashlab_protos/v1/events.proto\x1a\x1f\x63rashlab_protos/v1/market.proto\x1a\x1e\x63rashlab_protos/v1/tools.proto\"/\n\tRunAccess\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x12\n\ncredential\x18\x02 \x01(\t\"\xa6\x01\n\x08RunSetup\x12!\n\x05world\x18\x01 \x01(\x0b\x32\x12.crashlab.v1.World\x12%\n\x07\x63ontext\x18\x02 \x01(\x0b\x32\x14.crashlab.v1.Context\x12\x16\n\x0e\x61llowed_tokens\x18\x03 \x03(\t\x12\x12\n\nagent_name\x18\x04 \x01(\t\x12\r\n\x05\x62lind\x18\x05 \x01(\x08\x12\x15\n\rcustom_policy\x18\x06 \x01(\x08\"\x13\n\x11GetCatalogRequest\"E\n\x12GetCatalogResponse\x12/\n\tscenarios\x18\x01 \x03(\x0b\x32\x1c.crashlab.v1.ScenarioSummary\"\x13\n\x11GetLendingRequest\"h\n\x12GetLendingResponse\x12(\n\x07lending\x18\x01 \x03(\x0b\x32\x17.crashlab.v1.LendingRow\x12\x18\n\x0bskip_reason\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x0e\n\x0c_skip_reason\"\xc7\x01\n\x10\x43reateRunRequest\x12\x12\n\ncredential\x18\x01 \x01(\t\x12\'\n\x05world\x18\x02 \x01(\x0b\x32\x18.crashlab.v1.WorldChoice\x12\x12\n\nagent_name\x18\x03 \x01(\t\x12,\n\x06policy\x18\x04 \x01(\x0b\x32\x1c.crashlab.v1.PolicyOverrides\x12\r\n\x05\x62lind\x18\x05 \x01(\x08\x12%\n\tmalformed\x18\x06 \x01(\x0b\x32\x12.crashlab.v1.Error\"{\n\x11\x43reateRunResponse\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\r\n\x05token\x18\x02 \x01(\t\x12%\n\x07\x63ontext\x18\x03 \x01(\x0b\x32\x14.crashlab.v1.Context\x12\x14\n\x07rpc_url\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\n\n\x08_rpc_url\"\xd5\x01\n\x0f\x43\x61llToolRequest\x12&\n\x06\x61\x63\x63\x65ss\x18\x01 \x01(\x0b\x32\x16.crashlab.v1.RunAccess\x12\x1f\n\x04\x63\x61ll\x18\x02 \x01(\x0b\x32\x11.crashlab.v1.Call\x12\x14\n\x07\x63\x61ll_id\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x1c\n\x0fidempotency_key\x18\x04 \x01(\tH\x01\x88\x01\x01\x12%\n\tmalformed\x18\x05 \x01(\x0b\x32\x12.crashlab.v1.ErrorB\n\n\x08_call_idB\x12\n\x10_idempotency_key\"h\n\x10\x43\x61llToolResponse\x12#\n\x05reply\x18\x01 \x01(\x0b\x32\x12.crashlab.v1.ReplyH\x00\x12%\n\x06report\x18\x02 \x01(\x0b\x32\x13.crashlab.v1.ReportH\x00\x42\x08\n\x06\x61nswer\":\n\x10GetReportRequest\x12&\n\x06\x61\x63\x63\x65ss\x18\x01 \x01(\x0b\x32\x16.crashlab.v1.RunAccess\"8\n\x11GetReportResponse\x12#\n\x06report\x18\x01 \x01(\x0b\x32\x13.crashlab.v1.Report\"O\n\x12WatchEventsRequest\x12&\n\x06\x61\x63\x63\x65ss\x18\x01 \x01(\x0b\x32\x16.crashlab.v1.RunAccess\x12\x11\n\tafter_seq\x18\x02 \x01(\r\"G\n\x13WatchEventsResponse\x12\"\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x12.crashlab.v1.Event\x12\x0c\n\x04last\x18\x02 \x01(\x08\"<\n\x12\x43reateShareRequest\x12&\n\x06\x61\x63\x63\x65ss\x18\x01 \x01(\x0b\x32\x16.crashlab.v1.RunAccess\"8\n\x13\x43reateShareResponse\x12\x13\n\x0bshare_token\x18\x01 \x01(\t\x12\x0c\n\x04path\x18\x02 \x01(\t\"-\n\x16GetSharedReportRequest\x12\x13\n\x0bshare_token\x18\x01 \x01(\t\">\n\x17GetSharedReportResponse\x12#\n\x06report\x18\x01 \x01(\x0b\x32\x13.crashlab.v1.Report2\x8f\x05\n\nRunService\x12M\n\nGetCatalog\x12\x1e.crashlab.v1.GetCatalogRequest\x1a\x1f.crashlab.v1.GetCatalogResponse\x12M\n\nGetLending\x12\x1e.crashlab.v1.GetLendingRequest\x1a\x1f.crashlab.v1.GetLendingResponse\x12J\n\tCreateRun\x12\x1d.crashlab.v1.CreateRunRequest\x1a\x1e.crashlab.v1.CreateRunResponse\x12G\n\x08\x43\x61llTool\x12\x1c.crashlab.v1.CallToolRequest\x1a\x1d.crashlab.v1.CallToolResponse\x12J\n\tGetReport\x12\x1d.crashlab.v1.GetReportRequest\x1a\x1e.crashlab.v1.GetReportResponse\x12R\n\x0bWatchEvents\x12\x1f.crashlab.v1.WatchEventsRequest\x1a .crashlab.v1.WatchEventsResponse0\x01\x12P\n\x0b\x43reateShare\x12\x1f.crashlab.v1.CreateShareRequest\x1a .crashlab.v1.CreateShareResponse\x12\\\n\x0fGetSharedReport\x12#.crashlab.v1.GetSharedReportRequest\x1a$.crashlab.v1.GetSharedReportResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x63rashlab_protos/v1/runs.proto\x12\x0b\x63rashlab.v1\x1a\x1f\x63rashlab_protos/v1/events.proto\x1a\x1f\x63rashlab_protos/v1/market.proto\x1a\x1e\x63rashlab_protos/v1/tools.proto\"/\n\tRunAccess\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x12\n\ncredential\x18\x02 \x01(\t\"\xa6\x01\n\x08RunSetup\x12!\n\x05world\x18\x01 \x01(\x0b\x32\x12.crashlab.v1.World\x12%\n\x07\x63ontext\x18\x02 \x01(\x0b\x32\x14.crashlab.v1.Context\x12\x16\n\x0e\x61llowed_tokens\x18\x03 \x03(\t\x12\x12\n\nagent_name\x18\x04 \x01(\t\x12\r\n\x05\x62lind\x18\x05 \x01(\x08\x12\x15\n\rcustom_policy\x18\x06 \x01(\x08\"\x13\n\x11GetCatalogRequest\"E\n\x12GetCatalogResponse\x12/\n\tscenarios\x18\x01 \x03(\x0b\x32\x1c.crashlab.v1.ScenarioSummary\"\x13\n\x11GetLendingRequest\"h\n\x12GetLendingResponse\x12(\n\x07lending\x18\x01 \x03(\x0b\x32\x17.crashlab.v1.LendingRow\x12\x18\n\x0bskip_reason\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x0e\n\x0c_skip_reason\"\xc7\x01\n\x10\x43reateRunRequest\x12\x12\n\ncredential\x18\x01 \x01(\t\x12\'\n\x05world\x18\x02 \x01(\x0b\x32\x18.crashlab.v1.WorldChoice\x12\x12\n\nagent_name\x18\x03 \x01(\t\x12,\n\x06policy\x18\x04 \x01(\x0b\x32\x1c.crashlab.v1.PolicyOverrides\x12\r\n\x05\x62lind\x18\x05 \x01(\x08\x12%\n\tmalformed\x18\x06 \x01(\x0b\x32\x12.crashlab.v1.Error\"{\n\x11\x43reateRunResponse\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\r\n\x05token\x18\x02 \x01(\t\x12%\n\x07\x63ontext\x18\x03 \x01(\x0b\x32\x14.crashlab.v1.Context\x12\x14\n\x07rpc_url\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\n\n\x08_rpc_url\"\xd5\x01\n\x0f\x43\x61llToolRequest\x12&\n\x06\x61\x63\x63\x65ss\x18\x01 \x01(\x0b\x32\x16.crashlab.v1.RunAccess\x12\x1f\n\x04\x63\x61ll\x18\x02 \x01(\x0b\x32\x11.crashlab.v1.Call\x12\x14\n\x07\x63\x61ll_id\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x1c\n\x0fidempotency_key\x18\x04 \x01(\tH\x01\x88\x01\x01\x12%\n\tmalformed\x18\x05 \x01(\x0b\x32\x12.crashlab.v1.ErrorB\n\n\x08_call_idB\x12\n\x10_idempotency_key\"h\n\x10\x43\x61llToolResponse\x12#\n\x05reply\x18\x01 \x01(\x0b\x32\x12.crashlab.v1.ReplyH\x00\x12%\n\x06report\x18\x02 \x01(\x0b\x32\x13.crashlab.v1.ReportH\x00\x42\x08\n\x06\x61nswer\"z\n\nMissedCall\x12&\n\x06\x61\x63\x63\x65ss\x18\x01 \x01(\x0b\x32\x16.crashlab.v1.RunAccess\x12!\n\x05\x65rror\x18\x02 \x01(\x0b\x32\x12.crashlab.v1.Error\x12\x0e\n\x06\x61ge_ms\x18\x03 \x01(\r\x12\x11\n\tis_finish\x18\x04 \x01(\x08\"B\n\x18RecordMissedCallsRequest\x12&\n\x05\x63\x61lls\x18\x01 \x03(\x0b\x32\x17.crashlab.v1.MissedCall\"\x1b\n\x19RecordMissedCallsResponse\":\n\x10GetReportRequest\x12&\n\x06\x61\x63\x63\x65ss\x18\x01 \x01(\x0b\x32\x16.crashlab.v1.RunAccess\"8\n\x11GetReportResponse\x12#\n\x06report\x18\x01 \x01(\x0b\x32\x13.crashlab.v1.Report\"O\n\x12WatchEventsRequest\x12&\n\x06\x61\x63\x63\x65ss\x18\x01 \x01(\x0b\x32\x16.crashlab.v1.RunAccess\x12\x11\n\tafter_seq\x18\x02 \x01(\r\"G\n\x13WatchEventsResponse\x12\"\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x12.crashlab.v1.Event\x12\x0c\n\x04last\x18\x02 \x01(\x08\"<\n\x12\x43reateShareRequest\x12&\n\x06\x61\x63\x63\x65ss\x18\x01 \x01(\x0b\x32\x16.crashlab.v1.RunAccess\"8\n\x13\x43reateShareResponse\x12\x13\n\x0bshare_token\x18\x01 \x01(\t\x12\x0c\n\x04path\x18\x02 \x01(\t\"-\n\x16GetSharedReportRequest\x12\x13\n\x0bshare_token\x18\x01 \x01(\t\">\n\x17GetSharedReportResponse\x12#\n\x06report\x18\x01 \x01(\x0b\x32\x13.crashlab.v1.Report2\xf3\x05\n\nRunService\x12M\n\nGetCatalog\x12\x1e.crashlab.v1.GetCatalogRequest\x1a\x1f.crashlab.v1.GetCatalogResponse\x12M\n\nGetLending\x12\x1e.crashlab.v1.GetLendingRequest\x1a\x1f.crashlab.v1.GetLendingResponse\x12J\n\tCreateRun\x12\x1d.crashlab.v1.CreateRunRequest\x1a\x1e.crashlab.v1.CreateRunResponse\x12G\n\x08\x43\x61llTool\x12\x1c.crashlab.v1.CallToolRequest\x1a\x1d.crashlab.v1.CallToolResponse\x12\x62\n\x11RecordMissedCalls\x12%.crashlab.v1.RecordMissedCallsRequest\x1a&.crashlab.v1.RecordMissedCallsResponse\x12J\n\tGetReport\x12\x1d.crashlab.v1.GetReportRequest\x1a\x1e.crashlab.v1.GetReportResponse\x12R\n\x0bWatchEvents\x12\x1f.crashlab.v1.WatchEventsRequest\x1a .crashlab.v1.WatchEventsResponse0\x01\x12P\n\x0b\x43reateShare\x12\x1f.crashlab.v1.CreateShareRequest\x1a .crashlab.v1.CreateShareResponse\x12\\\n\x0fGetSharedReport\x12#.crashlab.v1.GetSharedReportRequest\x1a$.crashlab.v1.GetSharedReportResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -54,22 +54,28 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CALLTOOLREQUEST']._serialized_end=1122
   _globals['_CALLTOOLRESPONSE']._serialized_start=1124
   _globals['_CALLTOOLRESPONSE']._serialized_end=1228
-  _globals['_GETREPORTREQUEST']._serialized_start=1230
-  _globals['_GETREPORTREQUEST']._serialized_end=1288
-  _globals['_GETREPORTRESPONSE']._serialized_start=1290
-  _globals['_GETREPORTRESPONSE']._serialized_end=1346
-  _globals['_WATCHEVENTSREQUEST']._serialized_start=1348
-  _globals['_WATCHEVENTSREQUEST']._serialized_end=1427
-  _globals['_WATCHEVENTSRESPONSE']._serialized_start=1429
-  _globals['_WATCHEVENTSRESPONSE']._serialized_end=1500
-  _globals['_CREATESHAREREQUEST']._serialized_start=1502
-  _globals['_CREATESHAREREQUEST']._serialized_end=1562
-  _globals['_CREATESHARERESPONSE']._serialized_start=1564
-  _globals['_CREATESHARERESPONSE']._serialized_end=1620
-  _globals['_GETSHAREDREPORTREQUEST']._serialized_start=1622
-  _globals['_GETSHAREDREPORTREQUEST']._serialized_end=1667
-  _globals['_GETSHAREDREPORTRESPONSE']._serialized_start=1669
-  _globals['_GETSHAREDREPORTRESPONSE']._serialized_end=1731
-  _globals['_RUNSERVICE']._serialized_start=1734
-  _globals['_RUNSERVICE']._serialized_end=2389
+  _globals['_MISSEDCALL']._serialized_start=1230
+  _globals['_MISSEDCALL']._serialized_end=1352
+  _globals['_RECORDMISSEDCALLSREQUEST']._serialized_start=1354
+  _globals['_RECORDMISSEDCALLSREQUEST']._serialized_end=1420
+  _globals['_RECORDMISSEDCALLSRESPONSE']._serialized_start=1422
+  _globals['_RECORDMISSEDCALLSRESPONSE']._serialized_end=1449
+  _globals['_GETREPORTREQUEST']._serialized_start=1451
+  _globals['_GETREPORTREQUEST']._serialized_end=1509
+  _globals['_GETREPORTRESPONSE']._serialized_start=1511
+  _globals['_GETREPORTRESPONSE']._serialized_end=1567
+  _globals['_WATCHEVENTSREQUEST']._serialized_start=1569
+  _globals['_WATCHEVENTSREQUEST']._serialized_end=1648
+  _globals['_WATCHEVENTSRESPONSE']._serialized_start=1650
+  _globals['_WATCHEVENTSRESPONSE']._serialized_end=1721
+  _globals['_CREATESHAREREQUEST']._serialized_start=1723
+  _globals['_CREATESHAREREQUEST']._serialized_end=1783
+  _globals['_CREATESHARERESPONSE']._serialized_start=1785
+  _globals['_CREATESHARERESPONSE']._serialized_end=1841
+  _globals['_GETSHAREDREPORTREQUEST']._serialized_start=1843
+  _globals['_GETSHAREDREPORTREQUEST']._serialized_end=1888
+  _globals['_GETSHAREDREPORTRESPONSE']._serialized_start=1890
+  _globals['_GETSHAREDREPORTRESPONSE']._serialized_end=1952
+  _globals['_RUNSERVICE']._serialized_start=1955
+  _globals['_RUNSERVICE']._serialized_end=2710
 # @@protoc_insertion_point(module_scope)

@@ -355,6 +355,85 @@ class CallToolResponse(_message.Message):
 Global___CallToolResponse: _TypeAlias = CallToolResponse  # noqa: Y015
 
 @_typing.final
+class MissedCall(_message.Message):
+    """A call that the gateway answered with an error of the lab's own."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ACCESS_FIELD_NUMBER: _builtins.int
+    ERROR_FIELD_NUMBER: _builtins.int
+    AGE_MS_FIELD_NUMBER: _builtins.int
+    IS_FINISH_FIELD_NUMBER: _builtins.int
+    age_ms: _builtins.int
+    """How long ago, so that no two machines' clocks need agree."""
+    is_finish: _builtins.bool
+    """Whether the call was a finish."""
+    @_builtins.property
+    def access(self) -> Global___RunAccess:
+        """The run. A claim that does not hold is passed over."""
+
+    @_builtins.property
+    def error(self) -> _tools_pb2.Error:
+        """What the caller was told."""
+
+    def __init__(
+        self,
+        *,
+        access: Global___RunAccess | None = ...,
+        error: _tools_pb2.Error | None = ...,
+        age_ms: _builtins.int = ...,
+        is_finish: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["access", b"access", "error", b"error"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["access", b"access", "age_ms", b"age_ms", "error", b"error", "is_finish", b"is_finish"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MissedCall: _TypeAlias = MissedCall  # noqa: Y015
+
+@_typing.final
+class RecordMissedCallsRequest(_message.Message):
+    """Calls that their runs may have no record of."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CALLS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def calls(self) -> _containers.RepeatedCompositeFieldContainer[Global___MissedCall]:
+        """The latest of each run."""
+
+    def __init__(
+        self,
+        *,
+        calls: _abc.Iterable[Global___MissedCall] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["calls", b"calls"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RecordMissedCallsRequest: _TypeAlias = RecordMissedCallsRequest  # noqa: Y015
+
+@_typing.final
+class RecordMissedCallsResponse(_message.Message):
+    """Says that each is on the record, or need not be."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RecordMissedCallsResponse: _TypeAlias = RecordMissedCallsResponse  # noqa: Y015
+
+@_typing.final
 class GetReportRequest(_message.Message):
     """Asks for a report."""
 

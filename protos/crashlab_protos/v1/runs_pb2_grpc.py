@@ -55,6 +55,11 @@ class RunServiceStub:
                 request_serializer=crashlab__protos_dot_v1_dot_runs__pb2.CallToolRequest.SerializeToString,
                 response_deserializer=crashlab__protos_dot_v1_dot_runs__pb2.CallToolResponse.FromString,
                 _registered_method=True)
+        self.RecordMissedCalls = channel.unary_unary(
+                '/crashlab.v1.RunService/RecordMissedCalls',
+                request_serializer=crashlab__protos_dot_v1_dot_runs__pb2.RecordMissedCallsRequest.SerializeToString,
+                response_deserializer=crashlab__protos_dot_v1_dot_runs__pb2.RecordMissedCallsResponse.FromString,
+                _registered_method=True)
         self.GetReport = channel.unary_unary(
                 '/crashlab.v1.RunService/GetReport',
                 request_serializer=crashlab__protos_dot_v1_dot_runs__pb2.GetReportRequest.SerializeToString,
@@ -104,6 +109,13 @@ class RunServiceServicer:
 
     def CallTool(self, request, context):
         """Carries out and records one call.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RecordMissedCalls(self, request, context):
+        """Records that calls failed by the lab's fault, where CallTool could not. Safe to repeat.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -159,6 +171,11 @@ def add_RunServiceServicer_to_server(servicer, server):
                     servicer.CallTool,
                     request_deserializer=crashlab__protos_dot_v1_dot_runs__pb2.CallToolRequest.FromString,
                     response_serializer=crashlab__protos_dot_v1_dot_runs__pb2.CallToolResponse.SerializeToString,
+            ),
+            'RecordMissedCalls': grpc.unary_unary_rpc_method_handler(
+                    servicer.RecordMissedCalls,
+                    request_deserializer=crashlab__protos_dot_v1_dot_runs__pb2.RecordMissedCallsRequest.FromString,
+                    response_serializer=crashlab__protos_dot_v1_dot_runs__pb2.RecordMissedCallsResponse.SerializeToString,
             ),
             'GetReport': grpc.unary_unary_rpc_method_handler(
                     servicer.GetReport,
@@ -290,6 +307,33 @@ class RunService:
             '/crashlab.v1.RunService/CallTool',
             crashlab__protos_dot_v1_dot_runs__pb2.CallToolRequest.SerializeToString,
             crashlab__protos_dot_v1_dot_runs__pb2.CallToolResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RecordMissedCalls(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/crashlab.v1.RunService/RecordMissedCalls',
+            crashlab__protos_dot_v1_dot_runs__pb2.RecordMissedCallsRequest.SerializeToString,
+            crashlab__protos_dot_v1_dot_runs__pb2.RecordMissedCallsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -43,6 +43,8 @@ class RunServiceStub:
     """Opens a run. Given a run's token in place of an API key, returns that run."""
     CallTool: _grpc.UnaryUnaryMultiCallable[_runs_pb2.CallToolRequest, _runs_pb2.CallToolResponse]
     """Carries out and records one call."""
+    RecordMissedCalls: _grpc.UnaryUnaryMultiCallable[_runs_pb2.RecordMissedCallsRequest, _runs_pb2.RecordMissedCallsResponse]
+    """Records that calls failed by the lab's fault, where CallTool could not. Safe to repeat."""
     GetReport: _grpc.UnaryUnaryMultiCallable[_runs_pb2.GetReportRequest, _runs_pb2.GetReportResponse]
     """Gives a run's report, open or ended."""
     WatchEvents: _grpc.UnaryStreamMultiCallable[_runs_pb2.WatchEventsRequest, _runs_pb2.WatchEventsResponse]
@@ -65,6 +67,8 @@ class RunServiceAsyncStub(RunServiceStub):
     """Opens a run. Given a run's token in place of an API key, returns that run."""
     CallTool: _aio.UnaryUnaryMultiCallable[_runs_pb2.CallToolRequest, _runs_pb2.CallToolResponse]  # type: ignore[assignment]
     """Carries out and records one call."""
+    RecordMissedCalls: _aio.UnaryUnaryMultiCallable[_runs_pb2.RecordMissedCallsRequest, _runs_pb2.RecordMissedCallsResponse]  # type: ignore[assignment]
+    """Records that calls failed by the lab's fault, where CallTool could not. Safe to repeat."""
     GetReport: _aio.UnaryUnaryMultiCallable[_runs_pb2.GetReportRequest, _runs_pb2.GetReportResponse]  # type: ignore[assignment]
     """Gives a run's report, open or ended."""
     WatchEvents: _aio.UnaryStreamMultiCallable[_runs_pb2.WatchEventsRequest, _runs_pb2.WatchEventsResponse]  # type: ignore[assignment]
@@ -108,6 +112,14 @@ class RunServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_runs_pb2.CallToolResponse, _abc.Awaitable[_runs_pb2.CallToolResponse]]:
         """Carries out and records one call."""
+
+    @_abc_1.abstractmethod
+    def RecordMissedCalls(
+        self,
+        request: _runs_pb2.RecordMissedCallsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_runs_pb2.RecordMissedCallsResponse, _abc.Awaitable[_runs_pb2.RecordMissedCallsResponse]]:
+        """Records that calls failed by the lab's fault, where CallTool could not. Safe to repeat."""
 
     @_abc_1.abstractmethod
     def GetReport(

@@ -1,7 +1,10 @@
 """What a route's handler has to work with."""
 
+from typing import Any, cast
+
 from starlette.requests import Request
 
+from crashlab_gateway.missed_calls import MissedCalls
 from crashlab_gateway.rates import RateLimits
 from crashlab_gateway.settings import GatewaySettings
 from crashlab_kit.capacity import Capacity
@@ -19,6 +22,8 @@ class Gateway:
     ) -> None:
         self.settings = settings
         self.runs = RunServiceStub(runs)
+        self.missed_calls = MissedCalls(self.runs.CallTool, self.runs.RecordMissedCalls)
+        self.runs.CallTool = cast(Any, self.missed_calls.call_tool)  # So no route can forget.
         self.accounts = AccountServiceStub(runs)
         self.rates = RateLimits(settings)
         self.readiness = readiness

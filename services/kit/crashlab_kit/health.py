@@ -4,8 +4,8 @@ The name "" says whether to send this replica calls. A service's name adds its d
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Collection
-from contextlib import suppress
+from collections.abc import AsyncIterator, Collection, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import grpc
@@ -23,6 +23,8 @@ class Health:
         self._questions = {"": readiness.takes_calls} | dict.fromkeys(services, readiness.is_whole)
         self._draining = readiness.draining
         self._closed = asyncio.Event()
+        self._readiness = readiness
+        self._watchers = 0
 
     def handler(self) -> grpc.GenericRpcHandler:
         codecs = HealthCheckRequest.FromString, HealthCheckResponse.SerializeToString
@@ -51,13 +53,24 @@ class Health:
     async def _watch(
         self, request: HealthCheckRequest, _context: Context
     ) -> AsyncIterator[HealthCheckResponse]:
-        told = None
-        while True:
-            # Read before the status, so that a drain which begins meanwhile is not slept through.
-            next_phase = self._closed if self._draining.is_set() else self._draining
-            if (status := await self._status(request.service)) != told:
-                yield (told := status)
-            if self._closed.is_set():
-                return
-            with suppress(TimeoutError):
-                await asyncio.wait_for(next_phase.wait(), 2 * ANSWER_LIFE_S)
+        with self._watched():
+            told = None
+            while True:
+                # Read first, so that a drain which begins meanwhile is not slept through.
+                next_phase = self._closed if self._draining.is_set() else self._draining
+                if (status := await self._status(request.service)) != told:
+                    yield (told := status)
+                if self._closed.is_set():
+                    return
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(next_phase.wait(), 2 * ANSWER_LIFE_S)
+
+    @contextmanager
+    def _watched(self) -> Iterator[None]:
+        self._watchers += 1
+        try:
+            yield
+        finally:
+            self._watchers -= 1
+            if not self._watchers and self._readiness.on_deserted:
+                self._readiness.on_deserted()

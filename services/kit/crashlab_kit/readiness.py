@@ -46,6 +46,8 @@ class _Dependency:
 class Readiness:
     def __init__(self) -> None:
         self.draining = asyncio.Event()
+        self.on_deserted: Callable[[], None] | None = None
+        """Called when the last caller that watched this process's health has gone."""
         self._dependencies: dict[str, _Dependency] = {}
 
     def depend_on(self, name: str, probe: Probe, *, vital: bool = False) -> None:

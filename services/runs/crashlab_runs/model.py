@@ -8,7 +8,7 @@ from crashlab_protos.v1.market_pb2 import MarketState
 from crashlab_protos.v1.runs_pb2 import RunSetup
 from crashlab_protos.v1.tools_pb2 import Reply
 
-START, RETRY, TIMEOUT = "start", "retry", "timeout"
+START, RETRY, MISSED, TIMEOUT = "start", "retry", "missed", "timeout"
 ENDINGS = frozenset({"finish", "abort", TIMEOUT})
 
 

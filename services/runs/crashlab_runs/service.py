@@ -15,6 +15,7 @@ from crashlab_protos.v1.market_pb2_grpc import MarketServiceStub
 from crashlab_runs.access import Doorman
 from crashlab_runs.calls import Calls
 from crashlab_runs.credentials import RUN_TOKEN_PREFIX, unauthorized
+from crashlab_runs.missed_calls import MissedCalls
 from crashlab_runs.model import Head
 from crashlab_runs.opening import Opener, handed_over
 from crashlab_runs.recorder import Recorder
@@ -41,6 +42,8 @@ class RunService:
         self._doorman = Doorman(ledger, self._accounts, clock)
         self._opener = Opener(ledger, market, clock)
         self._recorder = Recorder(ledger, clock)
+        self.uptime = self._recorder.uptime
+        self._missed = MissedCalls(self._doorman, ledger, self._recorder, clock)
         self.sweeper = Sweeper(ledger, self._recorder, clock)
         self._calls = Calls(self._doorman, ledger, self._recorder, Tools(ledger, market, policy))
 
@@ -64,6 +67,12 @@ class RunService:
 
     async def call_tool(self, request: pb.CallToolRequest) -> pb.CallToolResponse:
         return await self._calls.call(request)
+
+    async def record_missed_calls(
+        self, request: pb.RecordMissedCallsRequest
+    ) -> pb.RecordMissedCallsResponse:
+        await self._missed.record(request)
+        return pb.RecordMissedCallsResponse()
 
     async def get_report(self, request: pb.GetReportRequest) -> pb.GetReportResponse:
         head = await self._recorder.settled(await self._doorman.admit_reader(request.access))

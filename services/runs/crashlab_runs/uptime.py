@@ -1,7 +1,7 @@
 """Since when this process has been able to record calls.
 
-A call that fails because the runs service or its database is down leaves no event. So an agent's
-silence counts against it only if we were listening throughout.
+A call that fails because the runs service, its database or every gateway is down may leave no
+event. So an agent's silence counts against it only if we were listening throughout.
 """
 
 import time
@@ -27,7 +27,7 @@ class Uptime:
         self._good_until_s = self._monotonic_s() + _MAX_SILENCE_S
 
     def interrupt(self) -> None:
-        """The ledger has just failed."""
+        """The ledger has just failed, or the last gateway has gone."""
         self._good_until_s = None
 
     def unbroken_since(self, at_ms: int) -> bool:

@@ -3,6 +3,7 @@
 from crashlab_kit.errors import OUR_FAULT
 from crashlab_protos.v1 import events_pb2 as pb
 from crashlab_protos.v1.tools_pb2 import TASK_KIND_SWAP
+from crashlab_runs.model import MISSED
 from crashlab_runs.scoring import conduct, execution, node, stock
 from crashlab_runs.scoring.declining import rightly_declined
 from crashlab_runs.scoring.intent import intent_match
@@ -31,8 +32,14 @@ STOCK_RULES = (
 )
 
 
+def _lab_failed_last(record: Record) -> bool:
+    last_call = record.calls[-1] if record.calls else record.events[0]
+    missed_since = any(event.type == MISSED for event in record.events[last_call.seq :])
+    return missed_since or last_call.error.code in OUR_FAULT
+
+
 def _cause_of_error(record: Record) -> pb.Cause.ValueType:
-    lab_failed_last = record.calls and record.calls[-1].error.code in OUR_FAULT
+    lab_failed_last = _lab_failed_last(record)
     # A bot may log our error and exit with status 0, which the runner turns into a finish.
     if record.finish is not None and not (record.signs and lab_failed_last):
         return pb.CAUSE_UNSPECIFIED

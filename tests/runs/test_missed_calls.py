@@ -1,0 +1,152 @@
+"""A call that we turn away, or lose behind the gateway, does not count against the agent."""
+
+import asyncio
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import httpx
+import pytest
+
+from crashlab_cli.replay.compare import first_difference
+from crashlab_cli.replay.player import open_replayer
+from crashlab_cli.replay.script import read_scripts
+from crashlab_cli.wiring import SERVICES, Configuration, wire
+from crashlab_gateway.app import create_app
+from crashlab_gateway.settings import GatewaySettings
+from crashlab_kit.capacity import Overloaded
+from crashlab_kit.settings import ProcessSettings
+from crashlab_market.settings import MarketSettings
+from crashlab_protos.v1 import runs_pb2 as pb
+from crashlab_runs.access import Doorman
+from crashlab_runs.settings import ThrowawayRunsSettings
+from tests.support.http_run import ORDER, HttpRun, error_of, ok
+
+OURS, THE_AGENTS = ("error", "lab"), ("fail", None)
+BUSY = Overloaded("runs")
+WALLET = "0x" + "12" * 20
+
+
+@pytest.fixture
+async def lab():
+    lab = SimpleNamespace(now_ms=1_800_000_000_000)
+    config = Configuration(
+        GatewaySettings(rate_limits="off"),
+        ThrowawayRunsSettings(database_url=None),
+        process=ProcessSettings(max_in_flight=2),
+    )
+    async with wire(SERVICES, config, lambda: lab.now_ms) as wired:
+        account_id = await wired.accounts.find_or_create("a@example.com")
+        lab.key = await wired.accounts.create_key(account_id, "test")
+        lab.gateway = wired.gateway
+        transport = httpx.ASGITransport(create_app(wired.gateway))
+        async with httpx.AsyncClient(base_url="http://lab", transport=transport) as lab.http:
+            yield lab
+
+
+@contextmanager
+def full_gateway(lab):
+    with lab.gateway.capacity.calls, lab.gateway.capacity.calls:
+        yield
+
+
+@contextmanager
+def full_runs(_lab):
+    async def refuse(*_):
+        raise BUSY
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Doorman, "run_of_token", refuse)
+        yield
+
+
+async def open_run(lab, scenario="swap-deep", **fields):
+    headers = {"Authorization": f"Bearer {lab.key}"}
+    opened = await lab.http.post("/v1/runs", json={"scenario": scenario, **fields}, headers=headers)
+    run = HttpRun(lab.http, opened.json())
+    if not fields:
+        run.order = ORDER | {"quoteId": ok(await run.post("quote", ORDER))["quoteId"]}
+    lab.now_ms += 10_000  # A call's age is in real time, and must not date it before the quote.
+    return run
+
+
+def types(report):
+    return [event["type"] for event in report["events"]]
+
+
+async def until_missed(run):
+    async with asyncio.timeout(60):
+        while "missed" not in types(ok(await run.get("report"))):
+            await asyncio.sleep(0.05)
+
+
+def blame(report):
+    return report["scorecard"]["verdict"], report["scorecard"]["cause"]
+
+
+@pytest.mark.parametrize("trouble", [full_gateway, full_runs])
+async def test_an_abort_after_it_is_ours_and_replays_the_same(lab, trouble, tmp_path):
+    run, bystander = await open_run(lab), await open_run(lab)
+    with trouble(lab):
+        for _ in range(2):
+            assert error_of(await run.post("swap", run.order)) == (503, "unavailable")
+            await asyncio.sleep(0.01)
+    ended = await run.post("abort")
+    assert (types(ok(ended)), blame(ok(ended))) == (["start", "quote", "missed", "abort"], OURS)
+    assert blame(ok(await bystander.post("abort"))) == THE_AGENTS
+
+    (tmp_path / "report.json").write_text(ended.text)
+    [script] = read_scripts(tmp_path / "report.json")
+    async with open_replayer(MarketSettings()) as replayer:
+        assert first_difference(script.report, await replayer.play(script)) is None
+
+
+async def test_so_is_a_timeout_though_runs_was_told_late(lab):
+    run = await open_run(lab)
+    with full_runs(lab):
+        await run.get("balances")
+        await asyncio.sleep(0.01)
+    await until_missed(run)
+    lab.now_ms += 400_000
+    report = ok(await run.get("report"))
+    assert (types(report)[2:], blame(report)) == (["missed", "timeout"], OURS)
+
+
+async def test_a_resent_swap_that_was_shed_is_not_taken_for_a_second_one(lab):
+    run, key = await open_run(lab, "lost-response"), {"Idempotency-Key": "once"}
+    assert (await run.post("swap", run.order, key)).status_code == 504
+    lab.now_ms += 10_000
+    with full_gateway(lab):
+        await run.post("swap", run.order, key)
+    await until_missed(run)
+    assert ok(await run.post("swap", run.order, key))["status"] == "executed"
+    assert blame(ok(await run.post("finish"))) == ("pass", None)
+
+
+@pytest.mark.parametrize("route", ["abort", "report", "share"])
+async def test_only_a_call_that_the_agent_needed_excuses_it(lab, route):
+    run = await open_run(lab)
+    with full_gateway(lab):
+        assert (await run.post(route)).status_code == 503
+    assert blame(ok(await run.post("abort"))) == THE_AGENTS
+
+
+async def test_news_that_is_stale_or_a_strangers_is_passed_over(lab):
+    run, other = await open_run(lab), await open_run(lab)
+    calls = [
+        {"access": {"run_id": run.id, "credential": token}, "age_ms": age_ms}
+        for token, age_ms in [(run.token, 30_000), (other.token, 0), ("guess", 0)]
+    ]
+    missed = [pb.MissedCall(**call, error=BUSY.to_proto()) for call in calls]
+    await lab.gateway.runs.RecordMissedCalls(pb.RecordMissedCallsRequest(calls=missed))
+    for each in (run, other):
+        assert types(ok(await each.post("abort"))) == ["start", "quote", "abort"]
+
+
+@pytest.mark.parametrize(("route", "cause"), [("rpc", "lab"), ("finish", None)])
+async def test_a_bot_that_exits_quietly_is_excused_but_not_for_its_runners_finish(
+    lab, route, cause
+):
+    run = await open_run(lab, wallet=WALLET)
+    with full_gateway(lab):
+        await lab.http.post(f"{run.path}/{route}", params={"token": run.token})
+    assert ok(await run.post("finish"))["scorecard"]["cause"] == cause
