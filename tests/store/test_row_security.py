@@ -126,6 +126,8 @@ def test_a_migration_waits_for_no_table_for_long(url, monkeypatch):
 async def test_a_login_that_owns_nothing_can_serve(postgres, url):
     name, login = database_of(url), postgres.new_login()
     serving = postgres.url(name, login)
+    with pytest.raises(StartupError, match="as the database's owner"), opened(serving):
+        pass
     migrate(url)
     with pytest.raises(StartupError, match="cannot take on the roles"), opened(serving):
         pass

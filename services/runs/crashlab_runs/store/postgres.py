@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import structlog
-from psycopg.errors import LockNotAvailable
+from psycopg.errors import InsufficientPrivilege, LockNotAvailable
 from sqlalchemy import Connection, text
 from sqlalchemy.exc import DBAPIError
 
@@ -57,6 +57,11 @@ class Postgres:
                 before = upgrade(connection)
                 row_security.enforce(connection)
             except DBAPIError as error:
+                if isinstance(error.orig, InsufficientPrivilege):
+                    raise StartupError(
+                        f"This login cannot set up the ledger: {error.orig.diag.message_primary}. "
+                        "Run `crashlab migrate` as the database's owner."
+                    ) from error
                 if not isinstance(error.orig, LockNotAvailable):
                     raise
                 raise StartupError(
