@@ -8,7 +8,7 @@ from typing import Any
 import structlog
 from limits import RateLimitItem, RateLimitItemPerSecond
 from limits.aio.storage import RedisStorage
-from redis import RedisError
+from redis import DriverInfo, RedisError
 from redis.asyncio import BlockingConnectionPool, SSLConnection
 
 from crashlab_gateway.windows import Windows, WindowsDown
@@ -21,7 +21,7 @@ log = structlog.get_logger()
 TIMEOUT_S = 0.25
 _PROBE_TIMEOUT_S = 1
 _PROBE_INTERVAL_S = 1
-_CONNECTIONS = 16
+_CONNECTIONS = 8  # A burst opens them all at once, and their TLS handshakes must fit the timeout.
 # A probe counts a request as any other, so a Redis that answers but cannot write is down too.
 _PROBE = RateLimitItemPerSecond(1_000, namespace="probes")
 
@@ -44,7 +44,8 @@ class SharedWindows:
 
     def __init__(self, url: str) -> None:
         try:
-            pool: Any = _Pool.from_url(url, max_connections=_CONNECTIONS)
+            # Left to itself, each new connection searches the disk for its library's version.
+            pool: Any = _Pool.from_url(url, max_connections=_CONNECTIONS, driver_info=DriverInfo())
             pool.make_connection()  # Opens nothing, but rejects unknown options.
         except OSError as error:
             raise StartupError(
