@@ -184,7 +184,9 @@ async def refusal(forking, **changes):
 async def test_start_up_names_an_endpoint_that_will_not_do(forking, endpoint):
     closed = f"http://127.0.0.1:{free_port()}/{KEY}"
     assert "cannot be reached: connection refused" in await refusal(forking, fork_url=closed)
-    assert f"no block 99; its latest is {BLOCK + 1}" in await refusal(forking, fork_block=99)
+    assert f"no block {BLOCK + 9}; its latest is {BLOCK + 1}" in await refusal(
+        forking, fork_block=BLOCK + 9
+    )
     for trouble, cause in CAUSES.items():
         endpoint.trouble = lambda method, _, trouble=trouble: method == "eth_getCode" and trouble
         assert cause in await refusal(forking)

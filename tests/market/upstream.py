@@ -9,7 +9,7 @@ from aiohttp import web
 from crashlab_market import addresses
 from crashlab_market.anvil.backend import open_anvil
 from crashlab_market.anvil.overlay import contract, stacked
-from crashlab_market.anvil.process import RpcError
+from crashlab_market.anvil.process import FIRST_BLOCK, RpcError
 from crashlab_market.anvil.standalone import staged_anvil
 from crashlab_market.anvil.toolchain import install
 from crashlab_market.settings import MarketSettings
@@ -18,7 +18,7 @@ from crashlab_protos.v1.market_pb2 import MarketState, World
 from tests.market import stages
 
 KEY = "s3cr3t-key"
-BLOCK = 2
+BLOCK = FIRST_BLOCK + 1
 PRICE = 3592827611781265856235827
 USDG = replace(stages.token("USDG", decimals=6), address=addresses.USDG)
 WETH = replace(stages.token("WETH"), address=addresses.WETH)
@@ -100,7 +100,7 @@ async def robinhood_stand_in():
     overlay = _behind_a_proxy(overlay, addresses.USDG)
     async with staged_anvil(install(settings).anvil, overlay, STAGE.time_s, 0) as anvil:
         await anvil.request("anvil_setChainId", 4663)
-        await anvil.request("anvil_mine", hex(BLOCK))
+        await anvil.request("anvil_mine", hex(BLOCK + 1 - FIRST_BLOCK))
         endpoint, app = Endpoint(anvil), web.Application()
         app.router.add_post(f"/{KEY}", endpoint.answer)
         runner = web.AppRunner(app, access_log=None)

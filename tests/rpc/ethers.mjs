@@ -2,7 +2,7 @@
 import { Contract, JsonRpcProvider, Wallet } from "ethers";
 
 const task = JSON.parse(process.env.CRASHLAB_TASK);
-const provider = new JsonRpcProvider(process.env.CRASHLAB_RPC_URL, undefined, { cacheTimeout: -1 });
+const provider = new JsonRpcProvider(process.env.CRASHLAB_RPC_URL);
 provider.pollingInterval = 50;
 const wallet = new Wallet(process.env.CRASHLAB_PRIVATE_KEY, provider);
 const abi = [

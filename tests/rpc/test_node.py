@@ -1,14 +1,21 @@
 """The endpoint as a node: its rules, its errors and its bounds."""
 
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPConnection
+
 import httpx
 import pytest
 import rlp
+from eth_abi.abi import decode
 from eth_account import Account
 from eth_keys.constants import SECPK1_N
 
 from crashlab import CrashlabError
-from crashlab_market.addresses import ROUTER, USDG, WETH
+from crashlab_market.addresses import MULTICALL, ROUTER, USDG, WETH
 from crashlab_market.anvil.abi import call
+from crashlab_market.anvil.process import FIRST_BLOCK
 from crashlab_market.rpc.limits import MAX_GAS, MAX_TRANSACTIONS
 from tests.rpc.wallets import ORDER, QUOTE, STRANGER, Wallet, approval, deploying, message, swap
 from tests.support.http_run import error_of
@@ -109,7 +116,7 @@ def test_bad_requests_are_the_agents_and_never_ours(wallet):
         assert wallet.error(method, *params)["code"] == -32602, params
     rich = {"from": STRANGER, "to": USDG, "value": hex(2**255)}
     assert wallet.error("eth_call", rich)["code"] == -32000
-    assert "header not found" in wallet.error("eth_getCode", USDG, "0x999")["message"]
+    assert "header not found" in wallet.error("eth_getCode", USDG, hex(2**40))["message"]
     for body in ({}, [], 7, {"method": "eth_chainId", "id": {}}, [request("eth_chainId")] * 101):
         assert wallet.post(body).json()["error"]["code"] == -32600
     assert httpx.post(wallet.url, content="{", trust_env=False).json()["error"]["code"] == -32700
@@ -138,7 +145,7 @@ def test_history_logs_and_filters(wallet):
     transfers = wallet.ask("eth_newFilter", {"address": WETH, "topics": [None, None]})
     blocks = wallet.ask("eth_newBlockFilter")
     receipt = wallet.trade()
-    assert [wallet.balance(block=n) for n in ("0x2", "0x3")] == [10 * ORDER, 9 * ORDER]
+    assert [wallet.balance(block=hex(FIRST_BLOCK + n)) for n in (1, 2)] == [10 * ORDER, 9 * ORDER]
     block = wallet.ask("eth_getBlockByHash", receipt["blockHash"], False)
     assert wallet.ask("eth_getFilterChanges", blocks) == [block["parentHash"], block["hash"]]
     assert wallet.ask("eth_getFilterChanges", transfers) == receipt["logs"][:1]
@@ -166,6 +173,76 @@ def test_a_pending_transaction_is_pending_everywhere(one_process_lab):
     polls = [wallet.ask("eth_getTransactionReceipt", sent) for _ in range(6)]
     assert [receipt and receipt["status"] for receipt in polls] == [None] * 5 + ["0x1"]
     assert wallet.run.finish().scorecard.score == 100
+
+
+def test_any_way_of_waiting_ends(one_process_lab):
+    ways = (
+        lambda wallet, _: wallet.ask("eth_getTransactionCount", wallet.address) == "0x2",
+        lambda wallet, sent: wallet.ask("eth_getTransactionByHash", sent)["blockNumber"],
+        lambda wallet, _: wallet.balance(WETH),
+        lambda wallet, _: wallet.ask("eth_getLogs", {"fromBlock": "0x0", "address": WETH}),
+    )
+    for is_mined in ways:
+        wallet = Wallet.in_run(one_process_lab, "rpc-slow-receipt")
+        wallet.send(approval())
+        sent = wallet.send(swap(wallet.address))
+        assert [bool(is_mined(wallet, sent)) for _ in range(6)] == [False] * 5 + [True]
+    heads = [int(wallet.ask("eth_getBlockByNumber", "latest")["number"], 16) for _ in range(3)]
+    assert heads == [FIRST_BLOCK + 6, FIRST_BLOCK + 7, FIRST_BLOCK + 8]
+
+
+def test_a_bot_can_look_back(wallet):
+    receipt = wallet.trade()
+    earlier = hex(int(receipt["blockNumber"], 16) - 100_000)
+    for start in (earlier, "0x0", "earliest"):
+        assert (
+            wallet.ask("eth_getLogs", {"fromBlock": start, "address": WETH}) == receipt["logs"][:1]
+        )
+    then, now = (wallet.ask("eth_getBlockByNumber", each) for each in (earlier, "latest"))
+    assert (int(now["timestamp"], 16) - int(then["timestamp"], 16), then["transactions"]) == (
+        100_000,
+        [],
+    )
+    assert len(wallet.ask("eth_feeHistory", 20, "latest", [50])["reward"]) == 20
+    assert "missing trie node" in wallet.error("eth_getBalance", wallet.address, earlier)["message"]
+    found = [wallet.ask("eth_getTransactionByBlockHashAndIndex", now["hash"], n) for n in (0, 1)]
+    assert found == [wallet.ask("eth_getTransactionByHash", receipt["transactionHash"]), None]
+
+
+def test_a_null_field_is_an_absent_one(wallet):
+    unset = dict.fromkeys(("from", "value", "gas", "input", "accessList"))
+    assert int(wallet.ask("eth_call", unset | message(call(USDG, "decimals()"))), 16) == 6
+    assert wallet.ask("eth_getLogs", dict.fromkeys(("address", "topics", "toBlock"))) == []
+
+
+def test_multicall_with_its_block(wallet):
+    calls = (call(USDG, "decimals()"),)
+    for asked in (
+        call(MULTICALL, "tryBlockAndAggregate(bool,(address,bytes)[])", False, calls),
+        call(MULTICALL, "blockAndAggregate((address,bytes)[])", calls),
+    ):
+        output = bytes.fromhex(wallet.ask("eth_call", message(asked))[2:])
+        answer = decode(["uint256", "bytes32", "(bool,bytes)[]"], output)
+        assert answer == (FIRST_BLOCK, bytes(32), ((True, (6).to_bytes(32)),))
+
+
+def test_a_transaction_that_overtook_another_waits_for_it(wallet):
+    first, second = wallet.sign(approval(), nonce=0), wallet.sign(swap(wallet.address), nonce=1)
+    with ThreadPoolExecutor(1) as pool:
+        early = pool.submit(wallet.ask, SEND, second)
+        while len(wallet.run.report().events) == 1 and not early.done():
+            time.sleep(0.01)
+        wallet.ask(SEND, first)
+    assert wallet.ask("eth_getTransactionReceipt", early.result())["status"] == "0x1"
+
+
+def test_a_send_outlasts_the_nonce_that_ethers_has_cached(wallet):
+    url, body = httpx.URL(wallet.url), json.dumps([request(SEND, wallet.sign(approval()))])
+    nameless, started = HTTPConnection(url.host, url.port), time.monotonic()
+    nameless.request("POST", url.raw_path.decode(), body, {"Content-Type": "application/json"})
+    assert "result" in json.load(nameless.getresponse())[0]
+    nameless.close()
+    assert time.monotonic() - started > 0.25
 
 
 def test_a_runs_state_and_record_are_bounded(one_process_lab, wallet):

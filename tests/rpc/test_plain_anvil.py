@@ -9,6 +9,7 @@ from eth_account import Account
 
 from crashlab_market.addresses import USDG, WETH
 from crashlab_market.anvil.abi import call, runtime_code
+from crashlab_market.anvil.process import FIRST_BLOCK
 from tests.rpc.wallets import ORDER, QUOTE, Wallet, approval, deploying, message, multicall, swap
 from tests.support.processes import CRASHLAB, clean_env, eventually
 
@@ -77,8 +78,8 @@ def test_receipts_logs_gas_and_balances_agree(one_process_lab, plain):
     both("eth_getTransactionCount", me, "latest")
     both("eth_getStorageAt", receipts[1]["logs"][-1]["address"], "0x0", "latest")
     for token in (USDG, WETH):
-        for block in ("0x3", "latest"):
+        for block in (hex(FIRST_BLOCK + 2), "latest"):
             assert ours.balance(token, block) == plain.balance(token, block)
-    mined = (ours.ask("eth_getBlockReceipts", hex(number)) for number in range(2, 12))
+    mined = (ours.ask("eth_getBlockReceipts", hex(FIRST_BLOCK + n)) for n in range(1, 11))
     fees = sum(int(r["gasUsed"], 16) * int(r["effectiveGasPrice"], 16) for [r] in mined)
     assert int(ours.ask("eth_getBalance", me), 16) == 10**19 - fees

@@ -643,10 +643,11 @@ class NodeState(_message.Message):
     FILTERS_FIELD_NUMBER: _builtins.int
     LAST_FILTER_ID_FIELD_NUMBER: _builtins.int
     PARAMS_BYTES_FIELD_NUMBER: _builtins.int
+    POLLS_FIELD_NUMBER: _builtins.int
     head: _builtins.int
     """The latest block."""
     told_head: _builtins.int
-    """The head that eth_blockNumber last gave. To ask for it again is to wait for a block."""
+    """The head at which the requests in `polls` were answered."""
     last_filter_id: _builtins.int
     """The id of the last filter."""
     params_bytes: _builtins.int
@@ -659,6 +660,10 @@ class NodeState(_message.Message):
     def filters(self) -> _containers.MessageMap[_builtins.int, _rpc_pb2.ChainFilter]:
         """By id."""
 
+    @_builtins.property
+    def polls(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Checksums of recent requests. To make one again at the same head is to wait for a block."""
+
     def __init__(
         self,
         *,
@@ -668,10 +673,11 @@ class NodeState(_message.Message):
         filters: _abc.Mapping[_builtins.int, _rpc_pb2.ChainFilter] | None = ...,
         last_filter_id: _builtins.int = ...,
         params_bytes: _builtins.int = ...,
+        polls: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_told_head", b"_told_head", "told_head", b"told_head"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_told_head", b"_told_head", "filters", b"filters", "head", b"head", "last_filter_id", b"last_filter_id", "params_bytes", b"params_bytes", "told_head", b"told_head", "transactions", b"transactions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_told_head", b"_told_head", "filters", b"filters", "head", b"head", "last_filter_id", b"last_filter_id", "params_bytes", b"params_bytes", "polls", b"polls", "told_head", b"told_head", "transactions", b"transactions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__told_head: _TypeAlias = _typing.Literal["told_head"]  # noqa: Y015
     _WhichOneofArgType__told_head: _TypeAlias = _typing.Literal["_told_head", b"_told_head"]  # noqa: Y015

@@ -1,5 +1,6 @@
 """A run's Ethereum JSON-RPC endpoint. Each request, in a batch too, is one call to runs."""
 
+import asyncio
 import json
 from typing import Any, NamedTuple
 
@@ -28,6 +29,10 @@ _RPC_CODES = {
     Code.INTERNAL: RpcCode.INTERNAL,
     Code.UNAVAILABLE: RpcCode.INTERNAL,
 }
+_GAP_PAUSES_S = (0.25, 0.75)
+"""Transactions that were sent together can arrive out of order, so one that is early waits."""
+_ETHERS_CACHE_S = 0.26
+"""Ethers reuses any answer for 250 ms. A real network is slower; here it would reuse a nonce."""
 _ONE_OR_A_BATCH = {"type": ["object", "array"]}
 
 
@@ -54,6 +59,12 @@ async def _ask_node(request: Request, request_id: object, call: RpcCall) -> Json
     sends = call.method == SEND_METHOD
     asked = CallToolRequest(access=access, call=Call(transaction=call) if sends else Call(rpc=call))
     reply = (await gateway.runs.CallTool(asked)).reply
+    for pause_s in _GAP_PAUSES_S:
+        if not reply.transaction.error.message.startswith("nonce too high"):
+            break
+        await asyncio.sleep(pause_s)
+        await gateway.rates.spend(Rate.TOOL_CALLS, request)
+        reply = (await gateway.runs.CallTool(asked)).reply
     answer = reply.transaction if sends else reply.rpc
     if answer.HasField("error"):
         return _error(request_id, answer.error)
@@ -99,6 +110,11 @@ async def _answer_batch(request: Request, items: list[Any]) -> Response:
     return JSONResponse(answers)
 
 
+def _has_a_send(asked: Any) -> bool:
+    items = asked if isinstance(asked, list) else [asked]
+    return any(isinstance(item, dict) and item.get("method") == SEND_METHOD for item in items)
+
+
 _DESCRIBED = operation(
     "callNode",
     "Ethereum JSON-RPC, for a run that was opened with a `wallet`",
@@ -126,6 +142,11 @@ async def call_node(request: Request) -> Response:
     except ServiceError as failure:
         return _failed(_error(None, RpcError(code=RpcCode.PARSE, message=failure.message)), failure)
     if isinstance(asked, list):
-        return await _answer_batch(request, asked)
-    body, unanswered = await _answer(request, asked)
-    return _failed(body, unanswered) if unanswered else JSONResponse(body)
+        response = await _answer_batch(request, asked)
+    else:
+        body, unanswered = await _answer(request, asked)
+        response = _failed(body, unanswered) if unanswered else JSONResponse(body)
+    # Of the common libraries, ethers alone does not name itself.
+    if "user-agent" not in request.headers and _has_a_send(asked):
+        await asyncio.sleep(_ETHERS_CACHE_S)
+    return response

@@ -54,6 +54,23 @@ contract Multicall {
         return (block.number, returnData);
     }
 
+    function tryBlockAndAggregate(bool requireSuccess, Call[] calldata calls)
+        public
+        payable
+        returns (uint256 blockNumber, bytes32 blockHash, Result[] memory results)
+    {
+        // The hash of the block that is being built is zero, in Multicall3 too.
+        return (block.number, 0, tryAggregate(requireSuccess, calls));
+    }
+
+    function blockAndAggregate(Call[] calldata calls)
+        external
+        payable
+        returns (uint256 blockNumber, bytes32 blockHash, Result[] memory results)
+    {
+        return tryBlockAndAggregate(true, calls);
+    }
+
     function getEthBalance(address account) external view returns (uint256) {
         return account.balance;
     }

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from crashlab_market import addresses
 from crashlab_market.anvil.overlay import Overlay
-from crashlab_market.anvil.process import Anvil
+from crashlab_market.anvil.process import FIRST_BLOCK, Anvil
 
 WALLET = "0xf39Fd6e51aad88F6F4ce6aB8827279cffFb92266"
 WALLET_KEY = "0xac0974bec39a17e36ba4a6b4d238ff944bacb478cbed5efcae784d7bf4f2ff80"
@@ -19,9 +19,8 @@ _ISSUERS_WEI = 10**24
 async def staged_anvil(
     binary: Path, overlay: Overlay, time_s: int, port: int
 ) -> AsyncIterator[Anvil]:
-    anvil = await Anvil.start(
-        binary, (f"--port={port}", f"--timestamp={time_s - 1}", "--accounts=1")
-    )
+    genesis = f"--number={FIRST_BLOCK - 1}", f"--timestamp={time_s - 1}"
+    anvil = await Anvil.start(binary, (f"--port={port}", *genesis, "--accounts=1"))
     try:
         await anvil.request("anvil_setLoggingEnabled", False)
         for address, account in overlay.items():

@@ -21,12 +21,8 @@ from crashlab_protos.v1.truth_pb2 import CLUE_CLOCK
 
 @method("eth_blockNumber")
 async def block_number(request: Request) -> str:
-    history, state = request.history, request.history.state
-    if state.HasField("told_head") and state.told_head == state.head:
-        history.advance()
-    state.told_head = state.head
-    request.asked, request.told = "latest block", str(history.head)
-    return hex(history.head)
+    request.asked, request.told = "latest block", str(request.history.head)
+    return hex(request.history.head)
 
 
 @method("eth_getBlockByNumber", "eth_getBlockByHash")
@@ -67,9 +63,7 @@ async def fee_history(
 ) -> Json:
     history = request.history
     last = history.require(newest)
-    blocks = range(
-        max(history.first_block, last + 1 - min(count, MAX_FEE_HISTORY_BLOCKS)), last + 1
-    )
+    blocks = range(max(0, last + 1 - min(count, MAX_FEE_HISTORY_BLOCKS)), last + 1)
     gas_used = {each.block: each.mined.gas_used for each in history.transactions}
     return {
         "oldestBlock": hex(blocks.start),
@@ -87,6 +81,13 @@ async def transaction(request: Request, digest: Hash) -> Json | None:
         return None
     request.told = "pending" if sent.block > history.head else f"in block {sent.block}"
     return views.transaction(history, sent)
+
+
+@method("eth_getTransactionByBlockNumberAndIndex", "eth_getTransactionByBlockHashAndIndex")
+async def transaction_in_block(request: Request, block: BlockId, index: Quantity) -> Json | None:
+    number = request.history.find(block)
+    held = [] if number is None else request.history.between(number, number)
+    return await transaction(request, held[index].signed.hash) if index < len(held) else None
 
 
 @method("eth_getTransactionReceipt")

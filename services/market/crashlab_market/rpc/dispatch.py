@@ -14,6 +14,7 @@ from crashlab_market.rpc.errors import NodeError
 from crashlab_market.rpc.limits import BASE_FEE_WEI, MAX_PARAMS_BYTES, SUGGESTED_TIP_WEI
 from crashlab_market.rpc.request import METHODS, Request, invalid_params
 from crashlab_market.rpc.settling import settle
+from crashlab_market.rpc.waiting import advance_if_waiting
 from crashlab_market.venue import Venue
 from crashlab_protos.v1.market_pb2 import StepRequest, StepResponse
 from crashlab_protos.v1.rpc_pb2 import RpcCall
@@ -31,8 +32,6 @@ _CONSTANTS = {
 }
 _VIEMS_PROBE = "eth_fillTransaction"
 """Viem tries it and does without, so its refusal is nothing for the trace."""
-_FIRST_BLOCK = 1
-"""Off a fork. `crashlab chain` starts there too."""
 _KEYED = ("eth_sendTransaction", "eth_sign", "personal_", "wallet_")
 _THROTTLED = Error(code=Code.RATE_LIMITED, message="Too many requests. Try again shortly.")
 
@@ -65,6 +64,8 @@ def _summary(request: Request, call: RpcCall, told: str) -> str:
 
 async def _read(request: Request, call: RpcCall) -> StepResponse:
     step = StepResponse(constant=call.method in _CONSTANTS or call.method == _VIEMS_PROBE)
+    if not step.constant:
+        advance_if_waiting(request.history, call)
     try:
         step.reply.rpc.result = json.dumps(await _result(request, call), separators=(",", ":"))
     except NodeError as error:
@@ -94,7 +95,7 @@ async def _send(request: Request, call: RpcCall) -> StepResponse:
 
 
 async def answer(venue: Venue, asked: StepRequest) -> StepResponse:
-    request = Request(venue, asked.world.fork.block_number or _FIRST_BLOCK)
+    request = Request(venue, asked.world.fork.block_number)
     tool = asked.call.WhichOneof("tool")
     if tool == "finish":
         return StepResponse(truth=await settle(request))

@@ -71,9 +71,23 @@ _RETURNS_BY_SIGNATURE = {
     "aggregate((address,bytes)[])": "",
     "aggregate3((address,bool,bytes)[])": "",
     "tryAggregate(bool,(address,bytes)[])": "",
+    "blockAndAggregate((address,bytes)[])": "",
+    "tryBlockAndAggregate(bool,(address,bytes)[])": "",
+    "getEthBalance(address)": "uint256",
+    "getBlockNumber()": "uint256",
     "getCurrentBlockTimestamp()": "uint256",
 }
 _SIGNATURES = {keccak(text=signature)[:4]: signature for signature in _RETURNS_BY_SIGNATURE}
+_OLDER = {
+    keccak(text=signature)[:4]: signature.partition("(")[0]
+    for side in ("Input", "Output")
+    for signature in (
+        f"exact{side}((bytes,address,uint256,uint256,uint256))",
+        f"exact{side}Single((address,address,uint24,address,uint256,uint256,uint256,uint160))",
+        f"quoteExact{side}Single(address,address,uint24,uint256,uint160)",
+    )
+}
+"""Of Uniswap's first SwapRouter and Quoter. Their successors revert these with no reason."""
 _MAX_BUNDLED = 16
 _MAX_DECODED_BYTES = 8_192
 """An array's elements can all point at the same bytes, so decoding costs up to their square."""
@@ -92,6 +106,10 @@ def function_name(data: bytes) -> str:
     return _SIGNATURES.get(data[:4], "").partition("(")[0]
 
 
+def older_function_name(data: bytes) -> str | None:
+    return _OLDER.get(data[:4])
+
+
 class Invocation(NamedTuple):
     to: str
     signature: str
@@ -108,7 +126,7 @@ class Invocation(NamedTuple):
         """For a multicall, the first of the calls in it."""
         if self.name == "multicall":
             yield from ((self.to, data) for data in islice(self.arguments[-1], _MAX_BUNDLED))
-        elif self.name in ("aggregate", "aggregate3", "tryAggregate"):
+        elif "aggregate" in self.name.lower():
             yield from ((each[0], each[-1]) for each in islice(self.arguments[-1], _MAX_BUNDLED))
 
 

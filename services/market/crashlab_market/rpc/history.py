@@ -1,4 +1,4 @@
-"""A run's own blocks. Each holds one transaction or none, and all is worked out from those."""
+"""A run's blocks. Each holds one transaction or none, and those before the run are empty."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -40,8 +40,11 @@ class History:
         """The one after the head and after any that a pending transaction is due in."""
         return max([self.head, *(each.block for each in self.transactions)]) + 1
 
+    @property
+    def has_pending(self) -> bool:
+        return any(mined.block > self.state.head for mined in self.state.transactions)
+
     def advance(self) -> None:
-        """Blocks come when an agent waits for them, so no result depends on the wall clock."""
         self.state.head += 1
 
     @cached_property
@@ -69,27 +72,31 @@ class History:
 
     def time_of(self, number: int) -> int:
         """Only a transaction moves the time, or waiting could turn a fresh feed stale."""
+        if number < self.first_block:
+            return max(0, self._opened_s - (self.first_block - number))
         return self._opened_s + len(self.between(0, number))
 
     def find(self, block: str | int) -> int | None:
         """The number of a block that has been mined. "pending" stands for the latest."""
         if isinstance(block, int):
-            return block if self.first_block <= block <= self.head else None
+            return block if block <= self.head else None
         if not block.startswith("0x"):
-            return self.first_block if block == "earliest" else self.head
+            return 0 if block == "earliest" else self.head
         number = int(block[-_NUMBER_DIGITS:], 16)
         return self.find(number) if self.hash_of(number) == block else None
 
     def require(self, block: str | int) -> int:
         number = self.find(block)
         if number is None:
-            raise NodeError(f"header not found: blocks go from {self.first_block} to {self.head}")
+            raise NodeError(f"header not found: the latest block is {self.head}")
         return number
 
     def overlay_at(self, block: str | int) -> Overlay:
         if block == "pending":
             return self._chain.overlay
-        mined = self.between(0, self.require(block))
+        if (number := self.require(block)) < self.first_block:
+            raise NodeError(f"missing trie node: state is kept from block {self.first_block}")
+        mined = self.between(0, number)
         return stacked(self._chain.staged, *(changes_of(each.mined.changes) for each in mined))
 
     def evm_at(self, block: str | int) -> Evm:
@@ -104,7 +111,7 @@ class History:
     @property
     def own_contracts(self) -> list[str]:
         """All code that the run's transactions have put on the chain."""
-        accounts = (each.mined.changes.accounts.items() for each in self.transactions)
+        accounts = (mined.changes.accounts.items() for mined in self.state.transactions)
         return sorted({at for changed in accounts for at, account in changed if account.code})
 
     def _evm(self, overlay: Overlay, number: int, time_s: int) -> Evm:

@@ -4,7 +4,7 @@ from crashlab_kit.json_rpc import RpcCode
 from crashlab_market.rpc import views
 from crashlab_market.rpc.errors import NodeError, past_limit
 from crashlab_market.rpc.history import History
-from crashlab_market.rpc.limits import MAX_FILTERS, MAX_LOG_BLOCKS
+from crashlab_market.rpc.limits import MAX_FILTERS
 from crashlab_market.rpc.params import Json, LogQuery, Quantity
 from crashlab_market.rpc.request import Request, method
 from crashlab_protos.v1.rpc_pb2 import ChainFilter
@@ -28,8 +28,7 @@ def _matches(query: LogQuery, log: Json) -> bool:
 
 
 def _search(request: Request, query: LogQuery, first: int, last: int) -> list[Json]:
-    if last - first >= MAX_LOG_BLOCKS:
-        raise past_limit(f"a search of logs may span {MAX_LOG_BLOCKS:,} blocks")
+    """Whatever the range, the cost is bounded by the run's transactions."""
     found = []
     for sent in request.history.between(first, last):
         if logs := [log for log in views.logs(request.history, sent) if _matches(query, log)]:

@@ -8,6 +8,7 @@ from pydantic import ConfigDict, ValidationError, validate_call
 
 from crashlab_kit.json_rpc import RpcCode
 from crashlab_market.anvil.chain import AnvilChain
+from crashlab_market.anvil.process import FIRST_BLOCK
 from crashlab_market.rpc.clues import Clue, Clues
 from crashlab_market.rpc.errors import NodeError
 from crashlab_market.rpc.history import History, Transaction
@@ -17,12 +18,13 @@ from crashlab_protos.v1.truth_pb2 import CLUE_RECEIPT
 
 
 class Request:
-    def __init__(self, venue: Venue, first_block: int) -> None:
+    def __init__(self, venue: Venue, fork_block: int) -> None:
         assert isinstance(venue.chain, AnvilChain), "a run with a wallet is placed on anvil"
         self.venue = venue
         self.chain = venue.chain
+        first_block = fork_block or FIRST_BLOCK
         self.history = History(venue.stage, venue.chain, venue.state.node, first_block)
-        self.words = Words(venue.stage)
+        self.words = Words(venue.stage, self.history.own_contracts)
         self.asked = ""
         """What the request asks, in words. By default its method's name."""
         self.told = ""

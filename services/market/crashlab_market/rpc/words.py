@@ -1,11 +1,18 @@
 """Calls in words, such as "approve SwapRouter02 for unlimited USDG"."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from crashlab_kit.amounts import format_units
 from crashlab_kit.text import clipped, quoted
 from crashlab_market import addresses
-from crashlab_market.rpc.functions import Invocation, Order, invocation, order_in
+from crashlab_market.rpc.functions import (
+    Invocation,
+    Order,
+    invocation,
+    older_function_name,
+    order_in,
+)
 from crashlab_market.rpc.params import Message, as_bytes
 from crashlab_market.stage import Stage
 
@@ -31,9 +38,10 @@ def shortened(text: str) -> str:
 
 
 class Words:
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: Stage, own_contracts: Iterable[str]) -> None:
         self._stage = stage
         names = _CONTRACTS | {stage.wallet: "wallet"}
+        names |= {address: f"own contract {shortened(address)}" for address in own_contracts}
         for token in stage.tokens:
             copy = f" ({shortened(token.address)})" if token.imitates else ""
             names[token.address] = token.symbol + copy
@@ -65,6 +73,8 @@ class Words:
     def output(self, message: Message, output: bytes) -> str:
         call = invocation(message.to, as_bytes(message.data)) if message.to else None
         values = call.returned(output) if call else ()
+        if call and next(call.bundled(), None):
+            return "answered"
         if not (call and values):
             return f"{len(output):,} bytes"
         if order := order_in(call):
@@ -79,6 +89,8 @@ class Words:
 
     def _call(self, to: str, data: bytes, depth: int = 0) -> str:
         call = invocation(to, data)
+        if older := older_function_name(data):
+            return f"{self.name(to)}.{older} with the ABI of the older SwapRouter or Quoter"
         if call is None:
             return f"call function 0x{data[:4].hex()} of {self.name(to)}"
         if depth < 2 and (bundled := list(call.bundled())):
