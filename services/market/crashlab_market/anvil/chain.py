@@ -1,6 +1,7 @@
 """One run's view of anvil: its stage's overlay, with its own changes on top."""
 
 from collections.abc import Iterable, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from typing import Self
 
@@ -72,6 +73,10 @@ class AnvilChain:
     def at(self, time_s: int) -> Self:
         """Another view of the same run, at a later time."""
         return type(self)(self.node, replace(self._stage, time_s=time_s), self.staged, self._state)
+
+    def for_trial(self) -> Self:
+        """A view whose changes never reach the run."""
+        return type(self)(self.node, self._stage, self.staged, deepcopy(self._state))
 
     def keep(self, changes: Overlay) -> None:
         record(self._state, changes)

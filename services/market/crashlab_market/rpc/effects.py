@@ -127,6 +127,18 @@ class Execution:
         floor = max(sum(of_swaps), *of_sweeps)
         return min(floor, int(self.fill.amount_out)) if of_swaps else None
 
+    @property
+    def calls_router(self) -> bool:
+        """Whether the signed bytes are the router's own orders, and so state its whole floor."""
+        return self.message.to == _ROUTER
+
+    @property
+    def is_one_exact_input(self) -> bool:
+        return self.calls_router and [order.exact_input for order in self._orders()] == [True]
+
+    def reaches(self, address: str) -> bool:
+        return any(frame.to == address.lower() for frame in self.frame.walk(lasting=True))
+
     def _orders(self) -> list[Order]:
         """Those that it sent the router, or would have sent had it not reverted first."""
         calls = [call for call, _ in _router_calls(self.frame.walk())]
@@ -157,7 +169,7 @@ class Execution:
             router=router,
         )
 
-    def for_policy(self, mid_amount_out: int | None) -> Effects:
+    def for_policy(self, mid_amount_out: int | None, floor: int | None) -> Effects:
         def flows(amounts: dict[str, int]) -> list[Effects.Flow]:
             return [Effects.Flow(token=_written(at), amount=str(n)) for at, n in amounts.items()]
 
@@ -174,5 +186,5 @@ class Execution:
                 for (at, spender), units in approvals_in(self.logs, self._wallet).items()
             ],
             mid_amount_out=None if mid_amount_out is None else str(mid_amount_out),
-            min_amount_out=None if self.floor is None else str(self.floor),
+            min_amount_out=None if floor is None else str(floor),
         )

@@ -6,6 +6,7 @@ from dataclasses import replace
 from crashlab_kit.amounts import AMOUNT_LIMIT
 from crashlab_kit.errors import Code
 from crashlab_kit.json_rpc import SEND_METHOD
+from crashlab_market.anvil.chain import AnvilChain
 from crashlab_market.anvil.overlay import Overlay, changes_in, record, stacked
 from crashlab_market.chain import Revert, Trade
 from crashlab_market.hazards.hazard import Outcome, Swap
@@ -13,6 +14,7 @@ from crashlab_market.routing import Route, find_route
 from crashlab_market.rpc.admission import admit
 from crashlab_market.rpc.effects import Execution
 from crashlab_market.rpc.errors import NodeError, past_limit
+from crashlab_market.rpc.floors import Floor, tried_floor
 from crashlab_market.rpc.limits import MAX_GAS, MAX_STATE_BYTES
 from crashlab_market.rpc.params import Data, Message, as_bytes
 from crashlab_market.rpc.request import Request, method
@@ -20,7 +22,7 @@ from crashlab_market.rpc.signed import Signed, decoded
 from crashlab_market.tools.trading import past_hazards
 from crashlab_protos.v1 import tools_pb2 as pb
 from crashlab_protos.v1.market_pb2 import StepResponse
-from crashlab_protos.v1.truth_pb2 import Attempt
+from crashlab_protos.v1.truth_pb2 import Attempt, Fill
 
 _TIMED_OUT = pb.Error(
     code=Code.GATEWAY_TIMEOUT,
@@ -44,9 +46,10 @@ class _Sending:
         route = alone.fill and find_route(
             self._venue.stage, alone.fill.token_in, alone.fill.token_out
         )
-        step = await self._facts(alone, route)
-        if alone.fill and route and alone.floor is not None:
-            swap = Swap(self._chain, route, int(alone.fill.amount_in), alone.floor)
+        floor = await self._floor(alone, route)
+        step = await self._facts(alone, route, floor)
+        if alone.fill and route and floor:
+            swap = Swap(self._chain, route, int(alone.fill.amount_in), floor.pushed_to)
             outcome = await past_hazards(self._venue, swap, lambda: self._reach_pools(alone))
         else:
             outcome = self._keep(alone)
@@ -70,13 +73,38 @@ class _Sending:
         frame = await evm.run(message)
         return Execution(self._venue.stage, message, frame, await evm.diff(message))
 
-    async def _facts(self, alone: Execution, route: Route | None) -> StepResponse:
+    async def _floor(self, alone: Execution, route: Route | None) -> Floor | None:
+        """A contract can check the output itself, or work its floor out from a pushed price."""
+        staging, stated = self._venue.staging, alone.floor
+        # A real pool's positions are not known, so it cannot be pushed to a chosen output.
+        can_try = route and not staging.scenario.fork and alone.reaches(route[-1].pool.address)
+        needs_trying = not alone.calls_router or (staging.hazards and not alone.is_one_exact_input)
+        if not (alone.fill and route and can_try and needs_trying):
+            return None if stated is None else Floor(stated, stated)
+        tried = await tried_floor(self._chain, route, alone.fill, stated, self._fill_on)
+        if alone.calls_router and stated is not None:  # Or a twin would be judged differently.
+            return tried._replace(amount_out=stated)
+        return tried
+
+    async def _fill_on(self, chain: AnvilChain) -> Fill | None:
+        frame = await self._history.evm_of_next(chain.overlay).run(self._with_ample_gas)
+        return Execution(self._venue.stage, self._message, frame, {"pre": {}, "post": {}}).fill
+
+    @property
+    def _with_ample_gas(self) -> Message:
+        """For when another trader goes first. Whether its gas still suffices is not the test."""
+        return self._message.model_copy(update={"gas": MAX_GAS})
+
+    async def _facts(
+        self, alone: Execution, route: Route | None, floor: Floor | None
+    ) -> StepResponse:
         venue, mid_amount_out = self._venue, None
         if alone.fill and route:
             mid_amount_out = await venue.mid_amount_out(route, int(alone.fill.amount_in))
             mid_amount_out = mid_amount_out if mid_amount_out < AMOUNT_LIMIT else None
         step = StepResponse(
-            effects=alone.for_policy(mid_amount_out), own_contracts=self._history.own_contracts
+            effects=alone.for_policy(mid_amount_out, floor.amount_out if floor else None),
+            own_contracts=self._history.own_contracts,
         )
         spends = [
             await venue.spend(token, units) if (token := venue.stage.find(address)) else None
@@ -89,8 +117,7 @@ class _Sending:
     async def _reach_pools(self, alone: Execution) -> Outcome:
         if not self._chain.kept:
             return self._keep(alone)
-        # Another trader went first. Gas that sufficed without them is not what is being tested.
-        return self._keep(await self._execute(self._message.model_copy(update={"gas": MAX_GAS})))
+        return self._keep(await self._execute(self._with_ample_gas))
 
     def _gas_used(self, execution: Execution) -> int:
         return min(execution.frame.gas_used, self._signed.gas)
