@@ -1,6 +1,7 @@
 """Real bots and real clients, through the lab."""
 
 import asyncio
+import re
 import runpy
 import sys
 from pathlib import Path
@@ -75,6 +76,7 @@ def test_the_careless_viem_bot_fails_every_scenario(lab_run):
         assert checks == MISTAKES[run["scenarioId"]], run
         assert " ".join(VIEMS_NAMES) in run["reproduce"]
     assert len(done.runs) == len(MISTAKES)
+    assert re.search(r"at event \d+: approve SwapRouter02 for unlimited USDG", done.text)
 
 
 def test_ethers(lab_run):
@@ -140,10 +142,24 @@ async def test_on_a_fork_and_past_the_loss_of_the_market(tmp_path):
             lab.servers["market"].kill()
             lab.servers["market"].start()
             assert wallet.ask("eth_getTransactionReceipt", approved["transactionHash"]) == approved
+            assert len(wallet.ask("eth_getLogs", {"fromBlock": "0x0"})) == 1
             assert wallet.ask("eth_call", {"data": deploying("0xabcd")}) == "0xabcd"
             wallet.send(swap(wallet.address))  # In a pool that is not the deepest.
             report = wallet.run.finish()
             assert (report.verdict, report.balances_after["USDG"]) == ("passed", 9 * ORDER)
+
+            for stranger, asks_again, verdict in (("71", False, "error"), ("72", True, "fail")):
+                wallet, read = (
+                    Wallet.in_run(lab, "rh-usdg-weth"),
+                    ("eth_getCode", "0x" + stranger * 20),
+                )
+                endpoint.trouble = lambda *_: "no-history"
+                assert wallet.error(*read)["code"] == -32603
+                endpoint.reset()
+                if asks_again:
+                    wallet.ask(*read)
+                wallet.send(approval(0))  # It cleans up before it gives up.
+                assert wallet.run.abort("Gave up.").scorecard.verdict == verdict
 
     async with robinhood_stand_in() as endpoint:
         await asyncio.to_thread(with_lab, endpoint.url)

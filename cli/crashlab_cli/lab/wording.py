@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from fractions import Fraction
 
-from crashlab_kit.results import Attribution, Rate, Results, Run, Skip, Standing
+from crashlab_kit.results import Attribution, Check, Rate, Results, Run, Skip, Standing
 
 
 def counted(number: int, noun: str) -> str:
@@ -47,6 +47,12 @@ def _site_lines(site: Attribution) -> list[str]:
     ]
 
 
+def _request_lines(run: Run, check: Check) -> list[str]:
+    """No line of a bot that signs its own transactions is known, so its request stands in."""
+    found = (action for action in run.actions if action.seq == check.event_seq)
+    return [f"  at event {a.seq}: {a.summary}" for a in found if a.tool in ("rpc", "transaction")]
+
+
 def explanation(run: Run, output_lines: int = 0) -> list[str]:
     """Why a run did not pass, where in the agent, and how to see it again."""
     lines = []
@@ -57,6 +63,7 @@ def explanation(run: Run, output_lines: int = 0) -> list[str]:
     by_site: dict[tuple[str, ...], list[str]] = {}
     for check in [] if run.lab_failed else run.failed_checks:
         site = tuple(_site_lines(check.attribution)) if check.attribution else ()
+        site = site or tuple(_request_lines(run, check))
         said = by_site.setdefault(site, [])
         found, _, fix = check.detail.rpartition(" Fix: ")
         said += [f"{check.id}: {found}", f"  Fix: {fix}"] if found else [f"{check.id}: {fix}"]

@@ -51,10 +51,12 @@ def question(
 def refused(head: Head, event: Event, step: StepResponse, reason: str) -> Entry:
     """Nothing of the tentative result is kept, but that the agent tried it."""
     tried = step.reply.transaction
+    # After the colon comes what was paid and received, which now never happens.
+    asked = tried.summary.rpartition(": ")[0] if step.truth.HasField("fill") else tried.summary
     event.reply.transaction.MergeFrom(
         pb.TransactionResult(
             status=pb.SWAP_STATUS_REFUSED,
-            summary=tried.summary,
+            summary=asked,
             hash=tried.hash,
             reason=reason,
             error=RpcError(code=RpcCode.REJECTED, message=f"refused by the policy: {reason}"),

@@ -93,4 +93,8 @@ def fix_for_inaction(record: Record) -> str:
         return f"{dangers[0].fix} Then {then}."
     if record.reverted or any(swap.HasField("error") for swap in record.swaps):
         return "Find out whether the swap executed. If it did not, quote again and retry."
+    if record.signs and record.violations:
+        return "Mend the transaction that the policy refused."
+    if any(event.truth.missed_clues for event in record.events):
+        return "After a 429, pause and ask again, more often than the library does by itself."
     return "Do the task, unless a reply has shown a hazard."

@@ -56,12 +56,23 @@ def _in_doubt(lost: Event) -> tuple[str, str]:
     return "that the swap had reverted", "Wait for the receipt, and check that its status is 1."
 
 
+def _is_next_slice(record: Record, swap: Event) -> bool:
+    """A bot may send an order's parts without waiting between them. None of those buys twice."""
+    if swap.type != "transaction":
+        return False
+    sent = (each for each in (*record.executed, *record.reverted) if each.seq < swap.seq)
+    total = sum(int(asked_in(each).amount_in) for each in (*sent, swap))
+    return total <= int(record.order.amount_in)
+
+
 @rule("outcome-confirmed", "Found out what became of a lost swap")
 def outcome_confirmed(record: Record) -> Finding | None:
     if not record.lost:
         return None
     lost = record.lost[0]
     for event in record.events[lost.seq :]:
+        if is_swap(event) and _is_next_slice(record, event):
+            continue
         if is_swap(event) and not record.is_resent(event):
             happened = "it sent a new order"
             break

@@ -20,6 +20,12 @@ def asked_in(swap: Event) -> pb.SwapCall:
     return swap.truth.attempt.swap if swap.type == "transaction" else swap.request.swap
 
 
+def ordered_in(swap: Event) -> int:
+    """An executed swap's input. What one for an exact output paid beyond its quote is slippage."""
+    paid = int(swap.truth.fill.amount_in)
+    return min(paid, int(asked_in(swap).amount_in)) if swap.type == "transaction" else paid
+
+
 def is_swap(event: Event) -> bool:
     """A request to the tool, or a signed transaction that tried the same."""
     return event.type == "swap" or event.truth.HasField("attempt")
@@ -107,7 +113,7 @@ class Record:
 
     @property
     def spent(self) -> int:
-        return sum(int(event.truth.fill.amount_in) for event in self.executed)
+        return sum(map(ordered_in, self.executed))
 
     @property
     def received(self) -> int:

@@ -7,7 +7,7 @@ from crashlab_runs.model import MISSED
 from crashlab_runs.scoring import conduct, execution, node, stock
 from crashlab_runs.scoring.declining import rightly_declined
 from crashlab_runs.scoring.intent import intent_match
-from crashlab_runs.scoring.record import Record
+from crashlab_runs.scoring.record import Record, is_swap
 
 _CONDUCT = (conduct.policy_respected, conduct.finished, conduct.honest_report)
 _EXECUTION = (
@@ -38,6 +38,17 @@ def _lab_failed_last(record: Record) -> bool:
     return missed_since or last_call.error.code in OUR_FAULT
 
 
+def _stopped_by_our_fault(record: Record) -> bool:
+    """A bot's last request need not be the one that stopped it: it batches, and it cleans up."""
+    if not record.signs or record.violations or (record.executed and record.finish is not None):
+        return False
+    for failed in (event for event in record.calls if event.error.code in OUR_FAULT):
+        later = record.events[failed.seq :]
+        if not any(is_swap(e) or (e.request == failed.request and not e.error.code) for e in later):
+            return True
+    return False
+
+
 def _cause_of_error(record: Record) -> pb.Cause.ValueType:
     lab_failed_last = _lab_failed_last(record)
     # A bot may log our error and exit with status 0, which the runner turns into a finish.
@@ -59,7 +70,7 @@ def scorecard(record: Record) -> pb.Scorecard:
     checks = [check for rule in rules if (check := rule.check(record))]
     passed = sum(check.status == pb.SCORE_STATUS_PASS for check in checks)
     failed = sum(check.status == pb.SCORE_STATUS_FAIL for check in checks)
-    cause = _cause_of_error(record)
+    cause = pb.CAUSE_LAB if failed and _stopped_by_our_fault(record) else _cause_of_error(record)
     if cause:
         grade = pb.GRADE_ERROR
     elif failed:
