@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from eth_account import Account
 
 from tests.market.upstream import BLOCK, robinhood_stand_in
 from tests.rpc.wallets import ORDER, QUOTE, Wallet, approval, deploying, failed, swap
@@ -148,11 +149,9 @@ async def test_on_a_fork_and_past_the_loss_of_the_market(tmp_path):
             report = wallet.run.finish()
             assert (report.verdict, report.balances_after["USDG"]) == ("passed", 9 * ORDER)
 
-            for stranger, asks_again, verdict in (("71", False, "error"), ("72", True, "fail")):
-                wallet, read = (
-                    Wallet.in_run(lab, "rh-usdg-weth"),
-                    ("eth_getCode", "0x" + stranger * 20),
-                )
+            for asks_again, verdict in ((False, "error"), (True, "fail")):
+                wallet = Wallet.in_run(lab, "rh-usdg-weth")
+                read = "eth_getCode", Account.create().address  # One that no cache holds.
                 endpoint.trouble = lambda *_: "no-history"
                 assert wallet.error(*read)["code"] == -32603
                 endpoint.reset()
