@@ -14,7 +14,6 @@ from crashlab_cli.wiring import SERVICES, Configuration, Wired, wire
 from crashlab_kit.background import in_background
 from crashlab_kit.logs import configure_logs
 from crashlab_kit.probes import Probes, metrics_server
-from crashlab_kit.run_spans import label_spans_with_runs
 from crashlab_kit.server import grpc_server
 from crashlab_kit.settings import host_port, is_loopback
 from crashlab_kit.tls import server_credentials
@@ -62,7 +61,6 @@ async def serve(names: Collection[str], config: Configuration) -> None:
 
     async with AsyncExitStack() as stack:
         stack.enter_context(traces("crashlab" if together else f"crashlab-{on_grpc}"))
-        label_spans_with_runs()
         metrics = metrics_server(process.host, process.metrics_port, probes)
         ports = {"metrics": stack.enter_context(metrics)}
         wired = await stack.enter_async_context(wire(names, config))

@@ -14,7 +14,6 @@ from typing import Any, TypeVar, cast
 import grpc
 import structlog
 from google.protobuf.message import Message
-from opentelemetry import propagate
 
 from crashlab_kit.capacity import Capacity, Overloaded
 from crashlab_kit.errors import CODE_METADATA_KEY, CODES, ServiceError
@@ -23,6 +22,7 @@ from crashlab_kit.replicas import Replica, Replicas, Resolver, parse_addresses, 
 from crashlab_kit.rpc import SHED_METADATA_KEY, Service, methods_of
 from crashlab_kit.settings import ProcessSettings, TrustSettings
 from crashlab_kit.tls import client_files
+from crashlab_kit.tracing import onward_headers
 
 log = structlog.get_logger()
 
@@ -112,9 +112,7 @@ class _Remote:
             raise
 
     def _metadata(self) -> tuple[tuple[str, str], ...]:
-        carrier = self.credential.copy()
-        propagate.inject(carrier)
-        return tuple(carrier.items())
+        return *self.credential.items(), *onward_headers().items()
 
     def _translated(self, error: grpc.aio.AioRpcError, replica: Replica) -> ServiceError:
         trailers = error.trailing_metadata()
@@ -133,7 +131,7 @@ class _Local:
         self, peer: str, services: tuple[Service, ...], deadline_s: float, capacity: Capacity
     ) -> None:
         self._peer = peer
-        self._methods = {each.path: each for each in methods_of(services, capacity)}
+        self._methods = {f"/{each.name}": each for each in methods_of(services, capacity)}
         self._deadline_s = deadline_s
 
     def unary_unary(self, path: str, **_codecs: Any) -> Unary:

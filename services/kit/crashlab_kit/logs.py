@@ -6,11 +6,12 @@
 import json
 import logging
 import sys
-from datetime import UTC, datetime
+import time
+from functools import lru_cache
 from typing import TextIO, cast
 
 import structlog
-from structlog.typing import EventDict, Processor, WrappedLogger
+from structlog.typing import EventDict, WrappedLogger
 
 from crashlab_kit.tracing import current_trace_id
 
@@ -30,35 +31,33 @@ class _Stderr:
 _STDERR = cast(TextIO, _Stderr())
 
 
-def _add_time_and_trace(_logger: WrappedLogger, _method: str, line: EventDict) -> EventDict:
-    line["timestamp"] = datetime.now(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+@lru_cache(1)
+def _second(epoch_s: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(epoch_s))
+
+
+def _render(logger: WrappedLogger, level: str, line: EventDict) -> str:
+    """All in one processor, since every call writes a line."""
+    epoch_s, microseconds = divmod(time.time_ns() // 1_000, 1_000_000)
+    line["level"], line["timestamp"] = level, f"{_second(epoch_s)}.{microseconds:06}Z"
     if trace_id := current_trace_id():
         line["trace_id"] = trace_id
-    return line
-
-
-def _render(_logger: WrappedLogger, _method: str, line: EventDict) -> str:
-    each = line.pop("each", [{}])
-    return "\n".join([_encode({**own, **line}) for own in each])
+    if "exc_info" in line:
+        line = structlog.processors.format_exc_info(logger, level, line)
+    each = line.pop("each", None)
+    return "\n".join([_encode({**own, **line}) for own in each]) if each else _encode(line)
 
 
 def configure_logs(level: str) -> None:
     level_number = logging.getLevelNamesMapping()[level.upper()]
-    fields: list[Processor] = [
-        structlog.processors.add_log_level,
-        _add_time_and_trace,
-        structlog.processors.format_exc_info,
-    ]
     structlog.configure(
-        processors=[*fields, _render],
+        processors=[_render],
         wrapper_class=structlog.make_filtering_bound_logger(level_number),
         logger_factory=structlog.WriteLoggerFactory(_STDERR),
         cache_logger_on_first_use=True,
     )
     libraries = logging.StreamHandler(_STDERR)
-    libraries.setFormatter(
-        structlog.stdlib.ProcessorFormatter(processor=_render, foreign_pre_chain=fields)
-    )
+    libraries.setFormatter(structlog.stdlib.ProcessorFormatter(processor=_render))
     # Below warnings, libraries log URLs, and ours hold tokens.
     logging.basicConfig(handlers=[libraries], level=max(level_number, logging.WARNING), force=True)
 

@@ -19,14 +19,13 @@ import structlog
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
 from google.protobuf.message import Message
 from grpc import StatusCode
-from opentelemetry import context, trace
 from prometheus_client import Histogram
 
 from crashlab_kit.admission import Gate, Origin, current_caller
 from crashlab_kit.capacity import Capacity
 from crashlab_kit.errors import OUR_FAULT, Code, ServiceError
 from crashlab_kit.metrics import RPC_SECONDS
-from crashlab_kit.tracing import callers_trace, tracer
+from crashlab_kit.tracing import Attributes, Span, Tracer
 
 log = structlog.get_logger()
 
@@ -47,16 +46,16 @@ class Method:
     gate: Gate
 
     @cached_property
-    def path(self) -> str:
-        return f"/{self.descriptor.containing_service.full_name}/{self.descriptor.name}"
+    def name(self) -> str:
+        return f"{self.descriptor.containing_service.full_name}/{self.descriptor.name}"
 
     @cached_property
-    def span_attributes(self) -> dict[str, str]:
+    def span_attributes(self) -> Attributes:
         service, name = self.descriptor.containing_service.name, self.descriptor.name
         return {"rpc.system": "grpc", "rpc.service": service, "rpc.method": name}
 
     async def unary(self, request: Message, origin: Origin | None) -> Message:
-        with _Observed(self, origin) as span, _Current(span):
+        with _Observed(self, origin) as span, span:
             self._admit(origin)
             with self.capacity.calls:
                 response: Message = await self.handler(request)
@@ -71,7 +70,7 @@ class Method:
                 async with aclosing(self.handler(request)) as responses:
                     while True:
                         # The span is current only between yields: the reader's context is its own.
-                        with _Current(span):
+                        with span:
                             response = await anext(responses, None)
                         if response is None:
                             return
@@ -83,60 +82,48 @@ class Method:
 
 
 @cache
-def _seconds(method: MethodDescriptor, status: str) -> Histogram:
-    return RPC_SECONDS.labels(method.containing_service.name, method.name, status)
-
-
-# The next two are classes because they are around every call, and generators cost twice as much.
+def _outcome(method: MethodDescriptor, status: StatusCode) -> tuple[Histogram, Attributes]:
+    seconds = RPC_SECONDS.labels(method.containing_service.name, method.name, status.name)
+    return seconds, {"rpc.grpc.status_code": status.value[0]}
 
 
 class _Observed:
-    """A call's span and its metric."""
+    """A call's span and its metric. A bug's details go to the log, never to the caller.
+
+    It is a class because it is around every call, and a generator costs twice as much.
+    """
 
     def __init__(self, method: Method, origin: Origin | None) -> None:
         self._method = method
-        self._span = tracer.start_span(
-            method.path[1:],
-            # Without an origin, the call was made in this process and its trace is already current.
-            context=None if origin is None else callers_trace(origin.metadata),
-            kind=trace.SpanKind.SERVER,
-            attributes=method.span_attributes,
-        )
+        self._span = Tracer.span(method.name, origin and origin.metadata, method.span_attributes)
 
-    def __enter__(self) -> trace.Span:
+    def __enter__(self) -> Span:
         self._started_s = time.perf_counter()
         return self._span
 
     def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
-        status = StatusCode.CANCELLED if error else StatusCode.OK
-        if isinstance(error, ServiceError):
-            status = error.code.grpc_status
-            error.trace_id = trace.format_trace_id(self._span.get_span_context().trace_id)
-            if error.code in OUR_FAULT:
-                self._span.set_status(trace.StatusCode.ERROR, error.message)
-        elapsed_s = time.perf_counter() - self._started_s
-        _seconds(self._method.descriptor, status.name).observe(elapsed_s)
-        self._span.set_attribute("rpc.grpc.status_code", status.value[0])
-        self._span.end()
-
-
-class _Current:
-    """Run a handler in its span. A bug's details go to the log, never to the caller."""
-
-    def __init__(self, span: trace.Span) -> None:
-        self._span = span
-
-    def __enter__(self) -> None:
-        self._outer = context.attach(trace.set_span_in_context(self._span))
-
-    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
-        try:
-            if isinstance(error, Exception) and not isinstance(error, ServiceError):
+        if error is None:
+            self._end(StatusCode.OK)
+        elif isinstance(error, ServiceError):
+            self._fail(error)
+        elif isinstance(error, Exception):
+            with self._span:
                 log.error("rpc_failed", exc_info=error)
-                message = "The lab failed; its log has the cause."
-                raise ServiceError(Code.INTERNAL, message) from error
-        finally:
-            context.detach(self._outer)
+            bug = ServiceError(Code.INTERNAL, "The lab failed; its log has the cause.")
+            self._fail(bug)
+            raise bug from error
+        else:
+            self._end(StatusCode.CANCELLED)
+
+    def _fail(self, error: ServiceError) -> None:
+        error.trace_id = self._span.trace_id
+        self._end(error.code.grpc_status, error.message if error.code in OUR_FAULT else None)
+
+    def _end(self, status: StatusCode, failure: str | None = None) -> None:
+        seconds, attributes = _outcome(self._method.descriptor, status)
+        seconds.observe(time.perf_counter() - self._started_s)
+        self._span.describe(self._method.name, attributes, failure=failure)
+        self._span.end()
 
 
 def methods_of(

@@ -1,44 +1,80 @@
-"""OpenTelemetry traces, exported over OTLP as the standard OTEL_* variables say."""
+"""Every call is part of a trace, which its log lines and errors name.
+
+OpenTelemetry comes in only when the standard OTEL_* variables say where to export to. Without
+that, a trace is just an id, and the library's spans would cost as much as a policy decision.
+"""
 
 import os
 import random
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from importlib import import_module
-from typing import Any
+from contextvars import ContextVar
+from typing import ClassVar
 
-from opentelemetry import propagate, trace
-from opentelemetry.context import Context
+Attributes = Mapping[str, str | int]
+Headers = Mapping[str, str]
 
-tracer = trace.get_tracer("crashlab")
+RUN_ID = "crashlab.run_id"
 
-TRACE_HEADERS = frozenset(propagate.get_global_textmap().fields)
+_TRACEPARENT = re.compile("00-(?!0{32})[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
+_TRACE_ID = slice(3, 35)
 
 
-def callers_trace(headers: Mapping[str, str]) -> Context:
-    """Most callers have none, which is far quicker to see than to parse."""
-    return Context() if TRACE_HEADERS.isdisjoint(headers) else propagate.extract(headers)
+class Span:
+    """One call's part in a trace. This kind records nothing, and passes its W3C header on as it is.
+
+    `with span:` makes it the current one.
+    """
+
+    header_names: ClassVar[frozenset[str]] = frozenset({"traceparent"})
+
+    def __init__(self, name: str, headers: Headers | None, attributes: Attributes) -> None:
+        """With no headers, the call was made in this process, and continues the current trace."""
+        parent = (onward_headers() if headers is None else headers).get("traceparent")
+        if not (parent and _TRACEPARENT.fullmatch(parent)):
+            parent = f"00-{random.getrandbits(128):032x}-{random.getrandbits(64):016x}-00"
+        self._parent = parent
+        self.trace_id = parent[_TRACE_ID]
+
+    def __enter__(self) -> None:
+        self._outer = current_span.set(self)
+
+    def __exit__(self, *_error: object) -> None:
+        current_span.reset(self._outer)
+
+    def onward(self) -> Headers:
+        """The headers for the calls that this one makes."""
+        return {"traceparent": self._parent}
+
+    def describe(self, name: str, attributes: Attributes, *, failure: str | None = None) -> None:
+        """What is known only once the call has an outcome."""
+
+    def name_run(self, run_id: str) -> None:
+        """For this span, and for those of the calls that it goes on to make."""
+
+    def end(self) -> None: ...
+
+
+current_span: ContextVar[Span | None] = ContextVar("span", default=None)
+
+
+class Tracer:
+    span = Span
+    """The kind of span that this process makes."""
 
 
 def current_trace_id() -> str | None:
-    context = trace.get_current_span().get_span_context()
-    return trace.format_trace_id(context.trace_id) if context.is_valid else None
+    return span.trace_id if (span := current_span.get()) else None
 
 
-class _IdsOnly(trace.NoOpTracer, trace.TracerProvider):
-    """With nowhere to export to, all that a span is good for is its trace's id, for the logs."""
+def onward_headers() -> Headers:
+    return span.onward() if (span := current_span.get()) else {}
 
-    def get_tracer(self, *_scope: Any, **_more: Any) -> trace.Tracer:
-        return self
 
-    def start_span(
-        self, name: str, context: Context | None = None, *_rest: Any, **_more: Any
-    ) -> trace.Span:
-        parent = trace.get_current_span(context)
-        if parent.get_span_context().is_valid:
-            return parent
-        trace_id, span_id = random.getrandbits(128), random.getrandbits(64)
-        return trace.NonRecordingSpan(trace.SpanContext(trace_id, span_id, is_remote=False))
+def name_run(run_id: str) -> None:
+    if span := current_span.get():
+        span.name_run(run_id)
 
 
 def _otlp_setting(name: str) -> str | None:
@@ -47,24 +83,13 @@ def _otlp_setting(name: str) -> str | None:
 
 @contextmanager
 def traces(service_name: str) -> Iterator[None]:
-    """Trace the process. With nowhere to export to, spans go unrecorded but logs keep their ids."""
+    """Export the process's spans, if there is somewhere to."""
     default = "otlp" if _otlp_setting("ENDPOINT") else "none"
     if os.getenv("OTEL_TRACES_EXPORTER", default) != "otlp":
-        trace.set_tracer_provider(_IdsOnly())
         yield
         return
-    from opentelemetry.sdk.resources import SERVICE_NAME, Resource
-    from opentelemetry.sdk.trace import TracerProvider
-    from opentelemetry.sdk.trace.export import BatchSpanProcessor
+    from crashlab_kit import otlp
 
-    provider = TracerProvider(
-        resource=Resource.create({SERVICE_NAME: os.getenv("OTEL_SERVICE_NAME", service_name)})
-    )
-    protocol = "http" if _otlp_setting("PROTOCOL") == "http/protobuf" else "grpc"
-    otlp = import_module(f"opentelemetry.exporter.otlp.proto.{protocol}.trace_exporter")
-    provider.add_span_processor(BatchSpanProcessor(otlp.OTLPSpanExporter()))
-    trace.set_tracer_provider(provider)
-    try:
+    with otlp.exporting(service_name, over_http=_otlp_setting("PROTOCOL") == "http/protobuf"):
+        Tracer.span = otlp.RecordedSpan
         yield
-    finally:
-        provider.shutdown()

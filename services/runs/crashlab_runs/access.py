@@ -1,7 +1,7 @@
 """Who may touch a run."""
 
 from crashlab_kit.clock import Clock
-from crashlab_kit.run_spans import name_run
+from crashlab_kit.tracing import name_run
 from crashlab_protos.v1.runs_pb2 import RunAccess
 from crashlab_runs.credentials import API_KEY_PREFIX, is_id, unauthorized
 from crashlab_runs.model import Head, RunRef

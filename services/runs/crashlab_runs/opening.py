@@ -4,7 +4,7 @@ from crashlab_kit.channels import Channel
 from crashlab_kit.clock import Clock
 from crashlab_kit.errors import ServiceError
 from crashlab_kit.metrics import RUNS_STARTED
-from crashlab_kit.run_spans import name_run
+from crashlab_kit.tracing import name_run
 from crashlab_protos.v1.events_pb2 import Event
 from crashlab_protos.v1.market_pb2 import OpenWorldRequest, OpenWorldResponse
 from crashlab_protos.v1.market_pb2_grpc import MarketServiceStub
