@@ -1,10 +1,10 @@
 """An account's runs."""
 
 from fastapi import APIRouter, Request
-from fastapi.responses import JSONResponse
 
 from crashlab_gateway.api.openapi import operation, parameter
 from crashlab_gateway.api.reading import bearer
+from crashlab_gateway.api.writing import JsonReply
 from crashlab_gateway.gateway import gateway_of
 from crashlab_kit.amounts import parse_units
 from crashlab_kit.errors import invalid
@@ -54,6 +54,6 @@ def run_query(request: Request) -> pb.RunQuery:
         ],
     ),
 )
-async def list_runs(request: Request) -> JSONResponse:
+async def list_runs(request: Request) -> JsonReply:
     asked = pb.ListRunsRequest(api_key=bearer(request), query=run_query(request))
-    return JSONResponse(to_json(await gateway_of(request).accounts.ListRuns(asked)))
+    return JsonReply(to_json(await gateway_of(request).accounts.ListRuns(asked)))

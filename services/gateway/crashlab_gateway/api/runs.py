@@ -1,11 +1,11 @@
 """Opening, reporting and sharing runs."""
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import JSONResponse
 
 from crashlab_gateway.api.bodies import NewRunBody
 from crashlab_gateway.api.openapi import RUN_ID, operation, parameter
 from crashlab_gateway.api.reading import bearer, read_body, read_bytes, run_access
+from crashlab_gateway.api.writing import JsonReply
 from crashlab_gateway.dashboard.replies import prefers_html
 from crashlab_gateway.dashboard.shares import shared_page
 from crashlab_gateway.gateway import gateway_of
@@ -45,7 +45,7 @@ def _new_run(body: NewRunBody) -> pb.CreateRunRequest:
         errors=[Code.UNKNOWN_SCENARIO, Code.INVALID_SCENARIO, Code.RATE_LIMITED],
     ),
 )
-async def create_run(request: Request) -> JSONResponse:
+async def create_run(request: Request) -> JsonReply:
     gateway, credential = gateway_of(request), bearer(request)
     opens_nothing = credential.startswith(_RUN_TOKEN_PREFIX)
     await gateway.rates.spend(Rate.TOOL_CALLS if opens_nothing else Rate.NEW_RUNS, request)
@@ -59,23 +59,23 @@ async def create_run(request: Request) -> JSONResponse:
         created.rpc_url = (gateway.public_url or str(request.base_url)).rstrip(
             "/"
         ) + created.rpc_url
-    return JSONResponse(to_json(created), 201)
+    return JsonReply(to_json(created), 201)
 
 
 @router.get(
     "/scenarios",
     **operation("listScenarios", "The built-in scenarios", reply=pb.GetCatalogResponse.DESCRIPTOR),
 )
-async def list_scenarios(request: Request) -> JSONResponse:
-    return JSONResponse(to_json(await gateway_of(request).runs.GetCatalog(pb.GetCatalogRequest())))
+async def list_scenarios(request: Request) -> JsonReply:
+    return JsonReply(to_json(await gateway_of(request).runs.GetCatalog(pb.GetCatalogRequest())))
 
 
 @router.get(
     "/lending",
     **operation("getLending", "The lending drill", reply=pb.GetLendingResponse.DESCRIPTOR),
 )
-async def get_lending(request: Request) -> JSONResponse:
-    return JSONResponse(to_json(await gateway_of(request).runs.GetLending(pb.GetLendingRequest())))
+async def get_lending(request: Request) -> JsonReply:
+    return JsonReply(to_json(await gateway_of(request).runs.GetLending(pb.GetLendingRequest())))
 
 
 @router.get(
@@ -88,11 +88,11 @@ async def get_lending(request: Request) -> JSONResponse:
         parameters=[RUN_ID],
     ),
 )
-async def get_report(request: Request) -> JSONResponse:
+async def get_report(request: Request) -> JsonReply:
     found = await gateway_of(request).runs.GetReport(
         pb.GetReportRequest(access=run_access(request))
     )
-    return JSONResponse(to_json(found.report))
+    return JsonReply(to_json(found.report))
 
 
 @router.post(
@@ -106,10 +106,10 @@ async def get_report(request: Request) -> JSONResponse:
         errors=[Code.RUN_OPEN, Code.PAYLOAD_TOO_LARGE],
     ),
 )
-async def create_share(request: Request) -> JSONResponse:
+async def create_share(request: Request) -> JsonReply:
     await read_bytes(request)
     asked = pb.CreateShareRequest(access=run_access(request))
-    return JSONResponse(to_json(await gateway_of(request).runs.CreateShare(asked)))
+    return JsonReply(to_json(await gateway_of(request).runs.CreateShare(asked)))
 
 
 @router.get(
@@ -125,6 +125,6 @@ async def create_share(request: Request) -> JSONResponse:
 async def get_shared_report(request: Request) -> Response:
     asked = pb.GetSharedReportRequest(share_token=request.path_params["shareToken"])
     report = (await gateway_of(request).runs.GetSharedReport(asked)).report
-    reply = shared_page(request, report) if prefers_html(request) else JSONResponse(to_json(report))
+    reply = shared_page(request, report) if prefers_html(request) else JsonReply(to_json(report))
     reply.headers.update({"Vary": "Accept", "Cache-Control": "no-store"})  # It can be revoked.
     return reply

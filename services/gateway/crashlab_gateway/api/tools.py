@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fastapi import APIRouter, Request
-from fastapi.responses import JSONResponse
 
 from crashlab_gateway.api import bodies
 from crashlab_gateway.api.openapi import RUN_ID, operation, parameter
 from crashlab_gateway.api.reading import read_body, run_access
 from crashlab_gateway.api.values import kept
+from crashlab_gateway.api.writing import JsonReply
 from crashlab_gateway.gateway import gateway_of
 from crashlab_gateway.rates import Rate
 from crashlab_kit.errors import Code, ServiceError
@@ -60,7 +60,7 @@ class Tool:
         names = (each["name"] for each in self.parameters)
         return {name: kept(given.get(name, "")) for name in names}
 
-    async def handle(self, request: Request) -> JSONResponse:
+    async def handle(self, request: Request) -> JsonReply:
         gateway = gateway_of(request)
         if not self.ends_run:
             await gateway.rates.spend(Rate.TOOL_CALLS, request)
@@ -78,7 +78,7 @@ class Tool:
         call: dict[str, Any] = {self.name: arguments}
         asked.call.CopyFrom(Call(**call))
         answer = to_json(await gateway.runs.CallTool(asked))
-        return JSONResponse(answer["balances"] if self.name == "balances" else answer)
+        return JsonReply(answer["balances"] if self.name == "balances" else answer)
 
     def register(self) -> None:
         member = Reply.DESCRIPTOR.fields_by_name.get(self.name)
