@@ -176,7 +176,7 @@ def test_sigterm_ends_an_open_stream_cleanly_and_it_can_be_resumed(lab, service)
         logged = len(server.log_path.read_text())
         assert server.stop() == 0
         assert list(events) == []  # A connection that was cut would raise.
-        assert '"level": "error"' not in server.log_path.read_text()[logged:]
+        assert '"level":"error"' not in server.log_path.read_text()[logged:]
         assert "Traceback" not in server.log_path.read_text()[logged:]
 
     run.finish()

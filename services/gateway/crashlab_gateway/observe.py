@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from crashlab_gateway.errors import error_response
 from crashlab_gateway.health import PROBES
 from crashlab_kit.errors import Code, ServiceError
+from crashlab_kit.logs import log_calls
 from crashlab_kit.metrics import HTTP_SECONDS
 from crashlab_kit.tracing import Headers, Span, Tracer
 
@@ -30,8 +31,11 @@ def _record(scope: Scope, status: int, span: Span, seconds: float) -> None:
     method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "OTHER"
     route = getattr(scope.get("route"), "path", "unmatched")
     _seconds(method, route, status).observe(seconds)
-    write = log.debug if route in PROBES and status == 200 else log.info
-    write("request", method=method, route=route, status=status, ms=round(seconds * 1_000, 1))
+    line = {"method": method, "route": route, "status": status, "ms": round(seconds * 1_000, 1)}
+    if route in PROBES and status == 200:
+        log.debug("request", **line)
+    else:
+        log_calls("request", [line])
     span.describe(
         f"{method} {route}",
         {"http.request.method": method, "http.route": route, "http.response.status_code": status},

@@ -1,25 +1,26 @@
-"""Logs: one JSON object a line on standard error, each with its trace's id.
-
-`log.info(event, each=[fields, ...])` writes a line for each, which costs less than a call for each.
-"""
+"""Logs: one JSON object a line on standard error, each with its trace's id."""
 
 import json
 import logging
 import sys
 import time
+from collections.abc import Iterable
 from functools import lru_cache
-from typing import TextIO, cast
+from typing import Any, TextIO, cast
 
 import structlog
+from pydantic_core import to_json
 from structlog.typing import EventDict, WrappedLogger
 
 from crashlab_kit.tracing import current_trace_id
 
-_encode = json.JSONEncoder(default=repr).encode
+_encode = json.JSONEncoder(default=repr, separators=(",", ":")).encode
 
 
 class _Stderr:
     """Whatever standard error is at the time of writing: a progress bar puts its own in place."""
+
+    takes_info = False
 
     def write(self, text: str) -> int:
         return sys.stderr.write(text)
@@ -28,7 +29,7 @@ class _Stderr:
         sys.stderr.flush()
 
 
-_STDERR = cast(TextIO, _Stderr())
+_STDERR = _Stderr()
 
 
 @lru_cache(1)
@@ -36,28 +37,43 @@ def _second(epoch_s: int) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(epoch_s))
 
 
-def _render(logger: WrappedLogger, level: str, line: EventDict) -> str:
-    """All in one processor, since every call writes a line."""
+def _stamp(level: str) -> dict[str, str]:
     epoch_s, microseconds = divmod(time.time_ns() // 1_000, 1_000_000)
-    line["level"], line["timestamp"] = level, f"{_second(epoch_s)}.{microseconds:06}Z"
+    stamp = {"level": level, "timestamp": f"{_second(epoch_s)}.{microseconds:06}Z"}
     if trace_id := current_trace_id():
-        line["trace_id"] = trace_id
-    if "exc_info" in line:
-        line = structlog.processors.format_exc_info(logger, level, line)
-    each = line.pop("each", None)
-    return "\n".join([_encode({**own, **line}) for own in each]) if each else _encode(line)
+        stamp["trace_id"] = trace_id
+    return stamp
+
+
+def _render(_logger: WrappedLogger, level: str, line: EventDict) -> str:
+    return _encode({**line, **_stamp(level)})
+
+
+def log_calls(event: str, calls: Iterable[dict[str, Any]]) -> None:
+    """An info line for each, in one write. For what every call logs, so it skips structlog.
+
+    Values must be plain JSON, and text must be valid Unicode, as that of a message always is.
+    """
+    if _STDERR.takes_info:
+        shared = {"event": event, **_stamp("info")}
+        lines = [to_json(call | shared, ensure_ascii=True) for call in calls]
+        sys.stderr.write(b"\n".join([*lines, b""]).decode())
 
 
 def configure_logs(level: str) -> None:
     level_number = logging.getLevelNamesMapping()[level.upper()]
+    _STDERR.takes_info = level_number <= logging.INFO
+    stream, tracebacks = cast(TextIO, _STDERR), structlog.processors.format_exc_info
     structlog.configure(
-        processors=[_render],
+        processors=[tracebacks, _render],
         wrapper_class=structlog.make_filtering_bound_logger(level_number),
-        logger_factory=structlog.WriteLoggerFactory(_STDERR),
+        logger_factory=structlog.WriteLoggerFactory(stream),
         cache_logger_on_first_use=True,
     )
-    libraries = logging.StreamHandler(_STDERR)
-    libraries.setFormatter(structlog.stdlib.ProcessorFormatter(processor=_render))
+    libraries = logging.StreamHandler(stream)
+    libraries.setFormatter(
+        structlog.stdlib.ProcessorFormatter(processor=_render, foreign_pre_chain=[tracebacks])
+    )
     # Below warnings, libraries log URLs, and ours hold tokens.
     logging.basicConfig(handlers=[libraries], level=max(level_number, logging.WARNING), force=True)
 

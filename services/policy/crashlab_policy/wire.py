@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from google.protobuf.message import Message
@@ -17,6 +18,7 @@ T = TypeVar("T")
 MAX_LISTED = 1_000
 MAX_VERSION_CHARS = 256
 MAX_QUOTE_TTL_S = 3_600
+_MAX_REMEMBERED_BYTES = 4_096
 
 
 def _optional(message: Message, field: str) -> Any:
@@ -57,6 +59,17 @@ def _names(names: Sequence[str], path: str) -> frozenset[str]:
 
 
 def read_policy(policy: pb.Policy, path: str) -> Policy:
+    """A caller sends the same policy again and again, so a small one is remembered."""
+    raw = policy.SerializeToString()
+    return _remembered(raw, path) if len(raw) <= _MAX_REMEMBERED_BYTES else _policy(policy, path)
+
+
+@lru_cache(1_024)
+def _remembered(raw: bytes, path: str) -> Policy:
+    return _policy(pb.Policy.FromString(raw), path)
+
+
+def _policy(policy: pb.Policy, path: str) -> Policy:
     if len(policy.version) > MAX_VERSION_CHARS:
         raise invalid(f"{path}.version is longer than {MAX_VERSION_CHARS} characters.")
     return Policy(
