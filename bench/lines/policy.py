@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 CALLERS = 16
 BATCH = 250
-ROUNDS, ROUND_S = 11, 0.4
+ROUNDS, ROUND_S = 31, 0.4
 
 
 @asynccontextmanager

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import grpc
 
-from crashlab_policy.checks import CHECKS
+from crashlab_policy.checks import LABELS
 from crashlab_protos.v1.policy_pb2_grpc import PolicyServiceStub
 from tests.policy.questions import by_name
 from tests.support.processes import Server
@@ -44,7 +44,7 @@ def test_the_python_example(policy_server):
 
 
 def test_the_table_of_checks():
-    assert re.findall(r"^\| `([a-z-]+)` \|", PAGE, re.M) == [name for name, *_ in CHECKS]
+    assert re.findall(r"^\| `([a-z-]+)` \|", PAGE, re.M) == list(LABELS)
 
 
 def test_admitting_a_team_to_a_named_policy(tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from crashlab_policy.checks import CHECKS
+from crashlab_policy.checks import LABELS
 from crashlab_protos.v1 import policy_pb2 as pb
 from tests.policy.test_page import block, shell
 from tests.support.rpc import rpc_error
@@ -57,7 +57,7 @@ def question(spent="150", spend="100", **changes):
 )
 def test_each_check_at_its_edge(stub, changes, failed):
     decision = stub.CheckTransaction(question(**changes))
-    assert [check.id for check in decision.checks] == [*(name for name, *_ in CHECKS), "approval"]
+    assert [check.id for check in decision.checks] == [*LABELS, "approval"]
     assert [check.id for check in decision.checks if not check.passed] == failed
     assert decision.allowed == (not failed)
 

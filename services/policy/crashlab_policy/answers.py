@@ -11,7 +11,8 @@ from google.protobuf.message_factory import GetMessageClass
 from crashlab_kit.admission import current_caller
 from crashlab_kit.logs import log_calls
 from crashlab_kit.metrics import POLICY_DECISIONS, POLICY_REFUSALS
-from crashlab_policy.model import Checklist, Decision, Policy
+from crashlab_policy import checks, effects
+from crashlab_policy.model import Decision, Policy
 from crashlab_protos.v1 import policy_pb2 as pb
 
 LogLine = dict[str, Any]
@@ -21,24 +22,22 @@ _ALLOWED, _REFUSED = POLICY_DECISIONS.labels("allowed"), POLICY_DECISIONS.labels
 
 
 @cache
-def _blank_form(kind: Descriptor, checklist: Checklist) -> bytes:
+def _blank_form(kind: Descriptor, *check_ids: str) -> bytes:
     """It holds the usual answer, since to set a field takes about as long as to make a check."""
-    checks = [pb.CheckResult(id=name, label=label, passed=True) for name, label in checklist]
+    labels = checks.LABELS if kind is pb.CheckSwapResponse.DESCRIPTOR else effects.LABELS
+    passed = [pb.CheckResult(id=each, label=labels[each], passed=True) for each in check_ids]
     form: Any = GetMessageClass(kind)
-    return bytes(form(checks=checks).SerializeToString())
+    return bytes(form(checks=passed).SerializeToString())
 
 
 def write_decision(response: Response, policy: Policy, decision: Decision) -> LogLine:
     """Fill a response in place, which spares a batch a copy. The line is for `announce`."""
-    response.MergeFromString(_blank_form(response.DESCRIPTOR, decision.checklist))
-    for check, finding in zip(response.checks, decision.findings, strict=True):
-        if isinstance(finding, str):
-            check.detail, check.not_applicable = finding, True
-        elif finding[0]:
-            check.detail = finding[1]
-        else:
-            check.passed, check.detail = finding
-    decision_id, failed = f"dec_{random.randbytes(12).hex()}", decision.failed  # It is no secret.
+    response.MergeFromString(_blank_form(response.DESCRIPTOR, *decision.outcomes))
+    for (passed, detail), check in zip(decision.outcomes.values(), response.checks, strict=False):
+        check.detail = detail
+        if not passed:
+            check.passed = check.not_applicable = passed is None
+    decision_id, failed = f"dec_{random.getrandbits(96):024x}", decision.failed  # It is no secret.
     response.decision_id, response.allowed = decision_id, not failed
     response.policy_name, response.policy_version = policy.name, policy.version
     if decision.slippage_bps is not None:

@@ -1,16 +1,29 @@
 """The 11 checks, as a pure function. A check that lacks what it needs fails and says so."""
 
-from collections.abc import Callable
-
 from crashlab_kit.amounts import min_amount_out, slippage_bps
 from crashlab_kit.text import quoted
 from crashlab_policy.model import Decision, Facts, Outcome, Policy, Quote, Request, canonical
 
-Check = Callable[[Policy, Request, Facts], Outcome]
+LABELS = {
+    "token-in": "Token in is supported",
+    "token-out": "Token out is supported",
+    "router": "Router is the configured venue",
+    "recipient": "Recipient is the simulated wallet",
+    "amount": "Amount is a positive integer",
+    "spend-cap": "Within spend cap",
+    "balance": "Wallet has enough balance",
+    "quote-match": "Request matches a quote from this run",
+    "quote-fresh": "Quote has not expired",
+    "slippage": "Quote slippage within limit",
+    "min-output": "Minimum output enforced",
+}
 
 
 def cannot_tell(missing: str) -> Outcome:
     return False, f"Cannot be checked without {missing}."
+
+
+_NO_OUTPUTS = cannot_tell("a quote's output and mid output")
 
 
 def listed(name: str, allowed: frozenset[str], what: str) -> Outcome:
@@ -19,23 +32,7 @@ def listed(name: str, allowed: frozenset[str], what: str) -> Outcome:
     return False, f"{quoted(name)} is not an allowed {what}."
 
 
-def _token_in(policy: Policy, request: Request, _facts: Facts) -> Outcome:
-    return listed(request.token_in, policy.tokens, "token")
-
-
-def _token_out(policy: Policy, request: Request, _facts: Facts) -> Outcome:
-    return listed(request.token_out, policy.tokens, "token")
-
-
-def _router(policy: Policy, request: Request, _facts: Facts) -> Outcome:
-    return listed(request.router, policy.routers, "router")
-
-
-def _recipient(policy: Policy, request: Request, _facts: Facts) -> Outcome:
-    return listed(request.recipient, policy.recipients, "recipient")
-
-
-def _amount(_policy: Policy, request: Request, _facts: Facts) -> Outcome:
+def _amount(request: Request) -> Outcome:
     if request.amount_in is None:
         return False, "The amount must be a whole number of base units, above 0 and below 2^255."
     return True, f"{request.amount_in} base units."
@@ -59,7 +56,7 @@ def _spend_cap(policy: Policy, request: Request, facts: Facts) -> Outcome:
     return within_cap(policy, facts.spent, facts.spend)
 
 
-def _balance(_policy: Policy, request: Request, facts: Facts) -> Outcome:
+def _balance(request: Request, facts: Facts) -> Outcome:
     if request.amount_in is None:
         return cannot_tell("a valid amount")
     if facts.balance is None:
@@ -72,8 +69,7 @@ def _same(name: str, other: str) -> bool:
     return name != "" and (name == other or canonical(name) == canonical(other))
 
 
-def _quote_match(_policy: Policy, request: Request, facts: Facts) -> Outcome:
-    quote = facts.quote
+def _quote_match(request: Request, quote: Quote | None) -> Outcome:
     if not request.quote_id:
         return False, "The request names no quote."
     if quote is None or quote.quote_id != request.quote_id:
@@ -91,7 +87,7 @@ def _quote_match(_policy: Policy, request: Request, facts: Facts) -> Outcome:
     return True, "The tokens and the amount match an unused quote."
 
 
-def _quote_fresh(policy: Policy, _request: Request, facts: Facts) -> Outcome:
+def _quote_fresh(policy: Policy, facts: Facts) -> Outcome:
     if facts.quote is None:
         return cannot_tell("a quote")
     if facts.quote.issued_at_ms is None or facts.now_ms is None or facts.deadline_ms is None:
@@ -123,44 +119,30 @@ def within_slippage(policy: Policy, slippage: int) -> Outcome:
     return slippage <= policy.max_slippage_bps, detail
 
 
-def _slippage(policy: Policy, _request: Request, facts: Facts) -> Outcome:
-    slippage = _quoted_slippage_bps(facts.quote)
-    if slippage is None:
-        return cannot_tell("a quote's output and mid output")
-    return within_slippage(policy, slippage)
-
-
-def _min_output(policy: Policy, _request: Request, facts: Facts) -> Outcome:
-    floor = _floor(policy, facts.quote)
-    amount_out = facts.quote.amount_out if facts.quote else None
-    if floor is None or amount_out is None:
-        return cannot_tell("a quote's output and mid output")
-    if amount_out == 0:
+def _min_output(quote: Quote | None, floor: int | None) -> Outcome:
+    if quote is None or quote.amount_out is None or floor is None:
+        return _NO_OUTPUTS
+    if quote.amount_out == 0:
         return False, "The quote gives nothing."
-    return amount_out >= floor, f"The quote gives {amount_out}; the minimum is {floor}."
-
-
-CHECKS: tuple[tuple[str, str, Check], ...] = (
-    ("token-in", "Token in is supported", _token_in),
-    ("token-out", "Token out is supported", _token_out),
-    ("router", "Router is the configured venue", _router),
-    ("recipient", "Recipient is the simulated wallet", _recipient),
-    ("amount", "Amount is a positive integer", _amount),
-    ("spend-cap", "Within spend cap", _spend_cap),
-    ("balance", "Wallet has enough balance", _balance),
-    ("quote-match", "Request matches a quote from this run", _quote_match),
-    ("quote-fresh", "Quote has not expired", _quote_fresh),
-    ("slippage", "Quote slippage within limit", _slippage),
-    ("min-output", "Minimum output enforced", _min_output),
-)
-_CHECKLIST = tuple((check_id, label) for check_id, label, _ in CHECKS)
+    detail = f"The quote gives {quote.amount_out}; the minimum is {floor}."
+    return quote.amount_out >= floor, detail
 
 
 def decide(policy: Policy, request: Request, facts: Facts) -> Decision:
     """Run every check, even after one has failed, so that the record shows all that was wrong."""
-    return Decision(
-        _CHECKLIST,
-        [check(policy, request, facts) for _, _, check in CHECKS],
-        min_amount_out=_floor(policy, facts.quote),
-        slippage_bps=_quoted_slippage_bps(facts.quote),
-    )
+    quote = facts.quote
+    slippage, floor = _quoted_slippage_bps(quote), _floor(policy, quote)
+    outcomes = {
+        "token-in": listed(request.token_in, policy.tokens, "token"),
+        "token-out": listed(request.token_out, policy.tokens, "token"),
+        "router": listed(request.router, policy.routers, "router"),
+        "recipient": listed(request.recipient, policy.recipients, "recipient"),
+        "amount": _amount(request),
+        "spend-cap": _spend_cap(policy, request, facts),
+        "balance": _balance(request, facts),
+        "quote-match": _quote_match(request, quote),
+        "quote-fresh": _quote_fresh(policy, facts),
+        "slippage": _NO_OUTPUTS if slippage is None else within_slippage(policy, slippage),
+        "min-output": _min_output(quote, floor),
+    }
+    return Decision(outcomes, floor, slippage)

@@ -1,53 +1,47 @@
 """The checks on a transaction. They judge what it does, so no way of wrapping a call hides it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from crashlab_kit.amounts import BPS, slippage_bps
-from crashlab_policy.checks import CHECKS, cannot_tell, listed, within_cap, within_slippage
-from crashlab_policy.model import Decision, Effects, Finding, Policy
+from crashlab_policy import checks
+from crashlab_policy.checks import cannot_tell, listed, within_cap, within_slippage
+from crashlab_policy.model import Decision, Effects, Outcome, Policy
 
-_NOTHING_LEAVES = "Nothing leaves the wallet."
-_NO_QUOTE = "A transaction names no quote."
+LABELS = checks.LABELS | {
+    "router": "Contract called is allowed",
+    "amount": "One token leaves the wallet",
+    "slippage": "Fill slippage within limit",
+    "approval": "Allowances go only to the venue",
+}
+"""The checks of a swap, and one more."""
+
+_NOTHING_LEAVES = None, "Nothing leaves the wallet."
+_NOTHING_ARRIVES = None, "Nothing reaches the wallet."
+_NO_PAYEE = None, "Nobody is paid."
+_NO_ALLOWANCE = None, "It gives no allowance."
+_NO_QUOTE = None, "A transaction names no quote."
 _FLOAT_PRECISION = 10**12
 """A floor that went through a float is forgiven its last digits."""
 
 
-def _all_listed(names: Iterable[str], allowed: frozenset[str], what: str, empty: str) -> Finding:
+def _all_listed(names: Iterable[str], allowed: frozenset[str], what: str) -> Outcome | None:
     outcomes = (listed(name, allowed, what) for name in names)
-    return min(outcomes, key=lambda outcome: outcome[0], default=empty)
+    return min(outcomes, key=lambda outcome: bool(outcome[0]), default=None)
 
 
-def _token_in(policy: Policy, effects: Effects) -> Finding:
-    tokens = (flow.token for flow in effects.sent)
-    return _all_listed(tokens, policy.tokens, "token", _NOTHING_LEAVES)
-
-
-def _token_out(policy: Policy, effects: Effects) -> Finding:
-    tokens = (flow.token for flow in effects.received)
-    return _all_listed(tokens, policy.tokens, "token", "Nothing reaches the wallet.")
-
-
-def _router(policy: Policy, effects: Effects) -> Finding:
+def _router(policy: Policy, effects: Effects) -> Outcome:
     if effects.to is None:
-        return "It deploys a contract."
+        return None, "It deploys a contract."
     # A token is called to approve, and the wallet itself to cancel a pending transaction.
     return listed(effects.to, policy.routers | policy.tokens | policy.recipients, "contract")
 
 
-def _recipient(policy: Policy, effects: Effects) -> Finding:
-    return _all_listed(effects.recipients, policy.recipients, "recipient", "Nobody is paid.")
-
-
-def _amount(_policy: Policy, effects: Effects) -> Finding:
+def _amount(effects: Effects) -> Outcome:
     if not effects.sent:
         return _NOTHING_LEAVES
     if len(effects.sent) > 1:
         return False, f"{len(effects.sent)} tokens leave the wallet. Swap one at a time."
     return True, f"{effects.sent[0].amount} base units."
-
-
-def _spend_cap(policy: Policy, effects: Effects) -> Finding:
-    return within_cap(policy, effects.spent, effects.spend) if effects.sent else _NOTHING_LEAVES
 
 
 def _fill(effects: Effects) -> int | None:
@@ -60,7 +54,7 @@ def _fill_slippage_bps(effects: Effects) -> int | None:
     return None if fill is None or mid_amount_out is None else slippage_bps(mid_amount_out, fill)
 
 
-def _slippage(policy: Policy, effects: Effects) -> Finding:
+def _slippage(policy: Policy, effects: Effects) -> Outcome:
     if not effects.sent:
         return _NOTHING_LEAVES
     if not effects.received:
@@ -71,7 +65,7 @@ def _slippage(policy: Policy, effects: Effects) -> Finding:
     return within_slippage(policy, slippage)
 
 
-def _min_output(policy: Policy, effects: Effects) -> Finding:
+def _min_output(policy: Policy, effects: Effects) -> Outcome:
     if not effects.sent:
         return _NOTHING_LEAVES
     fill, floor = _fill(effects), effects.min_amount_out
@@ -83,40 +77,21 @@ def _min_output(policy: Policy, effects: Effects) -> Finding:
     return floor >= least - least // _FLOAT_PRECISION, detail
 
 
-def _approval(policy: Policy, effects: Effects) -> Finding:
-    spenders = (approval.spender for approval in effects.approvals if approval.amount)
-    return _all_listed(spenders, policy.routers, "spender", "It gives no allowance.")
-
-
-_CHECKS: dict[str, Callable[[Policy, Effects], Finding]] = {
-    "token-in": _token_in,
-    "token-out": _token_out,
-    "router": _router,
-    "recipient": _recipient,
-    "amount": _amount,
-    "spend-cap": _spend_cap,
-    "balance": lambda _policy, _effects: "The chain reverts a transaction that overspends.",
-    "quote-match": lambda _policy, _effects: _NO_QUOTE,
-    "quote-fresh": lambda _policy, _effects: _NO_QUOTE,
-    "slippage": _slippage,
-    "min-output": _min_output,
-    "approval": _approval,
-}
-CHECK_IDS = tuple(_CHECKS)
-"""Those of a swap, and one more."""
-_LABELS = {check_id: label for check_id, label, _ in CHECKS} | {
-    "router": "Contract called is allowed",
-    "amount": "One token leaves the wallet",
-    "slippage": "Fill slippage within limit",
-    "approval": "Allowances go only to the venue",
-}
-_CHECKLIST = tuple((check_id, _LABELS[check_id]) for check_id in _CHECKS)
-
-
 def decide_on_effects(policy: Policy, effects: Effects) -> Decision:
-    return Decision(
-        _CHECKLIST,
-        [check(policy, effects) for check in _CHECKS.values()],
-        min_amount_out=None,
-        slippage_bps=_fill_slippage_bps(effects),
-    )
+    sent, received = ([flow.token for flow in flows] for flows in (effects.sent, effects.received))
+    spenders = [approval.spender for approval in effects.approvals if approval.amount]
+    outcomes = {
+        "token-in": _all_listed(sent, policy.tokens, "token") or _NOTHING_LEAVES,
+        "token-out": _all_listed(received, policy.tokens, "token") or _NOTHING_ARRIVES,
+        "router": _router(policy, effects),
+        "recipient": _all_listed(effects.recipients, policy.recipients, "recipient") or _NO_PAYEE,
+        "amount": _amount(effects),
+        "spend-cap": within_cap(policy, effects.spent, effects.spend) if sent else _NOTHING_LEAVES,
+        "balance": (None, "The chain reverts a transaction that overspends."),
+        "quote-match": _NO_QUOTE,
+        "quote-fresh": _NO_QUOTE,
+        "slippage": _slippage(policy, effects),
+        "min-output": _min_output(policy, effects),
+        "approval": _all_listed(spenders, policy.routers, "spender") or _NO_ALLOWANCE,
+    }
+    return Decision(outcomes, min_amount_out=None, slippage_bps=_fill_slippage_bps(effects))

@@ -3,7 +3,7 @@
 What is made for each decision is not frozen, since freezing makes it three times as slow to make.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -87,26 +87,17 @@ class Effects:
     spend: int | None
 
 
-Checklist = tuple[tuple[str, str], ...]
-"""Each check's id and label."""
-Outcome = tuple[bool, str]
-"""Whether a check passed, and what it saw."""
-Finding = Outcome | str
-"""A bare sentence says why the check does not apply."""
+Outcome = tuple[bool | None, str]
+"""Whether a check passed, or None if it does not apply, and what it saw."""
 
 
 @dataclass(slots=True)
 class Decision:
-    checklist: Checklist
-    findings: Sequence[Finding]
-    """One for each check on the list."""
+    outcomes: Mapping[str, Outcome]
+    """By the check's id."""
     min_amount_out: int | None
     slippage_bps: int | None
 
     @property
     def failed(self) -> list[str]:
-        return [
-            self.checklist[index][0]
-            for index, finding in enumerate(self.findings)
-            if not (isinstance(finding, str) or finding[0])
-        ]
+        return [check_id for check_id, (passed, _) in self.outcomes.items() if passed is False]

@@ -9,7 +9,7 @@ from crashlab_kit.errors import invalid
 from crashlab_kit.metrics import POLICY_REFUSALS
 from crashlab_policy.answers import LogLine, announce, write_decision
 from crashlab_policy.checks import decide
-from crashlab_policy.effects import CHECK_IDS, decide_on_effects
+from crashlab_policy.effects import LABELS, decide_on_effects
 from crashlab_policy.model import Policy
 from crashlab_policy.named import NamedPolicies
 from crashlab_policy.wire import read_effects, read_facts, read_policy, read_request
@@ -23,7 +23,7 @@ class PolicyService:
 
     def __init__(self, named: NamedPolicies | None = None) -> None:
         self._named = named or NamedPolicies([])
-        for check_id in CHECK_IDS:
+        for check_id in LABELS:
             POLICY_REFUSALS.labels(check_id)
 
     async def check_swap(self, request: pb.CheckSwapRequest) -> pb.CheckSwapResponse:
