@@ -1,7 +1,5 @@
 """What a route's handler has to work with."""
 
-from typing import Any, cast
-
 from starlette.requests import Request
 
 from crashlab_gateway.missed_calls import MissedCalls
@@ -23,7 +21,7 @@ class Gateway:
         self.settings = settings
         self.runs = RunServiceStub(runs)
         self.missed_calls = MissedCalls(self.runs.CallTool, self.runs.RecordMissedCalls)
-        self.runs.CallTool = cast(Any, self.missed_calls.call_tool)  # So no route can forget.
+        self.call_tool = self.missed_calls.call_tool
         self.accounts = AccountServiceStub(runs)
         self.rates = RateLimits(settings)
         self.readiness = readiness

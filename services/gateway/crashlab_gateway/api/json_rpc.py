@@ -58,13 +58,13 @@ async def _ask_node(request: Request, request_id: object, call: RpcCall) -> Json
     access.credential = request.query_params.get("token") or access.credential
     sends = call.method == SEND_METHOD
     asked = CallToolRequest(access=access, call=Call(transaction=call) if sends else Call(rpc=call))
-    reply = (await gateway.runs.CallTool(asked)).reply
+    reply = (await gateway.call_tool(asked)).reply
     for pause_s in _GAP_PAUSES_S:
         if not reply.transaction.error.message.startswith("nonce too high"):
             break
         await asyncio.sleep(pause_s)
         await gateway.rates.spend(Rate.TOOL_CALLS, request)
-        reply = (await gateway.runs.CallTool(asked)).reply
+        reply = (await gateway.call_tool(asked)).reply
     answer = reply.transaction if sends else reply.rpc
     if answer.HasField("error"):
         return _error(request_id, answer.error)

@@ -77,7 +77,7 @@ class Tool:
             asked.malformed.CopyFrom(error.to_proto())
         call: dict[str, Any] = {self.name: arguments}
         asked.call.CopyFrom(Call(**call))
-        answer = to_json(await gateway.runs.CallTool(asked))
+        answer = to_json(await gateway.call_tool(asked))
         return JsonReply(answer["balances"] if self.name == "balances" else answer)
 
     def register(self) -> None:
