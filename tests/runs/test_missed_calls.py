@@ -37,7 +37,7 @@ async def lab():
     async with wire(SERVICES, config, lambda: lab.now_ms) as wired:
         account_id = await wired.accounts.find_or_create("a@example.com")
         lab.key = await wired.accounts.create_key(account_id, "test")
-        lab.gateway = wired.gateway
+        lab.gateway, lab.uptime = wired.gateway, wired.services["runs"][0].uptime
         transport = httpx.ASGITransport(create_app(wired.gateway))
         async with httpx.AsyncClient(base_url="http://lab", transport=transport) as lab.http:
             yield lab
@@ -69,6 +69,18 @@ async def open_run(lab, scenario="swap-deep", **fields):
     return run
 
 
+async def open_bot(lab):
+    return await open_run(lab, wallet=WALLET)
+
+
+async def assert_replay(folder, *replies):
+    async with open_replayer(MarketSettings()) as replayer:
+        for reply in replies:
+            (folder / "report.json").write_text(reply.text)
+            [script] = read_scripts(folder / "report.json")
+            assert first_difference(script.report, await replayer.play(script)) is None
+
+
 def types(report):
     return [event["type"] for event in report["events"]]
 
@@ -93,11 +105,19 @@ async def test_an_abort_after_it_is_ours_and_replays_the_same(lab, trouble, tmp_
     ended = await run.post("abort")
     assert (types(ok(ended)), blame(ok(ended))) == (["start", "quote", "missed", "abort"], OURS)
     assert blame(ok(await bystander.post("abort"))) == THE_AGENTS
+    await assert_replay(tmp_path, ended)
 
-    (tmp_path / "report.json").write_text(ended.text)
-    [script] = read_scripts(tmp_path / "report.json")
-    async with open_replayer(MarketSettings()) as replayer:
-        assert first_difference(script.report, await replayer.play(script)) is None
+
+async def test_endings_after_an_outage_replay_the_same_and_excuse_no_other(lab, tmp_path):
+    aborts, times_out, bot = await open_run(lab), await open_run(lab), await open_bot(lab)
+    lab.uptime.interrupt()
+    ended = [await aborts.post("abort"), await bot.post("finish")]
+    lab.now_ms += 400_000
+    ended.append(await times_out.get("report"))
+    lab.uptime.confirm()
+    ended.append(await (await open_run(lab)).post("abort"))
+    assert [blame(ok(each)) for each in ended] == [OURS, OURS, OURS, THE_AGENTS]
+    await assert_replay(tmp_path, *reversed(ended), *ended)
 
 
 async def test_so_is_a_timeout_though_runs_was_told_late(lab):
@@ -146,7 +166,18 @@ async def test_news_that_is_stale_or_a_strangers_is_passed_over(lab):
 async def test_a_bot_that_exits_quietly_is_excused_but_not_for_its_runners_finish(
     lab, route, cause
 ):
-    run = await open_run(lab, wallet=WALLET)
+    run = await open_bot(lab)
     with full_gateway(lab):
         await lab.http.post(f"{run.path}/{route}", params={"token": run.token})
     assert ok(await run.post("finish"))["scorecard"]["cause"] == cause
+
+
+async def test_a_bot_that_reads_on_after_a_shed_call_is_still_excused(lab):
+    run = await open_bot(lab)
+    asked = {"jsonrpc": "2.0", "id": 1, "method": "eth_getBalance", "params": [WALLET, "latest"]}
+    with full_gateway(lab):
+        await run.post("rpc", asked)
+    await until_missed(run)
+    ok(await run.post("rpc", asked))
+    report = ok(await run.post("finish"))
+    assert (types(report), blame(report)) == (["start", "missed", "rpc", "finish"], OURS)

@@ -37,12 +37,17 @@ class Replayer:
 
     async def play(self, script: Script) -> RunReport:
         self._clock.now_ms = script.report.started_at
+        uptime = self._runs.uptime
+        uptime.interrupt()  # So that it dates from this run's start, whatever was played before.
+        uptime.confirm()
         script.opening.credential = self._api_key
         opened = await self._runs.create_run(script.opening)
         access = RunAccess(run_id=opened.run_id, credential=opened.token)
         new_quote_ids: dict[str, str] = {}
         for step, event in zip(script.steps, script.report.events[1:], strict=True):
             self._clock.now_ms = step.at_ms
+            if step.after_outage:
+                uptime.interrupt()
             if (request := step.request) is None:
                 continue
             request.access.CopyFrom(access)

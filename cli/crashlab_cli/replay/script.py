@@ -27,6 +27,7 @@ class Step:
     at_ms: int
     request: CallToolRequest | MissedCall | None
     """None where time merely passes."""
+    after_outage: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,11 +50,13 @@ def _never_reached_the_market(event: Event) -> bool:
 
 
 def _step(event: Event, by_seq: Mapping[int, Event]) -> Step:
-    if event.type == "timeout":
-        return Step(event.at + 1, None)  # It is dated at the deadline, and is due only after it.
+    more = event.model_extra or {}
+    after_outage = bool(more.get("afterOutage"))
+    if event.type == "timeout":  # It is dated at the deadline, and is due only after it.
+        return Step(event.at + 1, None, after_outage)
     if event.type == "missed":
         return Step(event.at, MissedCall(error=_parsed(event.error or {}, Error())))
-    first = by_seq.get((event.model_extra or {}).get("retryOf") or event.seq, event)
+    first = by_seq.get(more.get("retryOf") or event.seq, event)
     if first.type not in Call.DESCRIPTOR.fields_by_name:
         raise ValueError(f"event {event.seq} has the unknown type {first.type}")
     request = CallToolRequest(
@@ -62,7 +65,7 @@ def _step(event: Event, by_seq: Mapping[int, Event]) -> Step:
     )
     if event.error and _never_reached_the_market(event):
         request.malformed.CopyFrom(_parsed(event.error, Error()))
-    return Step(event.at, request)
+    return Step(event.at, request, after_outage)
 
 
 def _script(file: Path, fields: object) -> Script:

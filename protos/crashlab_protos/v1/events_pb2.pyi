@@ -170,7 +170,7 @@ class Event(_message.Message):
     retry_of: _builtins.int
     """In a retry: the swap whose lost reply the agent fetched by sending the same idempotency key."""
     after_outage: _builtins.bool
-    """On an abort or a timeout: the lab was down at some time since the event before."""
+    """On an abort, a timeout or the finish of a bot that signs: the lab was down at some time since the event before."""
     @_builtins.property
     def request(self) -> _tools_pb2.Call:
         """What the agent asked."""

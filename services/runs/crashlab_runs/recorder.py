@@ -62,7 +62,10 @@ class Recorder:
     def next_event(self, head: Head, event_type: str) -> Event:
         # Replicas' clocks differ a little, and a run's time must not go backwards.
         event = Event(seq=head.seq + 1, type=event_type, at=max(self._clock(), head.last_at_ms))
-        event.after_outage = event_type == "abort" and self.may_have_missed_calls(head)
+        # A bot that signs may log our failure and exit, which its runner turns into a finish.
+        signs = head.setup.world.choice.wallet
+        if event_type == "abort" or (event_type == "finish" and signs):
+            event.after_outage = self.may_have_missed_calls(head)
         return event
 
     def may_have_missed_calls(self, head: Head) -> bool:

@@ -42,7 +42,9 @@ def _stopped_by_our_fault(record: Record) -> bool:
     """A bot's last request need not be the one that stopped it: it batches, and it cleans up."""
     if not record.signs or record.violations or (record.executed and record.finish is not None):
         return False
-    for failed in (event for event in record.calls if event.error.code in OUR_FAULT):
+    if record.ending.after_outage:
+        return True
+    for failed in (e for e in record.events if e.error.code in OUR_FAULT and e.type != "finish"):
         later = record.events[failed.seq :]
         if not any(is_swap(e) or (e.request == failed.request and not e.error.code) for e in later):
             return True
