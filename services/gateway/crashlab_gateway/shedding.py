@@ -5,7 +5,7 @@ import re
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from crashlab_gateway.api.reading import bearer
+from crashlab_gateway.api.reading import token_in_url_or_bearer
 from crashlab_gateway.errors import error_response
 from crashlab_gateway.gateway import Gateway
 from crashlab_gateway.health import PROBES
@@ -49,7 +49,6 @@ class Shedding:
 
     def _note(self, scope: Scope, error: Overloaded) -> None:
         if path := _TOOL_PATH.fullmatch(scope["path"]):
-            request = Request(scope)
-            token = request.query_params.get("token") or bearer(request)
+            token = token_in_url_or_bearer(Request(scope))
             access = RunAccess(run_id=path["run_id"], credential=token)
             self._missed_calls.note(access, path["tool"], error)

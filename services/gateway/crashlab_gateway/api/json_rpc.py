@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 
 from crashlab_gateway.api.openapi import RUN_ID, operation
-from crashlab_gateway.api.reading import read_json, run_access
+from crashlab_gateway.api.reading import read_json, run_access, token_in_url_or_bearer
 from crashlab_gateway.api.values import kept, redacted
 from crashlab_gateway.errors import error_response
 from crashlab_gateway.gateway import gateway_of
@@ -55,7 +55,7 @@ def _invalid(message: str) -> Json:
 async def _ask_node(request: Request, request_id: object, call: RpcCall) -> Json:
     gateway, access = gateway_of(request), run_access(request)
     await gateway.rates.spend(Rate.TOOL_CALLS, request)
-    access.credential = request.query_params.get("token") or access.credential
+    access.credential = token_in_url_or_bearer(request)
     sends = call.method == SEND_METHOD
     asked = CallToolRequest(access=access, call=Call(transaction=call) if sends else Call(rpc=call))
     reply = (await gateway.call_tool(asked)).reply

@@ -24,6 +24,11 @@ def bearer(request: Request) -> str:
     return credential.strip() if scheme.lower() == "bearer" else ""
 
 
+def token_in_url_or_bearer(request: Request) -> str:
+    """For clients that are given only a URL."""
+    return request.query_params.get("token") or bearer(request)
+
+
 def run_access(request: Request) -> RunAccess:
     return RunAccess(run_id=request.path_params["runId"], credential=bearer(request))
 
