@@ -11,7 +11,9 @@ from opentelemetry.sdk.resources import SERVICE_NAME, Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
-from crashlab_kit.tracing import RUN_ID, Attributes, Headers, Span, current_span
+from crashlab_kit.tracing import Attributes, Headers, Span, current_span
+
+_RUN_ID = "crashlab.run_id"
 
 _tracer = trace.get_tracer("crashlab")
 
@@ -30,8 +32,8 @@ class RecordedSpan(Span):
         self._span = _tracer.start_span(name, parent, trace.SpanKind.SERVER, attributes)
         self._context: Context = trace.set_span_in_context(self._span, parent)
         self.trace_id = trace.format_trace_id(self._span.get_span_context().trace_id)
-        if run_id := baggage.get_baggage(RUN_ID, parent):
-            self._span.set_attribute(RUN_ID, str(run_id))
+        if run_id := baggage.get_baggage(_RUN_ID, parent):
+            self._span.set_attribute(_RUN_ID, str(run_id))
 
     def onward(self) -> Headers:
         headers: dict[str, str] = {}
@@ -46,8 +48,8 @@ class RecordedSpan(Span):
 
     def name_run(self, run_id: str) -> None:
         if self._span.is_recording():
-            self._span.set_attribute(RUN_ID, run_id)
-            self._context = baggage.set_baggage(RUN_ID, run_id, self._context)
+            self._span.set_attribute(_RUN_ID, run_id)
+            self._context = baggage.set_baggage(_RUN_ID, run_id, self._context)
 
     def end(self) -> None:
         self._span.end()

@@ -15,8 +15,6 @@ from typing import ClassVar
 Attributes = Mapping[str, str | int]
 Headers = Mapping[str, str]
 
-RUN_ID = "crashlab.run_id"
-
 _TRACEPARENT = re.compile("00-(?!0{32})[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
 _TRACE_ID = slice(3, 35)
 
