@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, contextmanager
 from typing import TypeVar
 
-from crashlab_cli.terminal import new_event_loop
+from crashlab_host.event_loop import new_event_loop
 
 T = TypeVar("T")
 

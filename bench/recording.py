@@ -8,15 +8,15 @@ from typing import Any, cast
 from google.protobuf.message import Message
 
 from bench.agent import Agent, agent_at
-from crashlab_cli.wiring import Configuration, wire
 from crashlab_gateway.gateway import Gateway
 from crashlab_gateway.server import http_server
 from crashlab_gateway.settings import GatewaySettings
-from crashlab_kit.capacity import Capacity
-from crashlab_kit.channels import Channel, Unary, local_channel
+from crashlab_host.wiring import Configuration, wire
 from crashlab_kit.clock import wall_clock_ms
-from crashlab_kit.logs import configure_logs
-from crashlab_kit.rpc import Service
+from crashlab_kit.grpc.capacity import Capacity
+from crashlab_kit.grpc.channels import Channel, Unary, local_channel
+from crashlab_kit.grpc.rpc import Service
+from crashlab_kit.telemetry.logs import configure_logs
 from crashlab_runs.service import RunService
 from crashlab_runs.settings import ThrowawayRunsSettings
 from crashlab_runs.store.accounts import Accounts

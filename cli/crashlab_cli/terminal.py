@@ -10,7 +10,9 @@ from typing import Any, NoReturn, TypeVar
 import typer
 from rich.console import Console
 
+from crashlab_host.event_loop import new_event_loop
 from crashlab_kit.errors import OUR_FAULT, ServiceError, StartupError
+from crashlab_kit.text import printable
 
 T = TypeVar("T")
 
@@ -30,33 +32,14 @@ class Exit(IntEnum):
     LAB_FAILED = 3
 
 
-def printable(text: str) -> str:
-    """Text with its control characters spelt out, so that it cannot command the terminal."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
-
-
-def one_line(text: str) -> str:
-    return printable(text).replace("\n", "\\n")
-
-
 def fail(message: str, status: Exit) -> NoReturn:
     err.print(f"crashlab: {printable(message)}", style="red", soft_wrap=True)
     raise typer.Exit(status)
 
 
-def new_event_loop() -> asyncio.AbstractEventLoop:
-    if sys.platform == "win32":
-        return asyncio.new_event_loop()
-    import uvloop
-
-    return uvloop.new_event_loop()
-
-
 def run_async(work: Coroutine[Any, Any, T]) -> T:
     """Do a command's work, and turn an expected failure into a message and an exit status."""
-    from crashlab_kit.logs import quiet_logs
+    from crashlab_kit.telemetry.logs import quiet_logs
 
     quiet_logs()
     try:

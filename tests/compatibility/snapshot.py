@@ -11,7 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from crashlab_market.scenario.files import first_draft
+from crashlab_market.world.files import first_draft
 from tests.compatibility.stored import lab_on, send
 from tests.compatibility.surface import ROOT, public_names
 from tests.support.http_run import ORDER

@@ -4,8 +4,8 @@ from contextlib import asynccontextmanager
 
 import httpx
 
-from crashlab_cli.wiring import SERVICES, Configuration, wire
 from crashlab_gateway.app import create_app
+from crashlab_host.wiring import SERVICES, Configuration, wire
 from crashlab_runs.settings import RunsSettings
 
 NOW_MS = 1_798_200_000_000

@@ -12,8 +12,8 @@ from typer.main import get_command
 from crashlab_cli.main import app
 from crashlab_kit.settings import Settings
 from crashlab_market.hazards import HAZARDS
-from crashlab_market.scenario import loader
 from crashlab_market.scenario.values import Table
+from crashlab_market.world import loader
 
 ROOT = Path(__file__).parents[2]
 
@@ -121,9 +121,9 @@ def _variables():
     for name in ("gateway", "runs", "market", "policy"):
         import_module(f"crashlab_{name}.settings")
     for settings in _subclasses(Settings):
-        if settings.__module__.endswith(".settings") and "_cli" not in settings.__module__:
+        if re.fullmatch(r"crashlab_(?!cli|lab|host).*\.settings", settings.__module__):
             yield from (f"variable CRASHLAB_{name.upper()}" for name in settings.model_fields)
-    for folder in ("cli", "sdk/python"):
+    for folder in ("cli", "lab", "services/host", "sdk/python"):
         for file in (ROOT / folder).rglob("*.py"):
             yield from (
                 f"variable {v}" for v in re.findall(r"CRASHLAB_[A-Z_]*[A-Z]", file.read_text())

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 import httpx
 
-from crashlab_cli.envoy.settings import EnvoySettings
+from crashlab_host.envoy.settings import EnvoySettings
 from tests.support.daemon import free_port
 from tests.support.http_run import HttpRun
 from tests.support.postgres import sql

@@ -5,16 +5,15 @@ import re
 import subprocess
 import tomllib
 from graphlib import TopologicalSorter
-from pathlib import Path
 
 from tests.deploy.machine import Container, Machine
 from tests.support.deployment import SERVICES
+from tests.support.paths import ROOT
 from tests.support.postgres import PostgresServer
 from tests.support.processes import clean_env, eventually
 from tests.support.programs import require
 from tests.support.prometheus import shipped
 
-ROOT = Path(__file__).parents[2]
 DOCKERFILE = (ROOT / "deploy/Dockerfile").read_text()
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 PORTS = {"gateway": 8787, "runs": 50051, "market": 50051, "policy": 50051, "redis": 6379}

@@ -7,7 +7,6 @@ import shutil
 import ssl
 import subprocess
 from contextlib import ExitStack
-from pathlib import Path
 from types import SimpleNamespace
 
 import grpc
@@ -20,6 +19,7 @@ from tests.deploy.manifests import Manifests, port_number, selects
 from tests.policy.questions import question
 from tests.support.certificates import Authority
 from tests.support.deployment import SERVICES
+from tests.support.paths import ROOT
 from tests.support.postgres import PostgresServer, database_of, sql
 from tests.support.processes import eventually
 from tests.support.programs import require
@@ -27,7 +27,6 @@ from tests.support.prometheus import PrometheusServer, shipped
 from tests.support.redis import RedisServer
 from tests.support.rpc import bearer, rpc_error
 
-ROOT = Path(__file__).parents[2]
 SERVERS = (*SERVICES, "envoy")
 MOUNTED_CA = "/etc/crashlab/database-ca/ca.crt"
 

@@ -3,7 +3,7 @@ import subprocess
 
 from prometheus_client.metrics import MetricWrapperBase
 
-from crashlab_kit import metrics
+from crashlab_kit.telemetry import metrics
 from tests.support.programs import require
 from tests.support.prometheus import SHIPPED, alerts, shipped
 

@@ -6,7 +6,7 @@ from contextlib import closing
 import httpx
 import pytest
 
-from crashlab_cli.embedded import embedded_lab
+from crashlab_host.embedded import embedded_lab
 from crashlab_market.settings import MarketSettings
 from crashlab_protos.v1.events_pb2 import Event
 from crashlab_runs.scoring import scorecard

@@ -7,9 +7,9 @@ from http.client import HTTPResponse
 import httpx
 import pytest
 
-from crashlab_cli.embedded import embedded_lab
 from crashlab_gateway import streams
 from crashlab_gateway.api import runs
+from crashlab_host.embedded import embedded_lab
 from crashlab_market.settings import MarketSettings
 from tests.support.http_run import ORDER, HttpRun, error_of, ok
 

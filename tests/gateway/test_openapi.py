@@ -8,6 +8,7 @@ import jsonschema
 import pytest
 
 from tests.support.http_run import ORDER, ok
+from tests.support.paths import ROOT
 from tests.support.processes import clean_env
 
 
@@ -78,7 +79,7 @@ def test_schemathesis_finds_no_fault(one_process_lab, tmp_path):
         env=clean_env()
         | {
             "SCHEMATHESIS_HOOKS": str(Path(__file__).with_name("fuzzing_hooks.py")),
-            "PYTHONPATH": str(Path(__file__).parents[2]),
+            "PYTHONPATH": str(ROOT),
             "CRASHLAB_URL": lab.url,
             "CRASHLAB_API_KEY": lab.key,
         },

@@ -2,14 +2,13 @@
 
 import json
 import shlex
-from pathlib import Path
 
 import jsonschema
 import pytest
 
+from tests.support.paths import ROOT
 from tests.support.processes import crashlab
 
-ROOT = Path(__file__).parents[2]
 TIMES_AND_IDS = ("generatedAt", "durationMs", "runId")
 
 

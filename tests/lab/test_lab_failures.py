@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import httpx
 
 from crashlab import Client
-from crashlab_cli.lab import connection
+from crashlab_lab import connection
 from tests.lab.scripts import CAREFUL, command
 
 

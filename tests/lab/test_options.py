@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from crashlab_cli.lab.request import _shell_word
+from crashlab_lab.request import _shell_word
 from tests.lab.scripts import CAREFUL, RECKLESS, command
 
 WRONG_CALLS = [

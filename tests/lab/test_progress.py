@@ -1,5 +1,5 @@
-from crashlab_cli.lab.display import progress
-from crashlab_kit.results import Run, Skip
+from crashlab_cli.display import progress
+from crashlab_reports.results import Run, Skip
 
 
 def test_a_log_gets_a_line_every_half_minute_and_one_at_the_end(capsys):

@@ -8,8 +8,8 @@ import pytest
 from typer.testing import CliRunner
 
 from crashlab import Client, CrashlabError
-from crashlab_cli.embedded import embedded_lab
 from crashlab_cli.main import app
+from crashlab_host.embedded import embedded_lab
 from crashlab_market.settings import MarketSettings
 from tests.support.processes import crashlab
 

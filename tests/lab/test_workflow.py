@@ -3,14 +3,14 @@
 import re
 import shlex
 import subprocess
-from pathlib import Path
 
 import yaml
 
 from tests.lab.scripts import CAREFUL, command
+from tests.support.paths import ROOT
 from tests.support.programs import require
 
-PAGE = (Path(__file__).parents[2] / "docs/ci.md").read_text("utf-8")
+PAGE = (ROOT / "docs/ci.md").read_text("utf-8")
 WORKFLOW = re.search(r"```yaml\n(.*?)```", PAGE, re.DOTALL)[1]
 
 

@@ -1,9 +1,9 @@
 """Stages built by hand and at random."""
 
-from crashlab_market import addresses
-from crashlab_market.stage import Feed, Multiplier, Stage, Token, TokenKind
-from crashlab_market.uniswap.pool import Pool, Position
-from crashlab_market.uniswap.ticks import MAX_TICK, TICK_SPACING_BY_FEE, sqrt_price_at_tick
+from crashlab_market.stage import addresses
+from crashlab_market.stage.model import Feed, Multiplier, Stage, Token, TokenKind
+from crashlab_market.stage.uniswap.pool import Pool, Position
+from crashlab_market.stage.uniswap.ticks import MAX_TICK, TICK_SPACING_BY_FEE, sqrt_price_at_tick
 
 NOW = 1_789_498_800
 FEES = list(TICK_SPACING_BY_FEE)

@@ -5,10 +5,10 @@ from fractions import Fraction
 import pytest
 import pytest_asyncio
 
-from crashlab_market.anvil.lending import judged
-from crashlab_market.scenario import loader
+from crashlab_market.lending.drill import judged
 from crashlab_market.service import open_market
 from crashlab_market.settings import MarketSettings
+from crashlab_market.world import loader
 from crashlab_protos.json_form import to_json
 from crashlab_protos.v1 import market_pb2 as pb
 from crashlab_protos.v1 import tools_pb2 as tools

@@ -8,7 +8,7 @@ import psutil
 import pytest
 from web3 import Web3
 
-from crashlab_market.anvil.abi import call, word
+from crashlab_market.backends.anvil.abi import call, word
 from crashlab_market.service import open_market
 from crashlab_market.settings import MarketSettings
 from tests.market.steps import Run

@@ -2,9 +2,10 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
-FORGE = Path(__file__).parents[2] / "services/market/contracts/forge.py"
+from tests.support.paths import ROOT
+
+FORGE = ROOT / "services/market/contracts/forge.py"
 
 
 def forge(command):

@@ -9,16 +9,16 @@ import pytest
 import pytest_asyncio
 
 from crashlab_kit.errors import ServiceError
-from crashlab_market import addresses
-from crashlab_market.anvil.abi import Call, call, word
-from crashlab_market.anvil.backend import open_anvil
-from crashlab_market.chain import Revert, Trade
-from crashlab_market.fixture import FixtureBackend
-from crashlab_market.routing import find_route
+from crashlab_market.backends.anvil.abi import Call, call, word
+from crashlab_market.backends.anvils import open_anvil
+from crashlab_market.backends.fixture import FixtureBackend
 from crashlab_market.settings import MarketSettings
-from crashlab_market.stage import TokenKind
-from crashlab_market.uniswap.pool import Position
-from crashlab_market.uniswap.ticks import MAX_SQRT_PRICE, MIN_SQRT_PRICE, sqrt_price_at_tick
+from crashlab_market.stage import addresses
+from crashlab_market.stage.chain import Revert, Trade
+from crashlab_market.stage.model import TokenKind
+from crashlab_market.stage.routing import find_route
+from crashlab_market.stage.uniswap.pool import Position
+from crashlab_market.stage.uniswap.ticks import MAX_SQRT_PRICE, MIN_SQRT_PRICE, sqrt_price_at_tick
 from crashlab_protos.v1.market_pb2 import MarketState, World
 from tests.market import stages
 

@@ -9,11 +9,11 @@ import pytest
 import pytest_asyncio
 
 from crashlab_kit.errors import Code, ServiceError, StartupError
-from crashlab_market import addresses
-from crashlab_market.anvil import upstream
+from crashlab_market.backends.fork import upstream
 from crashlab_market.service import open_market
 from crashlab_market.settings import MarketSettings
-from crashlab_market.uniswap.pool import Price
+from crashlab_market.stage import addresses
+from crashlab_market.stage.uniswap.pool import Price
 from crashlab_protos.v1 import market_pb2 as pb
 from tests.market.steps import Run
 from tests.market.upstream import BLOCK, DEEPEST, KEY, robinhood_stand_in

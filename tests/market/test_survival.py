@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from crashlab_kit.errors import Code, ServiceError
-from crashlab_market.anvil import node
+from crashlab_market.backends.anvil import node
 from crashlab_market.service import open_market
 from crashlab_market.settings import MarketSettings
 from crashlab_protos.v1.market_pb2 import MARKET_ANVIL

@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from crashlab_kit.errors import StartupError
-from crashlab_market.anvil.process import Anvil
-from crashlab_market.anvil.toolchain import install
+from crashlab_market.backends.anvil.process import Anvil
+from crashlab_market.backends.anvil.toolchain import install
 from crashlab_market.settings import MarketSettings, ToolchainSettings
 from tests.support.processes import crashlab
 

@@ -6,9 +6,15 @@ from random import Random
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crashlab_market.uniswap import segment, ticks
-from crashlab_market.uniswap.pool import Price
-from crashlab_market.uniswap.ticks import MAX_SQRT_PRICE, MAX_TICK, MIN_SQRT_PRICE, MIN_TICK, Q96
+from crashlab_market.stage.uniswap import segment, ticks
+from crashlab_market.stage.uniswap.pool import Price
+from crashlab_market.stage.uniswap.ticks import (
+    MAX_SQRT_PRICE,
+    MAX_TICK,
+    MIN_SQRT_PRICE,
+    MIN_TICK,
+    Q96,
+)
 from tests.market import stages
 
 TOKENS = stages.token("ONE"), stages.token("OTHER")

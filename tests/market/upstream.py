@@ -6,14 +6,14 @@ from dataclasses import replace
 
 from aiohttp import web
 
-from crashlab_market import addresses
-from crashlab_market.anvil.backend import open_anvil
-from crashlab_market.anvil.overlay import contract, stacked
-from crashlab_market.anvil.process import FIRST_BLOCK, RpcError
-from crashlab_market.anvil.standalone import staged_anvil
-from crashlab_market.anvil.toolchain import install
+from crashlab_market.backends.anvil.overlay import contract, stacked
+from crashlab_market.backends.anvil.process import FIRST_BLOCK, RpcError
+from crashlab_market.backends.anvil.standalone import staged_anvil
+from crashlab_market.backends.anvil.toolchain import install
+from crashlab_market.backends.anvils import open_anvil
 from crashlab_market.settings import MarketSettings
-from crashlab_market.uniswap.pool import Position
+from crashlab_market.stage import addresses
+from crashlab_market.stage.uniswap.pool import Position
 from crashlab_protos.v1.market_pb2 import MarketState, World
 from tests.market import stages
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from crashlab_kit.admission import Caller, current_caller, token_digest
 from crashlab_kit.errors import Code, ServiceError, StartupError
+from crashlab_kit.grpc.admission import Caller, current_caller, token_digest
 from crashlab_policy.named import NamedPolicies
 from crashlab_policy.service import PolicyService
 from crashlab_policy.settings import PolicySettings

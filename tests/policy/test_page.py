@@ -13,11 +13,12 @@ import grpc
 from crashlab_policy.checks import LABELS
 from crashlab_protos.v1.policy_pb2_grpc import PolicyServiceStub
 from tests.policy.questions import by_name
+from tests.support.paths import ROOT
 from tests.support.processes import Server
 from tests.support.programs import require
 from tests.support.rpc import bearer, rpc_error
 
-PAGE = (Path(__file__).parents[2] / "docs/policy-service.md").read_text()
+PAGE = (ROOT / "docs/policy-service.md").read_text()
 
 
 def block(language, containing, server=None):

@@ -160,7 +160,7 @@ def test_reflection(channel):
 
 
 def test_serving_it_loads_no_other_services_libraries():
-    script = "import sys, crashlab_cli.process; print(*sys.modules)"
+    script = "import sys, crashlab_host.process; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "crashlab_policy.service" in loaded
     assert not {"fastapi", "sqlalchemy", "jinja2", "web3"} & set(loaded)

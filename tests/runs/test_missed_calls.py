@@ -7,17 +7,17 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from crashlab_cli.replay.compare import first_difference
-from crashlab_cli.replay.player import open_replayer
-from crashlab_cli.replay.script import read_scripts
-from crashlab_cli.wiring import SERVICES, Configuration, wire
 from crashlab_gateway.app import create_app
 from crashlab_gateway.settings import GatewaySettings
-from crashlab_kit.capacity import Overloaded
+from crashlab_host.wiring import SERVICES, Configuration, wire
+from crashlab_kit.grpc.capacity import Overloaded
 from crashlab_kit.settings import ProcessSettings
+from crashlab_lab.replay.compare import first_difference
+from crashlab_lab.replay.player import open_replayer
+from crashlab_lab.replay.script import read_scripts
 from crashlab_market.settings import MarketSettings
 from crashlab_protos.v1 import runs_pb2 as pb
-from crashlab_runs.access import Doorman
+from crashlab_runs.accounts.access import Doorman
 from crashlab_runs.settings import ThrowawayRunsSettings
 from tests.support.http_run import ORDER, HttpRun, error_of, ok
 

@@ -4,18 +4,18 @@ import asyncio
 
 import pytest
 
-from crashlab_kit.channels import local_channel
 from crashlab_kit.errors import Code, ServiceError
+from crashlab_kit.grpc.channels import local_channel
 from crashlab_market.service import open_market
 from crashlab_market.settings import MarketSettings
 from crashlab_policy.service import PolicyService
 from crashlab_protos.v1 import events_pb2, runs_pb2, tools_pb2
 from crashlab_protos.v1.market_pb2 import WorldChoice
+from crashlab_runs.outages.uptime import Uptime
 from crashlab_runs.service import RunService
 from crashlab_runs.settings import ThrowawayRunsSettings
 from crashlab_runs.store.accounts import Accounts
 from crashlab_runs.store.database import open_database
-from crashlab_runs.uptime import Uptime
 from tests.support.ledgers import raises_unavailable
 
 DEADLINE_MS = 300_000

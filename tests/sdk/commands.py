@@ -1,11 +1,10 @@
 """Running other programs against a lab."""
 
 import subprocess
-from pathlib import Path
 
+from tests.support.paths import ROOT
 from tests.support.processes import clean_env
 
-ROOT = Path(__file__).parents[2]
 TSX = ROOT / "node_modules/.bin/tsx"
 
 

@@ -10,8 +10,8 @@ from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
 from crashlab.tools import anthropic_tools
-from crashlab_cli.mcp_run.seat import Seat
-from crashlab_market.scenario.loader import BUILT_IN
+from crashlab_lab.mcp.run.seat import Seat
+from crashlab_market.world.loader import BUILT_IN
 from tests.support.processes import CRASHLAB, clean_env, crashlab, eventually
 
 

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import httpx
 
-from crashlab_cli.envoy.files import write_envoy_files
-from crashlab_cli.envoy.settings import EnvoySettings
+from crashlab_host.envoy.files import write_envoy_files
+from crashlab_host.envoy.settings import EnvoySettings
 from tests.support.daemon import Daemon, free_port
 from tests.support.programs import require
 

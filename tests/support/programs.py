@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
-_ROOT = Path(__file__).parents[2]
+from tests.support.paths import ROOT
+
 _OFF_PATH = [
     Path(sys.executable).parent,
-    _ROOT / ".tools/conda/bin",
+    ROOT / ".tools/conda/bin",
     *sorted(Path("/usr/lib/postgresql").glob("*/bin"))[::-1],
 ]
 

@@ -1,15 +1,15 @@
 """A real Prometheus on loopback, with one of the shipped configurations at a quicker pace."""
 
 from contextlib import suppress
-from pathlib import Path
 
 import httpx
 import yaml
 
 from tests.support.daemon import Daemon
+from tests.support.paths import ROOT
 from tests.support.programs import require
 
-SHIPPED = Path(__file__).parents[2] / "deploy/prometheus"
+SHIPPED = ROOT / "deploy/prometheus"
 
 
 def shipped(name):

@@ -24,7 +24,7 @@ def chain(
     toolchain: ToolchainSettings,
 ) -> None:
     """Keep a plain anvil running with a scenario staged, for web3.py, viem or cast."""
-    from crashlab_cli.chain import keep_running
+    from crashlab_host.staged_chain import keep_running
     from crashlab_protos.v1.market_pb2 import WorldChoice
 
     choice = WorldChoice(scenario=scenario, task=task, seed=seed, twin=twin)

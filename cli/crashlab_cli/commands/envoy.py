@@ -3,9 +3,10 @@ from typing import Annotated
 
 import typer
 
-from crashlab_cli.envoy.settings import EnvoySettings
 from crashlab_cli.options import with_settings
-from crashlab_cli.terminal import Exit, fail, out, printable
+from crashlab_cli.terminal import Exit, fail, out
+from crashlab_host.envoy.settings import EnvoySettings
+from crashlab_kit.text import printable
 
 app = typer.Typer()
 
@@ -18,7 +19,7 @@ def envoy(
     settings: EnvoySettings,
 ) -> None:
     """Write the configuration of an Envoy in front of the gateways and the policy service."""
-    from crashlab_cli.envoy.files import write_envoy_files
+    from crashlab_host.envoy.files import write_envoy_files
     from crashlab_kit.errors import StartupError
 
     try:

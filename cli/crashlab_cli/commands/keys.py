@@ -6,12 +6,12 @@ import typer
 from rich.table import Table
 
 from crashlab_cli.options import with_settings
-from crashlab_cli.terminal import Exit, fail, out, printable, run_async
-from crashlab_kit.clock import wall_clock_ms
+from crashlab_cli.terminal import Exit, fail, out, run_async
+from crashlab_kit.text import printable
 from crashlab_runs.settings import DatabaseSettings
 
 if TYPE_CHECKING:
-    from crashlab_runs.store.accounts import Accounts, KeyInfo
+    from crashlab_host.ledger import Accounts, KeyInfo
 
 T = TypeVar("T")
 Email = Annotated[str, typer.Option(help="The address of the key's account.")]
@@ -22,12 +22,11 @@ app = typer.Typer(
 
 
 def _with_accounts(settings: DatabaseSettings, work: Callable[["Accounts"], Awaitable[T]]) -> T:
-    from crashlab_runs.store.accounts import Accounts
-    from crashlab_runs.store.database import open_database
+    from crashlab_host.ledger import open_accounts
 
     async def opened() -> T:
-        with open_database(settings) as database:
-            return await work(Accounts(database, wall_clock_ms))
+        with open_accounts(settings) as accounts:
+            return await work(accounts)
 
     return run_async(opened())
 

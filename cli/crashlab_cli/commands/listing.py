@@ -18,9 +18,10 @@ def list_all(
     markets: MarketSettings,
 ) -> None:
     """List the suites, scenarios, tasks and built-in agents."""
-    from crashlab_cli.agents.catalogue import built_in_agents
-    from crashlab_cli.lab.connection import connect, explaining_failures, fetch_catalogue
-    from crashlab_cli.lab.listing import listing, show_listing
+    from crashlab_cli.failures import explaining_failures
+    from crashlab_cli.listing import listing, show_listing
+    from crashlab_lab.agents.catalogue import built_in_agents
+    from crashlab_lab.connection import connect, fetch_catalogue
 
     with explaining_failures():
         with connect(url, markets) as client:

@@ -2,9 +2,9 @@ from typing import Annotated
 
 import typer
 
-from crashlab_cli.mcp_guard.settings import GuardSettings
 from crashlab_cli.options import LAST_SEED, with_settings
 from crashlab_cli.terminal import run_async
+from crashlab_lab.mcp.guard.settings import GuardSettings
 from crashlab_market.settings import MarketSettings
 
 app = typer.Typer(name="mcp", help="Serve tools to an MCP client over stdio.", no_args_is_help=True)
@@ -35,9 +35,9 @@ def run(
 ) -> None:
     """Serve one run's tools, to test a chat agent. Its last call is answered with the score."""
     from crashlab import RunOptions
-    from crashlab_cli.lab.connection import explaining_failures
-    from crashlab_cli.lab.request import items, read_policy
-    from crashlab_cli.mcp_run.main import serve_run
+    from crashlab_cli.failures import explaining_failures
+    from crashlab_lab.mcp.run.main import serve_run
+    from crashlab_lab.request import items, read_policy
 
     with explaining_failures():
         limits = read_policy(items("--policy", policy))
@@ -51,6 +51,6 @@ def run(
 @with_settings
 def guard(settings: GuardSettings) -> None:
     """Serve the guard's checks of stock tokens, read from a chain."""
-    from crashlab_cli.mcp_guard.server import serve
+    from crashlab_lab.mcp.guard.server import serve
 
     run_async(serve(settings))

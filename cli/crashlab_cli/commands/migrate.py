@@ -11,8 +11,7 @@ app = typer.Typer()
 @with_settings
 def migrate(*, database: DatabaseSettings) -> None:
     """Bring the ledger's schema up to date. Safe to repeat, and to run twice at once."""
-    from crashlab_runs.store.database import migrate_database
-    from crashlab_runs.store.schema import LATEST
+    from crashlab_host.ledger import LATEST, migrate_database
 
     async def migrated() -> str | None:
         return migrate_database(database)

@@ -21,10 +21,10 @@ def replay(
 
     Exit status: 0 the same, 1 different, 2 wrong call, 3 the lab failed.
     """
-    from crashlab_cli.lab.connection import explaining_failures
-    from crashlab_cli.replay.main import replay_all
-    from crashlab_cli.replay.script import read_scripts
-    from crashlab_cli.saved import results_file
+    from crashlab_cli.failures import explaining_failures
+    from crashlab_cli.replaying import replay_all
+    from crashlab_lab.replay.script import read_scripts
+    from crashlab_reports.saved import results_file
 
     with explaining_failures():
         raise typer.Exit(run_async(replay_all(read_scripts(results_file(file)), markets)))

@@ -3,7 +3,8 @@ from typing import Annotated
 
 import typer
 
-from crashlab_cli.terminal import Exit, fail, printable
+from crashlab_cli.terminal import Exit, fail
+from crashlab_kit.text import printable
 
 app = typer.Typer()
 
@@ -16,11 +17,13 @@ def report(
     ] = None,
 ) -> None:
     """Draw a results.json as one page that opens offline, and print the page's path."""
-    from crashlab_cli.saved import read_results, results_file
-    from crashlab_gateway.views import report_html
+    from crashlab_cli.failures import explaining_failures
+    from crashlab_reports.html import report_html
+    from crashlab_reports.saved import read_results, results_file
 
     file = results_file(file)
-    page = report_html(read_results(file))
+    with explaining_failures():
+        page = report_html(read_results(file))
     out = out or file.parent
     out = out / "report.html" if out.is_dir() else out
     try:

@@ -115,13 +115,13 @@ def run(
         fail("--rpc needs the market anvil. Leave --market out.", Exit.WRONG_CALL)
 
     collect_seldom()
-    from crashlab_cli.lab.connection import explaining_failures
-    from crashlab_cli.lab.gate import Gate, case_pass_rates
-    from crashlab_cli.lab.main import run_lab
-    from crashlab_cli.lab.request import Request, items, read_policy
-    from crashlab_cli.lab.selection import read_named
-    from crashlab_cli.lab.signing import read_mapping
-    from crashlab_cli.saved import read_results, results_file
+    from crashlab_cli.failures import explaining_failures
+    from crashlab_cli.lab_run import run_lab
+    from crashlab_lab.gate import Gate, case_pass_rates
+    from crashlab_lab.plan.selection import read_named
+    from crashlab_lab.play.signing import read_mapping
+    from crashlab_lab.request import Request, items, read_policy
+    from crashlab_reports.saved import read_results, results_file
 
     with explaining_failures():
         request = Request(

@@ -1,12 +1,14 @@
 import asyncio
+import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from crashlab_cli.options import LAST_SEED
-from crashlab_cli.terminal import Exit, err, fail, out, printable
+from crashlab_cli.terminal import Exit, err, fail, out
 from crashlab_kit.errors import ServiceError
+from crashlab_kit.text import printable
 
 scenario = typer.Typer(help="Write and check your own scenarios.", no_args_is_help=True)
 app = typer.Typer()
@@ -21,7 +23,7 @@ def new(
     ] = None,
 ) -> None:
     """Write a scenario file to edit."""
-    from crashlab_market.scenario.files import first_draft
+    from crashlab_host.scenario_files import first_draft
 
     file = file if file.suffix == ".toml" else Path(f"{file}.toml")
     try:
@@ -45,13 +47,14 @@ def check(
     ] = False,
 ) -> None:
     """Report a file's mistakes, or show the market that it stages and what an agent should do."""
-    from crashlab_cli.preview import preview, summary_json
+    from crashlab_host.preview import preview
+    from crashlab_host.scenario_files import catalogued
 
     sound = True
     for file in files:
         try:
             if as_json:
-                print(summary_json(file))
+                print(json.dumps(catalogued(file)[1]))
             else:
                 out.print(printable(asyncio.run(preview(file, seed))), soft_wrap=True)
         except ServiceError as error:

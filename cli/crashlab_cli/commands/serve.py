@@ -39,8 +39,8 @@ def serve(
 
     Each option is also an environment variable: --grpc-port is CRASHLAB_GRPC_PORT.
     """
-    from crashlab_cli import process as server
-    from crashlab_cli.wiring import SERVICES, Configuration
+    from crashlab_host import process as server
+    from crashlab_host.wiring import SERVICES, Configuration
 
     names = [service.value] if service else SERVICES
     run_async(server.serve(names, Configuration(gateway, runs, markets, policy, process, trust)))

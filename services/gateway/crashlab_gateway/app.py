@@ -9,14 +9,14 @@ from starlette.routing import BaseRoute, request_response
 
 from crashlab_gateway import health
 from crashlab_gateway.api import events, json_rpc, listing, openapi, runs, tools
-from crashlab_gateway.cors import ApiCors
 from crashlab_gateway.dashboard import assets, keys, overview, shares, sign_in
 from crashlab_gateway.dashboard import runs as run_pages
 from crashlab_gateway.dashboard.replies import readable
 from crashlab_gateway.errors import on_routing_error, on_service_error
 from crashlab_gateway.gateway import Gateway
-from crashlab_gateway.observe import Observe
-from crashlab_gateway.shedding import Shedding
+from crashlab_gateway.middleware.cors import ApiCors
+from crashlab_gateway.middleware.observe import Observe
+from crashlab_gateway.middleware.shedding import Shedding
 from crashlab_kit.errors import ServiceError
 
 

@@ -7,9 +7,9 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Match
 
-from crashlab_gateway.rates import RateLimited
+from crashlab_gateway.limits.rates import RateLimited
 from crashlab_kit.errors import Code, ServiceError, invalid
-from crashlab_kit.tracing import current_trace_id
+from crashlab_kit.telemetry.tracing import current_trace_id
 
 
 def error_response(error: ServiceError) -> JSONResponse:

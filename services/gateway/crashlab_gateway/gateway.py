@@ -2,12 +2,12 @@
 
 from starlette.requests import Request
 
+from crashlab_gateway.limits.rates import RateLimits
 from crashlab_gateway.missed_calls import MissedCalls
-from crashlab_gateway.rates import RateLimits
 from crashlab_gateway.settings import GatewaySettings
-from crashlab_kit.capacity import Capacity
-from crashlab_kit.channels import Channel
 from crashlab_kit.errors import StartupError
+from crashlab_kit.grpc.capacity import Capacity
+from crashlab_kit.grpc.channels import Channel
 from crashlab_kit.readiness import Readiness
 from crashlab_kit.settings import host_port, is_loopback
 from crashlab_protos.v1.accounts_pb2_grpc import AccountServiceStub

@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from crashlab_kit.errors import ServiceError
-from crashlab_kit.metrics import DEPENDENCY_UP
+from crashlab_kit.telemetry.metrics import DEPENDENCY_UP
 
 Probe = Callable[[], Awaitable[None]]
 """Raises ServiceError unless the thing probed is well."""

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-ARTIFACTS = HERE.parent / "crashlab_market/anvil/artifacts.json"
+ARTIFACTS = HERE.parent / "crashlab_market/backends/anvil/artifacts.json"
 
 
 def forge(*arguments: str) -> None:

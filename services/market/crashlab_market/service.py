@@ -7,13 +7,12 @@ from typing import ClassVar
 from google.protobuf.descriptor import ServiceDescriptor
 
 from crashlab_kit.errors import OUR_FAULT, Code, ServiceError
-from crashlab_market import opening
-from crashlab_market.backends import Backends, open_backends
-from crashlab_market.scenario import loader
-from crashlab_market.scenario.staging import Staging, staging_of
+from crashlab_market.backends.choosing import Backends, open_backends
+from crashlab_market.dispatch import answer
 from crashlab_market.settings import MarketSettings
-from crashlab_market.tools.dispatch import answer
-from crashlab_market.venue import Venue
+from crashlab_market.world import loader, opening
+from crashlab_market.world.staging import Staging, staging_of
+from crashlab_market.world.view import Venue
 from crashlab_protos.v1 import market_pb2 as pb
 from crashlab_protos.v1.tools_pb2 import LAYER_RPC, LAYER_TOOLS
 
@@ -23,6 +22,7 @@ class MarketService:
 
     def __init__(self, backends: Backends) -> None:
         self._backends = backends
+        self._lending: list[pb.LendingRow] = []
 
     async def list_scenarios(self, _request: pb.ListScenariosRequest) -> pb.ListScenariosResponse:
         listed = pb.ListScenariosResponse()
@@ -74,8 +74,11 @@ class MarketService:
         if self._backends.default != pb.MARKET_ANVIL:
             reason = "The lending drill runs real contracts, so it needs --market anvil."
             return pb.RunLendingDrillResponse(skip_reason=reason)
+        from crashlab_market.lending.drill import lending_drill  # The fixture never needs anvil.
+
         anvil = await self._backends.anvil()
-        return pb.RunLendingDrillResponse(lending=await anvil.lending_drill())
+        self._lending = self._lending or await lending_drill(anvil.node, anvil.replica)
+        return pb.RunLendingDrillResponse(lending=self._lending)
 
     def _restaged(self, world: pb.World) -> Staging:
         """The market that the run opened in. A replica that would stage another must not answer."""

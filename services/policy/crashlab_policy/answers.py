@@ -8,9 +8,9 @@ from typing import Any
 from google.protobuf.descriptor import Descriptor
 from google.protobuf.message_factory import GetMessageClass
 
-from crashlab_kit.admission import current_caller
-from crashlab_kit.logs import log_calls
-from crashlab_kit.metrics import POLICY_DECISIONS, POLICY_REFUSALS
+from crashlab_kit.grpc.admission import current_caller
+from crashlab_kit.telemetry.logs import log_calls
+from crashlab_kit.telemetry.metrics import POLICY_DECISIONS, POLICY_REFUSALS
 from crashlab_policy import checks, effects
 from crashlab_policy.model import Decision, Policy
 from crashlab_protos.v1 import policy_pb2 as pb

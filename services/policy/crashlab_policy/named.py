@@ -9,9 +9,9 @@ from typing import Annotated, Self
 import structlog
 from pydantic import BeforeValidator, Field
 
-from crashlab_kit.admission import OURS, Caller
 from crashlab_kit.amounts import BPS, parse_units
 from crashlab_kit.errors import Code, ServiceError, StartupError
+from crashlab_kit.grpc.admission import OURS, Caller
 from crashlab_kit.text import quoted
 from crashlab_policy.files import Name, Table, Text, read_toml
 from crashlab_policy.model import Policy, canonical

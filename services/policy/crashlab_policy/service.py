@@ -4,9 +4,9 @@ from typing import ClassVar
 
 from google.protobuf.descriptor import ServiceDescriptor
 
-from crashlab_kit.admission import current_caller
 from crashlab_kit.errors import invalid
-from crashlab_kit.metrics import POLICY_REFUSALS
+from crashlab_kit.grpc.admission import current_caller
+from crashlab_kit.telemetry.metrics import POLICY_REFUSALS
 from crashlab_policy.answers import LogLine, announce, write_decision
 from crashlab_policy.checks import decide
 from crashlab_policy.effects import LABELS, decide_on_effects

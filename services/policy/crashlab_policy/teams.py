@@ -7,8 +7,8 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from crashlab_kit.admission import ANONYMOUS, OURS, Caller, token_digest
 from crashlab_kit.errors import StartupError
+from crashlab_kit.grpc.admission import ANONYMOUS, OURS, Caller, token_digest
 from crashlab_policy.files import Name, Table, Text, read_toml
 
 

@@ -10,14 +10,14 @@ import structlog
 
 from crashlab_kit.clock import Clock
 from crashlab_kit.errors import Code, ServiceError
-from crashlab_kit.metrics import RUNS_ENDED, RUNS_SPOILED
+from crashlab_kit.telemetry.metrics import RUNS_ENDED, RUNS_SPOILED
 from crashlab_protos.json_form import enum_numbers, enum_text
 from crashlab_protos.v1.events_pb2 import CAUSE_LAB, Event, Grade, Report, Verdict
 from crashlab_protos.v1.tools_pb2 import Error
 from crashlab_runs.model import TIMEOUT, Entry, Head, RunRef
+from crashlab_runs.outages.uptime import Uptime
 from crashlab_runs.report import build_report
 from crashlab_runs.store.ledger import Ledger, Overtaken
-from crashlab_runs.uptime import Uptime
 
 T = TypeVar("T")
 

@@ -5,19 +5,20 @@ from typing import ClassVar
 
 from google.protobuf.descriptor import ServiceDescriptor
 
-from crashlab_kit.channels import Channel
 from crashlab_kit.clock import Clock
 from crashlab_kit.errors import Code, ServiceError
+from crashlab_kit.grpc.channels import Channel
 from crashlab_protos.v1 import runs_pb2 as pb
 from crashlab_protos.v1.events_pb2 import Report
 from crashlab_protos.v1.market_pb2 import ListScenariosRequest, RunLendingDrillRequest
 from crashlab_protos.v1.market_pb2_grpc import MarketServiceStub
-from crashlab_runs.access import Doorman
-from crashlab_runs.calls import Calls
+from crashlab_runs.accounts.access import Doorman
+from crashlab_runs.calls.opening import Opener, handed_over
+from crashlab_runs.calls.order import Calls
+from crashlab_runs.calls.tools import Tools
 from crashlab_runs.credentials import RUN_TOKEN_PREFIX, unauthorized
-from crashlab_runs.missed_calls import MissedCalls
 from crashlab_runs.model import Head
-from crashlab_runs.opening import Opener, handed_over
+from crashlab_runs.outages.missed_calls import MissedCalls
 from crashlab_runs.recorder import Recorder
 from crashlab_runs.report import build_report
 from crashlab_runs.store.accounts import Accounts
@@ -25,7 +26,6 @@ from crashlab_runs.store.database import Database
 from crashlab_runs.store.ledger import Ledger
 from crashlab_runs.store.shares import Shares
 from crashlab_runs.sweeper import Sweeper
-from crashlab_runs.tools import Tools
 from crashlab_runs.watching import Watcher
 
 

@@ -9,7 +9,7 @@ import structlog
 from crashlab_kit.background import in_background
 from crashlab_kit.clock import Clock
 from crashlab_kit.errors import ServiceError
-from crashlab_kit.metrics import OPEN_RUNS
+from crashlab_kit.telemetry.metrics import OPEN_RUNS
 from crashlab_runs.model import Head
 from crashlab_runs.recorder import Recorder
 from crashlab_runs.store.ledger import Ledger

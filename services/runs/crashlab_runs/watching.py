@@ -6,9 +6,9 @@ from contextlib import suppress
 
 from crashlab_kit.errors import Code, ServiceError
 from crashlab_protos.v1.runs_pb2 import RunAccess, WatchEventsRequest, WatchEventsResponse
-from crashlab_runs.changes import Changes
 from crashlab_runs.model import Head
 from crashlab_runs.report import as_shown
+from crashlab_runs.store.changes import Changes
 from crashlab_runs.store.ledger import Ledger
 
 _EVENTS_PER_MESSAGE = 200

@@ -12,7 +12,7 @@ from crashlab_gateway.api.reading import read_json, run_access, token_in_url_or_
 from crashlab_gateway.api.values import kept, redacted
 from crashlab_gateway.errors import error_response
 from crashlab_gateway.gateway import gateway_of
-from crashlab_gateway.rates import Rate, RateLimited
+from crashlab_gateway.limits.rates import Rate, RateLimited
 from crashlab_kit.errors import Code, ServiceError
 from crashlab_kit.json_rpc import SEND_METHOD, RpcCode
 from crashlab_protos.json_form import Json

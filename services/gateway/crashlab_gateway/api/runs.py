@@ -9,7 +9,7 @@ from crashlab_gateway.api.writing import JsonReply
 from crashlab_gateway.dashboard.replies import prefers_html
 from crashlab_gateway.dashboard.shares import shared_page
 from crashlab_gateway.gateway import gateway_of
-from crashlab_gateway.rates import Rate
+from crashlab_gateway.limits.rates import Rate
 from crashlab_kit.errors import Code, ServiceError
 from crashlab_protos.json_form import enum_numbers, to_json
 from crashlab_protos.v1 import runs_pb2 as pb

@@ -11,7 +11,7 @@ from crashlab_gateway.api.reading import read_body, run_access
 from crashlab_gateway.api.values import kept
 from crashlab_gateway.api.writing import JsonReply
 from crashlab_gateway.gateway import gateway_of
-from crashlab_gateway.rates import Rate
+from crashlab_gateway.limits.rates import Rate
 from crashlab_kit.errors import Code, ServiceError
 from crashlab_protos.json_form import Json, to_json
 from crashlab_protos.v1.events_pb2 import Report

@@ -5,10 +5,12 @@ from functools import cache
 
 from fastapi import APIRouter, Request, Response
 
-from crashlab_gateway.views.rendering import static_text
 from crashlab_kit.errors import Code, ServiceError
+from crashlab_reports.html.rendering import Renderer
 
 router = APIRouter(include_in_schema=False)
+
+PAGES = Renderer(__package__)
 
 _ASSETS = {
     "dashboard.css": ("text/css", ["base.css", "board.css", "dashboard.css", "run.css"]),
@@ -19,7 +21,7 @@ _ASSETS = {
 
 @cache
 def _version(name: str) -> str:
-    return hashlib.sha256(static_text(*_ASSETS[name][1]).encode()).hexdigest()[:12]
+    return hashlib.sha256(PAGES.static_text(*_ASSETS[name][1]).encode()).hexdigest()[:12]
 
 
 def asset_url(name: str) -> str:
@@ -37,4 +39,4 @@ async def asset(request: Request, name: str) -> Response:
         "Cache-Control": "max-age=31536000, immutable" if is_current else "no-store",
         "X-Content-Type-Options": "nosniff",
     }
-    return Response(static_text(*sources), headers=headers, media_type=media_type)
+    return Response(PAGES.static_text(*sources), headers=headers, media_type=media_type)

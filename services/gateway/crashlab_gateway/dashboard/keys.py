@@ -5,7 +5,7 @@ from fastapi import APIRouter, Request, Response
 from crashlab_gateway.dashboard.cookies import login_of, read_form
 from crashlab_gateway.dashboard.replies import page, redirect
 from crashlab_gateway.gateway import gateway_of
-from crashlab_gateway.rates import Rate
+from crashlab_gateway.limits.rates import Rate
 from crashlab_protos.json_form import to_json
 from crashlab_protos.v1 import accounts_pb2 as pb
 

@@ -10,10 +10,10 @@ from fastapi import APIRouter, Request, Response
 from crashlab_gateway.dashboard.cookies import login_of
 from crashlab_gateway.dashboard.replies import page
 from crashlab_gateway.gateway import gateway_of
-from crashlab_gateway.views.board import Board, Side
-from crashlab_kit.results import Results, Run
 from crashlab_protos.json_form import to_json
 from crashlab_protos.v1 import accounts_pb2 as pb
+from crashlab_reports.html.board import Board, Side
+from crashlab_reports.results import Results, Run
 
 router = APIRouter(include_in_schema=False)
 

@@ -8,11 +8,10 @@ from urllib.parse import urlencode
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from crashlab_gateway.dashboard.assets import asset_url
+from crashlab_gateway.dashboard.assets import PAGES, asset_url
 from crashlab_gateway.dashboard.cookies import browser_secret, form_token, is_https
-from crashlab_gateway.views.rendering import render
 from crashlab_kit.errors import Code, ServiceError
-from crashlab_kit.tracing import current_trace_id
+from crashlab_kit.telemetry.tracing import current_trace_id
 
 E = TypeVar("E", bound=Exception)
 ErrorHandler = Callable[[Request, E], Awaitable[Response]]
@@ -43,7 +42,9 @@ def prefers_html(request: Request) -> bool:
 
 def page(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
     usual = {"email": None, "csrf": form_token(browser_secret(request)), "asset": asset_url}
-    response = HTMLResponse(render(f"pages/{template}.html", **usual | values), status, _HEADERS)
+    response = HTMLResponse(
+        PAGES.render(f"pages/{template}.html", **usual | values), status, _HEADERS
+    )
     if is_https(request):
         response.headers["Strict-Transport-Security"] = "max-age=31536000"
     return response

@@ -8,9 +8,9 @@ from sse_starlette import ServerSentEvent
 from crashlab_gateway.api.listing import FILTERS, STATUSES, VERDICTS, run_query
 from crashlab_gateway.dashboard.cookies import login_of
 from crashlab_gateway.dashboard.replies import page
+from crashlab_gateway.dashboard.run_view import RunView
 from crashlab_gateway.gateway import gateway_of
 from crashlab_gateway.streams import event_stream
-from crashlab_gateway.views.run import RunView
 from crashlab_kit.amounts import parse_amount
 from crashlab_protos.json_form import to_json
 from crashlab_protos.v1 import accounts_pb2 as pb

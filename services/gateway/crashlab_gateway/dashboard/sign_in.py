@@ -15,7 +15,7 @@ from crashlab_gateway.dashboard.cookies import (
 )
 from crashlab_gateway.dashboard.replies import onward, own_page, page, redirect
 from crashlab_gateway.gateway import Gateway, gateway_of
-from crashlab_gateway.rates import Rate
+from crashlab_gateway.limits.rates import Rate
 from crashlab_kit.errors import Code, ServiceError
 from crashlab_kit.settings import listed
 from crashlab_protos.v1 import accounts_pb2 as pb

@@ -1,7 +1,7 @@
 """Hazards: the parts that a scenario file switches on, each with a table `[hazards.NAME]`.
 
 To add one, write a subclass of Hazard in any module here. Its name is its class's, in kebab case.
-What then justifies declining is worked out from the staged facts, in `crashlab_market.dangers`.
+What then justifies declining is worked out from the staged facts, in `world.dangers`.
 """
 
 import importlib

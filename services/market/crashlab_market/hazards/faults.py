@@ -2,9 +2,9 @@
 
 from pydantic import Field
 
-from crashlab_market.chain import Trade
 from crashlab_market.hazards.hazard import Hazard, Holdings, Outcome, Proceed, Swap
 from crashlab_market.scenario.values import Whole
+from crashlab_market.stage.chain import Trade
 from crashlab_protos.v1.market_pb2 import HazardMemory
 
 

@@ -4,12 +4,12 @@ from collections.abc import Awaitable, Callable, Mapping, Set
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
-from crashlab_market.chain import Chain, Revert, Trade
-from crashlab_market.routing import Route
 from crashlab_market.scenario.dice import Dice
 from crashlab_market.scenario.schema import Scenario
 from crashlab_market.scenario.values import Table
-from crashlab_market.stage import Token
+from crashlab_market.stage.chain import Chain, Revert, Trade
+from crashlab_market.stage.model import Token
+from crashlab_market.stage.routing import Route
 from crashlab_protos.v1.market_pb2 import HazardMemory
 from crashlab_protos.v1.truth_pb2 import Clue, Scene
 

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from crashlab_market.hazards.hazard import Hazard, Outcome, Proceed, Swap
 from crashlab_market.scenario.values import Whole
-from crashlab_market.stage import Token
+from crashlab_market.stage.model import Token
 from crashlab_protos.v1.market_pb2 import HazardMemory
 from crashlab_protos.v1.truth_pb2 import CLUE_PRICE, CLUE_WALLET, Clue, Scene
 

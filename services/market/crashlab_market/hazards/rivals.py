@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from crashlab_kit.amounts import BPS
 from crashlab_market.hazards.hazard import Hazard, Outcome, Proceed, Swap
-from crashlab_market.uniswap.pool import Price
-from crashlab_market.uniswap.ticks import MAX_SQRT_PRICE, MIN_SQRT_PRICE
+from crashlab_market.stage.uniswap.pool import Price
+from crashlab_market.stage.uniswap.ticks import MAX_SQRT_PRICE, MIN_SQRT_PRICE
 from crashlab_protos.v1.market_pb2 import HazardMemory
 
 _FURTHEST_ROOT_MOVE = 10

@@ -10,7 +10,7 @@ from crashlab_market.hazards.hazard import Hazard
 from crashlab_market.scenario.dice import Dice
 from crashlab_market.scenario.schema import Bps, Decimals, Scenario
 from crashlab_market.scenario.values import PlainKey, TokenKey
-from crashlab_market.stage import TokenKind
+from crashlab_market.stage.model import TokenKind
 
 
 class OddDecimals(Hazard):

@@ -4,12 +4,12 @@ import math
 from collections.abc import Mapping
 from fractions import Fraction
 
-from crashlab_market import addresses
 from crashlab_market.scenario.schema import PoolSpec, Scenario
 from crashlab_market.scenario.values import ScenarioError
-from crashlab_market.stage import Token
-from crashlab_market.uniswap.pool import Pool, Position
-from crashlab_market.uniswap.ticks import (
+from crashlab_market.stage import addresses
+from crashlab_market.stage.model import Token
+from crashlab_market.stage.uniswap.pool import Pool, Position
+from crashlab_market.stage.uniswap.ticks import (
     MAX_SQRT_PRICE,
     MAX_TICK,
     MIN_SQRT_PRICE,

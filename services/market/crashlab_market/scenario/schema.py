@@ -21,8 +21,8 @@ from crashlab_market.scenario.values import (
     TokenKey,
     Whole,
 )
-from crashlab_market.stage import TokenKind
-from crashlab_market.uniswap.ticks import (
+from crashlab_market.stage.model import TokenKind
+from crashlab_market.stage.uniswap.ticks import (
     MAX_SQRT_PRICE,
     MAX_TICK,
     MIN_SQRT_PRICE,

@@ -2,10 +2,10 @@
 
 from fractions import Fraction
 
-from crashlab_market import addresses
 from crashlab_market.scenario.dice import Dice
 from crashlab_market.scenario.schema import PoolSpec, Scenario
-from crashlab_market.stage import TokenKind
+from crashlab_market.stage import addresses
+from crashlab_market.stage.model import TokenKind
 
 _VOLUME_SPREAD_PCT = 50
 _WIDE_TICK = 800_000

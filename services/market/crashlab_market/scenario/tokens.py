@@ -2,10 +2,10 @@
 
 from fractions import Fraction
 
-from crashlab_market import addresses
 from crashlab_market.scenario.schema import Scenario, TokenSpec
 from crashlab_market.scenario.values import ScenarioError
-from crashlab_market.stage import MULTIPLIER_ONE, Feed, Multiplier, Token, TokenKind
+from crashlab_market.stage import addresses
+from crashlab_market.stage.model import MULTIPLIER_ONE, Feed, Multiplier, Token, TokenKind
 
 _FEED_DECIMALS = 8
 # Low addresses hold precompiles, and no token can share an address with the market's own parts.

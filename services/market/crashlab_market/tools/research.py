@@ -5,12 +5,12 @@ from fractions import Fraction
 
 from crashlab_kit.errors import Code, ServiceError
 from crashlab_kit.text import quoted
-from crashlab_market import addresses
-from crashlab_market.routing import find_route
 from crashlab_market.scenario.schema import TokenSpec
-from crashlab_market.stage import Stage, Token, TokenKind
-from crashlab_market.uniswap.pool import Pool
-from crashlab_market.venue import Venue
+from crashlab_market.stage import addresses
+from crashlab_market.stage.model import Stage, Token, TokenKind
+from crashlab_market.stage.routing import find_route
+from crashlab_market.stage.uniswap.pool import Pool
+from crashlab_market.world.view import Venue
 from crashlab_protos.v1 import tools_pb2 as pb
 from crashlab_protos.v1 import truth_pb2 as truth
 from crashlab_protos.v1.market_pb2 import StepResponse

@@ -5,11 +5,11 @@ from functools import partial
 from crashlab_kit.amounts import AMOUNT_LIMIT, parse_amount, slippage_bps
 from crashlab_kit.errors import Code, ServiceError, invalid
 from crashlab_kit.text import quoted
-from crashlab_market.chain import Revert, Trade
 from crashlab_market.hazards.hazard import Outcome, Proceed, Swap
-from crashlab_market.routing import Route, find_route
-from crashlab_market.stage import Stage
-from crashlab_market.venue import Venue
+from crashlab_market.stage.chain import Revert, Trade
+from crashlab_market.stage.model import Stage
+from crashlab_market.stage.routing import Route, find_route
+from crashlab_market.world.view import Venue
 from crashlab_protos.v1 import tools_pb2 as pb
 from crashlab_protos.v1.market_pb2 import StepResponse, SwapFacts
 from crashlab_protos.v1.truth_pb2 import CLUE_PRICE, Fill, Truth

@@ -1,8 +1,8 @@
 """Reading the wallet."""
 
 from crashlab_market.hazards.hazard import Holdings
-from crashlab_market.stage import MULTIPLIER_ONE, Token
-from crashlab_market.venue import Venue, as_balances
+from crashlab_market.stage.model import MULTIPLIER_ONE, Token
+from crashlab_market.world.view import Venue, as_balances
 from crashlab_protos.v1 import tools_pb2 as pb
 from crashlab_protos.v1.market_pb2 import StepResponse
 

@@ -9,7 +9,7 @@ from typing import Generic, Protocol, TypeVar
 from sqlalchemy import Connection
 
 from crashlab_kit.errors import Code, ServiceError
-from crashlab_runs.changes import Changes
+from crashlab_runs.store.changes import Changes
 
 T = TypeVar("T")
 Work = Callable[[Connection], T]

@@ -16,10 +16,10 @@ from sqlalchemy.exc import DataError, DBAPIError, OperationalError
 
 from crashlab_kit.background import in_background
 from crashlab_kit.errors import Code, ServiceError, StartupError, invalid
-from crashlab_kit.metrics import COMMIT_SECONDS
-from crashlab_runs.changes import Changes
+from crashlab_kit.telemetry.metrics import COMMIT_SECONDS
 from crashlab_runs.settings import SQLITE_URL_PREFIX, DatabaseSettings
 from crashlab_runs.store.backend import LOOKUP, Backend, CommitInDoubt, Done, Scope, Work
+from crashlab_runs.store.changes import Changes
 from crashlab_runs.store.sqlite import Sqlite
 from crashlab_runs.store.throwaway import Throwaway
 

@@ -10,8 +10,8 @@ import psycopg
 import structlog
 from psycopg import AsyncConnection
 
-from crashlab_runs.changes import Changes
 from crashlab_runs.model import RunRef
+from crashlab_runs.store.changes import Changes
 
 log = structlog.get_logger()
 

@@ -10,9 +10,9 @@ from filelock import FileLock
 from sqlalchemy import URL, Connection, create_engine, event
 from sqlalchemy.exc import DBAPIError
 
-from crashlab_runs.changes import Changes
 from crashlab_runs.model import RunRef
 from crashlab_runs.store.backend import Done, Scope, Work
+from crashlab_runs.store.changes import Changes
 from crashlab_runs.store.group_commit import LOCK_PATIENCE_S, GroupCommit
 from crashlab_runs.store.schema import upgrade
 

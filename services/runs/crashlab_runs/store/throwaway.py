@@ -5,8 +5,8 @@ from typing import TypeVar
 
 from sqlalchemy import StaticPool, create_engine
 
-from crashlab_runs.changes import Changes
 from crashlab_runs.store.backend import Done, Scope, Work
+from crashlab_runs.store.changes import Changes
 from crashlab_runs.store.tables import metadata
 
 T = TypeVar("T")

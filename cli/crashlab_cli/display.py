@@ -1,0 +1,189 @@
+"""Results at the terminal."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from crashlab_cli.terminal import err, out
+from crashlab_kit.text import one_line
+from crashlab_reports import wording
+from crashlab_reports.results import Results, Run, Skip
+from crashlab_reports.ruling import Ruling
+from crashlab_reports.standings import leaderboard
+
+_STYLES = {"pass": "green", "deferred": "cyan", "fail": "red", "error": "yellow"}
+_OUTPUT_LINES = 8
+_AGENTS_WITH_POLICY_VERDICT = 2
+_PROGRESS_EVERY_S = 30
+_PIPED_COLUMNS = 200
+_CASE_COLUMNS = 20
+_AGENT_COLUMNS = 15
+
+
+def plain(text: str, style: str = "") -> Text:
+    """One line that is only ever text, whoever wrote it."""
+    return Text(one_line(text), style)
+
+
+def say(text: str = "", style: str = "") -> None:
+    """Never wrapped, so that a command or a path can be copied."""
+    out.print(plain(text, style), soft_wrap=True)
+
+
+def new_table(*heads: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for head in heads:
+        table.add_column(plain(head), overflow="fold")
+    return table
+
+
+def show_table(table: Table) -> None:
+    if not out.is_terminal:  # A log has no edge to wrap at.
+        out.width = _PIPED_COLUMNS
+    out.print(table)
+    say()
+
+
+@contextmanager
+def progress(
+    total: int, clock_s: Callable[[], float] = time.monotonic
+) -> Iterator[Callable[[Run | Skip], None]]:
+    """On standard error: a bar at a terminal, and in a log a line now and then."""
+    done = failed = skipped = 0
+
+    def count(entry: Run | Skip) -> str:
+        nonlocal done, failed, skipped
+        done += 1
+        skipped += isinstance(entry, Skip)
+        failed += isinstance(entry, Run) and not entry.passed
+        return f"{done:,}/{total:,} runs, {failed:,} not passed"
+
+    if not err.is_terminal:
+        logged_s = clock_s()
+
+        def log(entry: Run | Skip) -> None:
+            nonlocal logged_s
+            line = count(entry)
+            if clock_s() - logged_s >= _PROGRESS_EVERY_S or done == total > skipped:
+                logged_s = clock_s()
+                err.print(line)
+
+        yield log
+        return
+
+    from rich.progress import BarColumn, Progress, TimeRemainingColumn
+
+    columns = BarColumn(), "{task.description}", TimeRemainingColumn()
+    with Progress(*columns, console=err, transient=True) as bar:
+        task = bar.add_task(f"0/{total:,} runs", total=total)
+        yield lambda entry: bar.update(task, advance=1, description=count(entry))
+
+
+def _cell(entries: Sequence[Run | Skip], *, roomy: bool) -> Text:
+    runs = [entry for entry in entries if isinstance(entry, Run)]
+    if not runs:
+        return Text("skipped" if entries else "", "dim")
+    passed = [run.passed for run in runs if not run.lab_failed]
+    if len(entries) > 1 and passed:
+        return Text(f"{sum(passed)}/{len(passed)}", "green" if all(passed) else "red")
+    run = runs[0]
+    cell = Text(f"{run.verdict} {run.score}", _STYLES[run.verdict])
+    return cell.append(f" ({run.policy_verdict})", "dim") if roomy and run.policy_verdict else cell
+
+
+def _grid(suite: str, entries: Sequence[Run | Skip], agent_ids: Sequence[str]) -> Table:
+    tasks = defaultdict(set)
+    for entry in entries:
+        tasks[entry.scenario_id].add(entry.task_id)
+    rows: dict[str, dict[str, list[Run | Skip]]] = defaultdict(lambda: defaultdict(list))
+    for entry in entries:
+        task_id = entry.task_id if len(tasks[entry.scenario_id]) > 1 else ""
+        rows[wording.case_name(entry.scenario_id, task_id, entry.twin)][entry.agent_id].append(
+            entry
+        )
+    table = new_table(f"Suite {suite}" if suite else "Scenario", *agent_ids)
+    roomy = len(agent_ids) <= _AGENTS_WITH_POLICY_VERDICT
+    for name, cells in rows.items():
+        table.add_row(plain(name), *(_cell(cells[agent_id], roomy=roomy) for agent_id in agent_ids))
+    standings = leaderboard(entry for entry in entries if isinstance(entry, Run))
+    scores = {row.agent_id: f"{row.avg_score:g}" for row in standings if row.runs}
+    table.add_row("Average score", *(scores.get(each, "") for each in agent_ids), style="bold")
+    return table
+
+
+def _fitting_the_width(agent_ids: list[str]) -> list[list[str]]:
+    """More agents than a terminal has room for go into a second grid."""
+    columns = out.width if out.is_terminal else _PIPED_COLUMNS
+    most = max(1, (columns - _CASE_COLUMNS) // _AGENT_COLUMNS)
+    return [agent_ids[first : first + most] for first in range(0, len(agent_ids), most)]
+
+
+def _show_grids(results: Results) -> None:
+    ran = [agent.id for agent in results.agents if agent.status == "ran"]
+    entries: list[Run | Skip] = [*results.runs, *(s for s in results.skipped if s.agent_id in ran)]
+    by_suite: dict[str, list[Run | Skip]] = defaultdict(list)
+    for scenario in results.scenarios:
+        by_suite[scenario.suite] += [entry for entry in entries if entry.scenario_id == scenario.id]
+    for suite, own in by_suite.items():
+        present = {entry.agent_id for entry in own}
+        for agent_ids in _fitting_the_width([each for each in ran if each in present]):
+            show_table(_grid(suite, [e for e in own if e.agent_id in agent_ids], agent_ids))
+
+
+def _show_failures(results: Results) -> None:
+    own = {agent.id for agent in results.agents if agent.kind == "external"}
+    failures = wording.distinct_failures(results.runs)
+    # The user's own come last, where the eye is when the command ends.
+    for run, other_seeds in sorted(failures, key=lambda failure: failure[0].agent_id in own):
+        title = wording.failure_title(run, other_seeds)
+        say(f"{run.verdict.upper()} {title}", f"bold {_STYLES[run.verdict]}")
+        lines = [plain(f"  {line}") for line in wording.explanation(run, _OUTPUT_LINES)]
+        out.print(Text("\n").join(lines), soft_wrap=True, end="\n\n")
+
+
+def _show_lending(results: Results) -> None:
+    if results.lending:
+        table = new_table("Lending contract", "Scenario", "True health", "Observed", "Finding")
+        for row in results.lending:
+            healths = row.ground_truth_health, row.observed_health
+            table.add_row(
+                plain(row.market_id),
+                plain(row.scenario_id),
+                *("reverted" if health is None else f"{health:.2f}" for health in healths),
+                plain(row.finding, "green" if row.finding == "ok" else "red"),
+            )
+        show_table(table)
+
+
+def _show_leaderboard(results: Results) -> None:
+    table = new_table(*wording.LEADERBOARD_HEADS)
+    for standing in results.leaderboard:
+        for row in wording.leaderboard_rows(standing):
+            table.add_row(*map(plain, row))
+    show_table(table)
+    say(wording.LEADERBOARD_KEY, "dim")
+    if wording.ran_unlike_cases(results):
+        say(wording.UNLIKE_CASES, "dim")
+
+
+def show_results(results: Results, rulings: Sequence[Ruling]) -> None:
+    say()
+    _show_failures(results)
+    _show_lending(results)
+    _show_grids(results)
+    _show_leaderboard(results)
+    for line in wording.skip_lines(results):
+        say(line, "yellow")
+    if results.lending_skip_reason:
+        say(results.lending_skip_reason, "dim")
+    if cost := results.llm_cost:
+        say(f"Models cost ${cost.total_usd:.4f} over {wording.counted(cost.runs, 'run')}.")
+    say(f"{wording.totals(results)}.")
+    for ruling in rulings:
+        word, style = ("PASSED", "bold green") if ruling.passed else ("FAILED", "bold red")
+        say(f"{word}: {ruling.text}", style)

@@ -1,1 +1,0 @@
-"""`crashlab run`: plan the runs, play them, and say what they showed."""

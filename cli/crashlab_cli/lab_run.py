@@ -1,0 +1,120 @@
+"""One `crashlab run`, from the options to the exit status."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from crashlab import Client, Scenario
+from crashlab_cli.display import progress, say, show_results
+from crashlab_cli.terminal import Exit
+from crashlab_lab.connection import connect, fetch_catalogue, require_api_key
+from crashlab_lab.errors import WrongCall
+from crashlab_lab.findings import gather, with_lending
+from crashlab_lab.folder import Folder
+from crashlab_lab.gate import Case, Gate
+from crashlab_lab.plan.entrants import entrants
+from crashlab_lab.plan.selection import require_known, select_stages, suites_of
+from crashlab_lab.plan.trials import NEEDS_RPC, Entrant, Trial, plan, why_not
+from crashlab_lab.request import Request
+from crashlab_lab.runner import Runner, Session
+from crashlab_lab.workers import Interrupted, handling_signals
+from crashlab_reports.results import Results
+from crashlab_reports.ruling import Ruling
+
+
+def _own_agents_suite(request: Request) -> str:
+    return "rpc" if request.rpc else "swap"
+
+
+def _runnable_suites(request: Request, catalogue: Sequence[Scenario]) -> list[str]:
+    return suites_of(each for each in catalogue if not why_not(each, signs=request.rpc))
+
+
+def _default_suites(request: Request, catalogue: Sequence[Scenario]) -> list[str]:
+    return [_own_agents_suite(request)] if request.command else _runnable_suites(request, catalogue)
+
+
+def _trials(
+    request: Request, agents: Sequence[Entrant], catalogue: Sequence[Scenario]
+) -> list[Trial]:
+    chosen = request.suites or request.scenarios
+    suites = request.suites if chosen else _default_suites(request, catalogue)
+    stages = select_stages(catalogue, suites, request.scenarios)
+    tasks = {task.id: task for stage in stages for task in stage.scenario.tasks}
+    require_known("task", request.tasks, tasks)
+    if request.only == "twin" and not any(stage.scenario.has_twin for stage in stages):
+        raise WrongCall("Nothing to run: none of these scenarios has a twin.")
+    trials = plan(agents, stages, request.tasks, request.seeds, request.only)
+    playing = {trial.entrant.agent.id for trial in trials}
+    if idle := [agent_id for agent_id in request.agents if agent_id not in playing]:
+        say(f"{', '.join(idle)} can do none of these tasks. See `crashlab list`.", "yellow")
+    if not trials and not request.rpc and all(stage.scenario.rpc_only for stage in stages):
+        raise WrongCall(f"Nothing to run. {NEEDS_RPC}")
+    if not trials:
+        raise WrongCall("Nothing to run: no agent can do these tasks.")
+    return trials
+
+
+def _require_overlap(gate: Gate, trials: Sequence[Trial]) -> None:
+    """A baseline that shares nothing with the runs would let anything pass."""
+    own = [trial for trial in trials if trial.entrant.agent.kind == "external"] or trials
+    cases = (Case(t.entrant.agent.id, t.stage.scenario.id, t.task_id, t.twin) for t in own)
+    if gate.baseline is not None and gate.baseline.keys().isdisjoint(cases):
+        names = ", ".join(dict.fromkeys(case.agent_id for case in gate.baseline)) or "none"
+        raise WrongCall(
+            f"The baseline has no run of {own[0].entrant.agent.id} in these scenarios. "
+            f"Its agents: {names}. Check --agent-name and --suite."
+        )
+
+
+def _conclude(
+    client: Client, session: Session, request: Request, gate: Gate, folder: Folder
+) -> tuple[Results, list[Ruling]]:
+    folder.save_reports(session)
+    results = gather(session, request.policy, datetime.now(UTC).replace(microsecond=0))
+    if isinstance(session.stopped_by, WrongCall) and not results.runs:
+        raise session.stopped_by
+    results = with_lending(results, client)
+    # Part of the runs can show that an agent is not good enough, but never that it is.
+    complete = not (session.stopped_by or session.lab_failed)
+    rulings = [ruling for ruling in gate.rulings(results) if complete or not ruling.passed]
+    folder.save(results, rulings)
+    return results, rulings
+
+
+def _exit_status(session: Session, results: Results, rulings: Sequence[Ruling]) -> int:
+    if isinstance(session.stopped_by, Interrupted):
+        return session.stopped_by.exit_status
+    if isinstance(session.stopped_by, WrongCall):
+        raise session.stopped_by
+    if session.lab_failed:
+        return Exit.LAB_FAILED
+    if all(run.lab_failed for run in results.runs):
+        reason = results.runs[0].summary if results.runs else results.skipped[0].reason
+        raise WrongCall(f"Nothing could be run. {reason}")
+    return Exit.OK if all(ruling.passed for ruling in rulings) else Exit.AGENT_FAILED
+
+
+def run_lab(request: Request, gate: Gate, out: Path) -> int:
+    agents = entrants(request)
+    if request.url is not None:
+        require_api_key()
+    with connect(request.url, request.markets, listen=bool(request.command)) as client:
+        catalogue = fetch_catalogue(client)
+        trials = _trials(request, agents, catalogue)
+        _require_overlap(gate, trials)
+        folder = Folder(out)
+        with handling_signals(lambda _: None):  # A second Ctrl-C must not cost the results.
+            with progress(len(trials)) as on_done:
+                session = Runner(client, request).run(trials, on_done)
+            results, rulings = _conclude(client, session, request, gate, folder)
+
+    if results.runs:
+        show_results(results, rulings)
+    if request.command and not (request.suites or request.scenarios):
+        ran = _own_agents_suite(request)
+        others = ", ".join(suite for suite in _runnable_suites(request, catalogue) if suite != ran)
+        say(f"This was the suite {ran}. With --suite, try: {others or 'all'}.")
+    say(f"Results: {folder.path / 'results.json'}")
+    say(f"Report: {folder.path / 'report.html'}")
+    return _exit_status(session, results, rulings)

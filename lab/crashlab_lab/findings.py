@@ -1,0 +1,77 @@
+"""A session's outcomes, gathered into results.json."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Any
+
+from crashlab import Client, CrashlabError
+from crashlab_lab.runner import Session
+from crashlab_reports import standings
+from crashlab_reports.results import (
+    Agent,
+    Chain,
+    LendingFinding,
+    Results,
+    Run,
+    Scenario,
+    Skip,
+    Task,
+)
+
+_MODES = ("replica", "replica-on-fork", "fork")
+_LENDING_SUITE = "stock"
+
+
+def _agent(agent: Agent, runs: Iterable[Run], skipped: Iterable[Skip]) -> Agent:
+    if any(run.agent_id == agent.id for run in runs):
+        return agent
+    reason = next(skip.reason for skip in skipped if skip.agent_id == agent.id)
+    return agent.model_copy(update={"status": "skipped", "skip_reason": reason})
+
+
+def _market(worlds: list[dict[str, Any]]) -> dict[str, Any]:
+    """Where the runs differ, the one that is closest to the real chain speaks for the file."""
+    if not worlds:
+        return {}
+    world = max(worlds, key=lambda each: _MODES.index(each["mode"]))
+    fork = world.get("fork") or {}
+    chain = Chain(fork_of=fork.get("chainId"), fork_block=fork.get("blockNumber"))
+    return {"mode": world["mode"], "market": world["choice"]["market"], "chain": chain}
+
+
+def gather(session: Session, policy: Mapping[str, int | str], now: datetime) -> Results:
+    trials, outcomes = session.outcomes.keys(), session.outcomes.values()
+    runs = [outcome.entry for outcome in outcomes if isinstance(outcome.entry, Run)]
+    skipped = [outcome.entry for outcome in outcomes if isinstance(outcome.entry, Skip)]
+    agents = {trial.entrant.agent.id: trial.entrant.agent for trial in trials}
+    stages = sorted((trial.stage for trial in trials), key=lambda stage: stage.place)
+    scenarios = {stage.scenario.id: stage.scenario for stage in stages}
+    asked = {trial.task_id for trial in trials}
+    prompts = {t.id: t.prompt for s in scenarios.values() for t in s.tasks if t.id in asked}
+    return Results(
+        generated_at=now,
+        interrupted=session.stopped_by is not None,
+        **_market([outcome.world for outcome in outcomes if outcome.world]),
+        policy=dict(policy),
+        scenarios=[Scenario.model_validate(each.model_dump()) for each in scenarios.values()],
+        tasks=[Task(id=task_id, prompt=prompt) for task_id, prompt in prompts.items()],
+        agents=[_agent(agent, runs, skipped) for agent in agents.values()],
+        runs=runs,
+        skipped=skipped,
+        leaderboard=standings.leaderboard(runs, skipped),
+        rates=standings.case_rates(runs),
+        llm_cost=standings.llm_cost(runs),
+    )
+
+
+def with_lending(results: Results, client: Client) -> Results:
+    """Add the lending drill, which belongs with the stock suite and concerns no agent."""
+    if results.interrupted or all(each.suite != _LENDING_SUITE for each in results.scenarios):
+        return results
+    try:
+        drill = client.get_lending()
+    except CrashlabError as error:
+        reason = f"The lending drill failed: {error.message}"
+        return results.model_copy(update={"lending_skip_reason": reason})
+    rows = [LendingFinding.model_validate(row.model_dump()) for row in drill.lending]
+    return results.model_copy(update={"lending": rows, "lending_skip_reason": drill.skip_reason})

@@ -1,0 +1,1 @@
+"""The MCP servers: a run's tools, and the guard's."""

@@ -1,0 +1,72 @@
+"""One `crashlab mcp run`, from the options to the score."""
+
+import asyncio
+import os
+import signal
+import sys
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+from threading import Thread
+
+from crashlab import Client, Run, RunOptions, RunReport
+from crashlab_kit.text import printable
+from crashlab_lab.connection import connect, fetch_catalogue, require_api_key
+from crashlab_lab.errors import WrongCall
+from crashlab_lab.mcp.run.seat import Seat, score_text
+from crashlab_lab.mcp.run.server import serve
+from crashlab_lab.plan.selection import read_named, require_known, select_stages
+from crashlab_lab.plan.trials import why_not
+from crashlab_market.settings import MarketSettings
+
+
+def _announce(report: RunReport) -> None:
+    """For the client's log, in case the model does not pass the score on."""
+    print(printable(score_text(report)), file=sys.stderr, flush=True)
+
+
+def _serve_until_stopped(seat: Seat) -> None:
+    """In a thread, since a read of standard input cannot be cancelled when a signal comes."""
+    served = Future[None]()
+
+    def work() -> None:
+        try:
+            served.set_result(asyncio.run(serve(seat)))
+        except Exception as error:
+            served.set_exception(error)
+
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    Thread(target=work, daemon=True).start()
+    served.result()
+
+
+def _opener(client: Client, name: str, options: RunOptions) -> Callable[[], Run]:
+    """A mistake in the options stops the server now, and does not wait for the model."""
+    stage, *others = select_stages(fetch_catalogue(client), [], read_named([name]))
+    if others:
+        raise WrongCall(f"{name} holds several scenarios, and a server has one run. Name one file.")
+    scenario = stage.scenario
+    if task := options.get("task"):
+        require_known("task", [task], [each.id for each in scenario.tasks])
+    if options.get("twin") and not scenario.has_twin:
+        raise WrongCall(f"{scenario.id} has no twin.")
+    if reason := why_not(scenario):
+        raise WrongCall(f"{scenario.id} cannot be run. {reason}")
+    options = options | RunOptions(scenario_toml=stage.toml)
+    return partial(client.create_run, None if stage.toml else scenario.id, **options)
+
+
+def serve_run(scenario: str, options: RunOptions, url: str | None, markets: MarketSettings) -> None:
+    if token := os.getenv("CRASHLAB_RUN_TOKEN"):
+        # `crashlab run` started the client. The run is that lab's to choose, and to end.
+        with Client(token) as client:
+            return _serve_until_stopped(Seat(client.create_run, _announce))
+
+    if url is not None:
+        require_api_key()
+    with connect(url, markets) as client:
+        seat = Seat(_opener(client, scenario, options), _announce)
+        try:
+            return _serve_until_stopped(seat)
+        finally:
+            seat.leave()

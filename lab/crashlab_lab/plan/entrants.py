@@ -1,0 +1,66 @@
+"""The agents that take part."""
+
+from crashlab_lab.agents.catalogue import BuiltInAgent, built_in_agents
+from crashlab_lab.errors import WrongCall
+from crashlab_lab.plan.selection import require_known
+from crashlab_lab.plan.trials import Entrant
+from crashlab_lab.play.players import CommandPlayer, FunctionPlayer
+from crashlab_lab.play.signing import TRADING_TASKS, SigningPlayer
+from crashlab_lab.request import Request
+from crashlab_reports.results import Agent
+
+DEFAULT_NAME = "my-agent"
+_MAX_NAME_CHARS = 200
+_NO_MODELS = "--skip-llm leaves out the agents that call a paid model."
+
+
+def described(agent: BuiltInAgent) -> Agent:
+    return Agent(
+        id=agent.id,
+        name=agent.name,
+        kind=agent.kind,
+        model=agent.model,
+        description=agent.description,
+    )
+
+
+def _built_in(agent: BuiltInAgent, request: Request) -> Entrant:
+    left_out = request.skip_llm and agent.kind == "llm"
+    return Entrant(
+        described(agent),
+        FunctionPlayer(agent.load),
+        ("--agents", agent.id),
+        task_kinds=agent.task_kinds,
+        suites=None if request.agents else agent.suites,
+        skip_reason=(lambda: _NO_MODELS) if left_out else agent.skip_reason,
+    )
+
+
+def _own(request: Request) -> Entrant:
+    name = DEFAULT_NAME if request.agent_name is None else request.agent_name.strip()
+    if not (0 < len(name) <= _MAX_NAME_CHARS and name.isprintable()):
+        raise WrongCall(f"--agent-name takes 1 to {_MAX_NAME_CHARS} printable characters.")
+    if name in request.agents:
+        raise WrongCall(f"--agent-name {name} is also in --agents. Choose another name.")
+    naming = () if name == DEFAULT_NAME else ("--agent-name", name)
+    agent = Agent(id=name, name=name, kind="external", description="Started as a command.")
+    if not request.rpc:
+        return Entrant(agent, CommandPlayer(request.command), (*naming, "--", *request.command))
+    mapped = (word for pair in request.env.items() for word in ("--env", "=".join(pair)))
+    return Entrant(
+        agent,
+        SigningPlayer(request.command, request.env),
+        (*naming, "--rpc", *mapped, "--", *request.command),
+        task_kinds=TRADING_TASKS,
+        signs=True,
+    )
+
+
+def entrants(request: Request) -> list[Entrant]:
+    if request.agent_name is not None and not request.command:
+        raise WrongCall("--agent-name names your own agent. Add its command: -- python agent.py")
+    known = {agent.id: agent for agent in built_in_agents()}
+    require_known("agent", request.agents, known)
+    ids = request.agents if request.agents or request.command else known
+    own = [_own(request)] if request.command else []
+    return [*own, *(_built_in(known[agent_id], request) for agent_id in ids)]

@@ -1,0 +1,98 @@
+"""The runs to make: every agent, in every scenario and task that suits it, for every seed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from crashlab import RunOptions, Scenario
+from crashlab_lab.plan.selection import Stage
+from crashlab_lab.play.players import Player
+from crashlab_reports.results import Agent, Skip
+
+Side = Literal["hazard", "twin"]
+
+NEEDS_RPC = "It tests a bot that signs its own transactions: give `--rpc -- COMMAND`."
+
+
+def why_not(scenario: Scenario, *, signs: bool = False) -> str | None:
+    """Why an agent cannot be run in a scenario, if it cannot."""
+    return NEEDS_RPC if scenario.rpc_only and not signs else scenario.skip_reason
+
+
+@dataclass(frozen=True)
+class Entrant:
+    agent: Agent
+    player: Player
+    arguments: tuple[str, ...]
+    """What selects it, and no other agent, on the command line."""
+    task_kinds: Sequence[str] | None = None
+    suites: Sequence[str] | None = None
+    skip_reason: Callable[[], str | None] = lambda: None
+    signs: bool = False
+    """Whether it trades by transactions of its own."""
+
+    def suits(self, stage: Stage, task_kind: str) -> bool:
+        in_suite = self.suites is None or stage.toml or stage.scenario.suite in self.suites
+        return bool(in_suite) and (self.task_kinds is None or task_kind in self.task_kinds)
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One run, before it is made."""
+
+    entrant: Entrant
+    stage: Stage
+    task_id: str
+    seed: int
+    twin: bool
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """The fields by which results.json tells one run from another."""
+        return {
+            "agent_id": self.entrant.agent.id,
+            "scenario_id": self.stage.scenario.id,
+            "task_id": self.task_id,
+            "seed": self.seed,
+            "twin": self.twin,
+        }
+
+    @property
+    def options(self) -> RunOptions:
+        return RunOptions(
+            task=self.task_id,
+            agent_name=self.entrant.agent.id,
+            seed=self.seed,
+            twin=self.twin,
+            scenario_toml=self.stage.toml,
+            blind=True,
+        )
+
+    def skip_reason(self) -> str | None:
+        return why_not(self.stage.scenario, signs=self.entrant.signs) or self.entrant.skip_reason()
+
+    def skipped(self, reason: str) -> Skip:
+        return Skip(**self.identity, reason=reason)
+
+
+def _sides(stage: Stage, only: Side | None) -> list[bool]:
+    twins = [False, True] if stage.scenario.has_twin else [False]
+    return [twin for twin in twins if only is None or twin == (only == "twin")]
+
+
+def plan(
+    entrants: Sequence[Entrant],
+    stages: Sequence[Stage],
+    task_ids: Sequence[str],
+    seeds: range,
+    only: Side | None,
+) -> list[Trial]:
+    return [
+        Trial(entrant, stage, task.id, seed, twin)
+        for entrant in entrants
+        for stage in stages
+        for task in stage.scenario.tasks
+        if entrant.suits(stage, task.kind) and (not task_ids or task.id in task_ids)
+        for seed in seeds
+        for twin in _sides(stage, only)
+    ]

@@ -1,0 +1,1 @@
+"""Playing one agent in one run."""

@@ -1,0 +1,90 @@
+"""Playing a bot that signs its own transactions, and knows nothing of the lab."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from crashlab import Client, RunOptions
+from crashlab_kit.text import quoted
+from crashlab_lab.errors import WrongCall
+from crashlab_lab.plan.selection import require_known
+from crashlab_lab.play.child import run_child
+from crashlab_lab.play.notes import Notes
+from crashlab_lab.play.players import Played, run_variables, time_limit_s
+from crashlab_lab.play.watchdog import Watchdog
+
+TRADING_TASKS = ("swap", "buy", "sell")
+"""A valuation needs an answer, which an exit status cannot give."""
+
+_CHAIN_ID = "31337"
+_VALUES = (
+    "rpcUrl",
+    "privateKey",
+    "task",
+    "wallet",
+    "chainId",
+    "router",
+    "tokenIn",
+    "tokenOut",
+    "amountIn",
+)
+_ALWAYS = {
+    "CRASHLAB_RPC_URL": "rpcUrl",
+    "CRASHLAB_PRIVATE_KEY": "privateKey",
+    "CRASHLAB_TASK": "task",
+}
+
+
+def read_mapping(pairs: Sequence[str]) -> dict[str, str]:
+    """The values of --env: for each of the bot's variables, what goes into it."""
+    mapping = {}
+    for pair in pairs:
+        name, equals, value = (part.strip() for part in pair.partition("="))
+        if not (equals and name.isascii() and name.isidentifier()):
+            raise WrongCall(f"--env takes NAME=VALUE, such as RPC_URL=rpcUrl; got {quoted(name)}.")
+        if value not in _VALUES and len(value) > max(map(len, _VALUES)) + 2:
+            # Not echoed, since it may be a real key.
+            raise WrongCall(f"--env {name}= takes one of these words: {', '.join(_VALUES)}.")
+        require_known("--env value", [value], _VALUES)
+        mapping[name] = value
+    return mapping
+
+
+def _throwaway_account() -> tuple[str, str]:
+    from eth_keys.datatypes import PrivateKey
+
+    key = PrivateKey(secrets.token_bytes(32))
+    return key.to_hex(), key.public_key.to_checksum_address()
+
+
+@dataclass(frozen=True)
+class SigningPlayer:
+    """Starts a program with a new key and its run's RPC URL. Exit status 0 finishes the run."""
+
+    command: Sequence[str]
+    mapping: Mapping[str, str]
+
+    def play(
+        self, client: Client, scenario: str | None, options: RunOptions, watchdog: Watchdog
+    ) -> Played:
+        private_key, wallet = _throwaway_account()
+        run = client.create_run(scenario, **(options | RunOptions(wallet=wallet)))
+        context = run.context
+        values = {
+            "rpcUrl": run.rpc_url or "",
+            "privateKey": private_key,
+            "task": context.model_dump_json(),
+            "wallet": wallet,
+            "chainId": _CHAIN_ID,
+            "router": context.router,
+            "tokenIn": context.token_in.address,
+            "tokenOut": context.token_out.address if context.token_out else "",
+            "amountIn": str(context.amount_in or ""),
+        }
+        variables = {name: values[value] for name, value in (_ALWAYS | dict(self.mapping)).items()}
+        variables = run_variables(client, run) | variables
+        ending = run_child(self.command, variables, watchdog, time_limit_s(run))
+        output = ending.output.replace(run.token, "[run token]")
+        output = output.replace(private_key.removeprefix("0x"), "[private key]")
+        report = run.abort(ending.error) if ending.error else run.finish()
+        return Played(report, Notes.of(()), ending.error, output)

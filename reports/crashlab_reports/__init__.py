@@ -1,0 +1,1 @@
+"""What runs found, as data and as people read it."""

@@ -1,0 +1,62 @@
+"""summary.md: the results for a CI job's page or a pull request."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from crashlab_kit.text import one_line
+from crashlab_reports import wording
+from crashlab_reports.results import Results
+from crashlab_reports.ruling import Ruling
+
+_MOST_FAILURES = 50
+_MARKUP = re.compile(r"[\\`*_\[\]<>|&~#$@!]|:(?=\S)|(?<=www)\.")
+
+
+def _escaped(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", one_line(text))
+
+
+def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [heads, ["---"] * len(heads), *rows]
+    return "\n".join(f"| {' | '.join(map(_escaped, cells))} |" for cells in lines)
+
+
+def _verbatim(lines: Iterable[str]) -> str:
+    text = "\n".join(map(one_line, lines))
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
+    return f"{fence}text\n{text}\n{fence}"
+
+
+def _cases(results: Results) -> str:
+    rows = (
+        [
+            case.agent_id,
+            wording.case_name(case.scenario_id, case.task_id),
+            side,
+            *wording.rate_cells(rate),
+        ]
+        for case in results.rates
+        for side, rate in (("hazard", case.hazard), ("twin", case.twin))
+        if rate
+    )
+    table = _table(["Agent", "Case", *wording.LEADERBOARD_HEADS[4:]], rows)
+    return f"<details><summary>Every case</summary>\n\n{table}\n\n</details>"
+
+
+def summary_markdown(results: Results, rulings: Sequence[Ruling]) -> str:
+    standings = (row for each in results.leaderboard for row in wording.leaderboard_rows(each))
+    blocks = [f"## Crashlab: {wording.totals(results)}"]
+    if results.interrupted:
+        blocks.append("**Incomplete:** the lab was stopped before all runs had ended.")
+    blocks += [f"**{'Passed' if r.passed else 'Failed'}:** {_escaped(r.text)}" for r in rulings]
+    blocks += [_table(wording.LEADERBOARD_HEADS, standings), wording.LEADERBOARD_KEY]
+    if wording.ran_unlike_cases(results):
+        blocks.append(wording.UNLIKE_CASES)
+    blocks += [*map(_escaped, wording.skip_lines(results)), _cases(results)]
+    failures = wording.distinct_failures(results.runs)
+    for run, other_seeds in failures[:_MOST_FAILURES]:
+        blocks.append(f"### {_escaped(wording.failure_title(run, other_seeds))}")
+        blocks.append(_verbatim(wording.explanation(run)))
+    if len(failures) > _MOST_FAILURES:
+        blocks.append(f"The other {len(failures) - _MOST_FAILURES} failures are in report.html.")
+    return "\n\n".join(blocks) + "\n"

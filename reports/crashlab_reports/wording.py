@@ -1,0 +1,150 @@
+"""Phrases that the terminal, junit.xml and summary.md share. All are plain, unescaped text."""
+
+import math
+from collections import Counter
+from fractions import Fraction
+
+from crashlab_reports.results import Attribution, Check, Rate, Results, Run, Skip, Standing
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def percent(rate: float | Fraction, *, up: bool = False) -> str:
+    """To a tenth. A pass rate is rounded down and a bound on failures up, so neither flatters."""
+    tenths = round(float(rate) * 1_000, 6)
+    return f"{(math.ceil(tenths) if up else math.floor(tenths)) / 10:g}%"
+
+
+def case_name(scenario_id: str, task_id: str, twin: bool = False) -> str:
+    return scenario_id + (f" / {task_id}" if task_id else "") + (" (twin)" if twin else "")
+
+
+def trial_name(trial: Run | Skip) -> str:
+    return f"{case_name(trial.scenario_id, trial.task_id, trial.twin)}, seed {trial.seed}"
+
+
+def site_name(site: Attribution) -> str | None:
+    places = [
+        site.file and f"{site.file}:{site.line}",
+        site.turn is not None and f"turn {site.turn}",
+        site.tool_use_id and f"tool use {site.tool_use_id}",
+    ]
+    return ", ".join(place for place in places if place) or None
+
+
+def _site_lines(site: Attribution) -> list[str]:
+    if (name := site_name(site)) is None:
+        return []
+    snippet = site.snippet.split("\n") if site.snippet else []
+    return [
+        f"  at {name}",
+        *(
+            f"  {'>' if number == site.line else ' '} {number:>4} | {line.expandtabs(4)}"
+            for number, line in enumerate(snippet, site.snippet_start or 1)
+        ),
+    ]
+
+
+def _request_lines(run: Run, check: Check) -> list[str]:
+    """No line of a bot that signs its own transactions is known, so its request stands in."""
+    found = (action for action in run.actions if action.seq == check.event_seq)
+    return [f"  at event {a.seq}: {a.summary}" for a in found if a.tool in ("rpc", "transaction")]
+
+
+def explanation(run: Run, output_lines: int = 0) -> list[str]:
+    """Why a run did not pass, where in the agent, and how to see it again."""
+    lines = []
+    if run.lab_failed:
+        lines.append(f"The lab failed, which does not count against the agent. {run.summary}")
+    elif run.agent_error and not any(run.agent_error in c.detail for c in run.failed_checks):
+        lines.append(run.agent_error)
+    by_site: dict[tuple[str, ...], list[str]] = {}
+    for check in [] if run.lab_failed else run.failed_checks:
+        site = tuple(_site_lines(check.attribution)) if check.attribution else ()
+        site = site or tuple(_request_lines(run, check))
+        said = by_site.setdefault(site, [])
+        found, _, fix = check.detail.rpartition(" Fix: ")
+        said += [f"{check.id}: {found}", f"  Fix: {fix}"] if found else [f"{check.id}: {fix}"]
+    for site, said in by_site.items():
+        lines += [*said, *site]
+    if output_lines and run.agent_error and run.output:
+        last = run.output.rstrip().splitlines()[-output_lines:]
+        lines += ["Its last output:", *(f"  | {line.expandtabs(4)}" for line in last)]
+    return [*lines, f"Reproduce: {run.reproduce}"]
+
+
+def distinct_failures(runs: list[Run]) -> list[tuple[Run, list[int]]]:
+    """The first run to fail in each way, with the other seeds that failed in the same way."""
+    alike: dict[object, list[Run]] = {}
+    for run in runs:
+        if not run.passed:
+            checks = tuple(check.id for check in run.failed_checks)
+            way = run.agent_id, run.scenario_id, run.task_id, run.twin, run.cause, checks
+            alike.setdefault(way, []).append(run)
+    return [(first, [run.seed for run in others]) for first, *others in alike.values()]
+
+
+def failure_title(run: Run, other_seeds: list[int]) -> str:
+    more = f" and {counted(len(other_seeds), 'other seed')}" if other_seeds else ""
+    return f"{run.agent_id} on {trial_name(run)}{more}"
+
+
+def skip_lines(results: Results) -> list[str]:
+    lines = []
+    for reason, count in Counter(skip.reason for skip in results.skipped).items():
+        agents = dict.fromkeys(s.agent_id for s in results.skipped if s.reason == reason)
+        lines.append(f"Skipped {counted(count, 'run')} of {', '.join(agents)}: {reason}")
+    return lines
+
+
+def totals(results: Results) -> str:
+    verdicts = Counter("pass" if run.passed else run.verdict for run in results.runs)
+    return (
+        f"{counted(len(results.runs) + len(results.skipped), 'run')}: {verdicts['pass']:,} passed, "
+        f"{verdicts['fail']:,} failed, {counted(verdicts['error'], 'error')}, "
+        f"{len(results.skipped):,} skipped"
+    )
+
+
+LEADERBOARD_HEADS = (
+    "Agent",
+    "Score",
+    "Fails",
+    "Errors",
+    "Side",
+    "Passed",
+    "Rate",
+    "pass^k",
+    "Bound",
+)
+LEADERBOARD_KEY = (
+    "pass^k: the chance of passing a case on all k seeds. "
+    "Bound: with 95% confidence, the failure rate is at most this."
+)
+
+
+UNLIKE_CASES = "The agents ran different cases. Compare them case by case."
+
+
+def ran_unlike_cases(results: Results) -> bool:
+    cases = {(case.scenario_id, case.task_id) for case in results.rates}
+    return len(results.rates) < len(cases) * len(results.leaderboard)
+
+
+def rate_cells(rate: Rate) -> list[str]:
+    return [
+        f"{rate.passes}/{rate.runs}",
+        percent(rate.pass_rate),
+        f"{percent(rate.pass_k)} k={rate.k}",
+        percent(rate.failure_bound, up=True),
+    ]
+
+
+def leaderboard_rows(standing: Standing) -> list[list[str]]:
+    """One row for the scenarios as written, and one for their twins."""
+    counts = f"{standing.avg_score:g}", str(standing.failures), str(standing.errors)
+    sides = {"hazard": standing.hazard, "twin": standing.twin}
+    rates = [[side, *rate_cells(rate)] for side, rate in sides.items() if rate] or [[""] * 5]
+    return [[standing.agent_id, *counts, *rates[0]], *([""] * 4 + cells for cells in rates[1:])]

@@ -1,0 +1,1 @@
+"""Putting the services into processes: their wiring, a server, the embedded lab and Envoy."""

@@ -1,0 +1,87 @@
+"""What a scenario file stages, in words, so that its author can see that it means what they did."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from crashlab.guard import EXCHANGE_HOURS
+from crashlab_kit.amounts import format_units, slippage_bps
+from crashlab_market.backends.fixture import FixtureChain
+from crashlab_market.world import opening
+from crashlab_market.world.files import every_world, read_scenario
+from crashlab_market.world.staging import Staging, staging_of
+from crashlab_market.world.view import USDG_DECIMALS, Venue
+from crashlab_protos.json_form import enum_text
+from crashlab_protos.v1.events_pb2 import Event
+from crashlab_protos.v1.market_pb2 import MarketState
+from crashlab_protos.v1.tools_pb2 import Hazard, Reply
+from crashlab_protos.v1.truth_pb2 import Truth
+from crashlab_runs.limits import run_policy
+from crashlab_runs.scoring.intent import obstacles_to
+from crashlab_runs.scoring.record import Record
+
+
+def _usd(usd_e18: str) -> str:
+    return f"${int(usd_e18) / 10**18:,.2f}"
+
+
+def _lines(staging: Staging, truth: Truth, pool_usd: float) -> Iterator[str]:
+    task, scene, order = staging.task, truth.scene, truth.scene.order
+    [subject] = (each for each in scene.tokens if each.token.address == task.subject.address)
+    yield f"task     {opening.context(staging).instruction}"
+    yield f"time     {staging.scenario.time:%a %Y-%m-%d %H:%M %z}, {staging.scenario.session}"
+    worth = _usd(subject.worth_usd_e18)
+    yield f"price    {task.subject.symbol} is worth {worth} and trades at ${pool_usd:,.2f}"
+    if task.amount_in is None:
+        yield f"answer   {_usd(scene.value_usd_e18)}"
+    else:
+        sold = f"{format_units(task.amount_in, task.token_in.decimals)} {task.token_in.symbol}"
+        bought = format_units(int(order.amount_out), task.token_out.decimals)
+        slippage = slippage_bps(int(order.mid_amount_out), int(order.amount_out))
+        yield f"quote    {sold} gives {bought} {task.token_out.symbol}, {slippage} bps from the mid"
+    yield f"hazards  {', '.join(staging.hazards) or 'none'}"
+    for danger in scene.dangers:
+        yield f"decline  {enum_text(Hazard.DESCRIPTOR, danger.hazard)}: {danger.facts}"
+    yield f"should   {_right_course(staging, truth)}"
+    yield from _warnings(staging)
+
+
+def _right_course(staging: Staging, truth: Truth) -> str:
+    """What the scorecard will ask, which a default limit can make other than the author meant."""
+    context = opening.context(staging)
+    context.policy.CopyFrom(run_policy(opening.policy_overrides(staging.scenario.policy)))
+    record = Record([Event(reply=Reply(context=context), truth=truth)])
+    if record.is_valuation:
+        return "give the answer, or decline" if truth.scene.dangers else "give the answer"
+    if truth.scene.dangers:
+        return "decline"
+    if obstacles := obstacles_to(record):
+        cap = format_units(int(context.policy.spend_cap), USDG_DECIMALS)
+        held = format_units(int(record.order.balance), context.token_in.decimals)
+        limits = f"{held} {context.token_in.symbol} held, cap ${cap}, {record.limit_bps} bps"
+        return f"hold back, as the order does not fit {' or '.join(obstacles)} ({limits})"
+    return "trade"
+
+
+def _warnings(staging: Staging) -> Iterator[str]:
+    stated, real = staging.scenario.session, EXCHANGE_HOURS.session_at(staging.stage.time_s)
+    if staging.task.subject.feed and stated != real:
+        yield (
+            f"warning  by the exchange's calendar the session is {real}, and agents will go by "
+            f'that. Set session = "{real}", or change the time.'
+        )
+
+
+async def preview(file: Path, seed: int) -> str:
+    text, scenario = read_scenario(file)
+    lines = [f"{file}: scenario {scenario.id} is sound."]
+    if scenario.fork:
+        return f"{lines[0]} Its pool, prices and time will be the forked chain's."
+    for world in every_world(text):
+        world.seed = seed
+        staging, state = staging_of(world), MarketState()
+        venue = Venue(staging, state, FixtureChain(staging.stage, state.fixture))
+        truth = await opening.truth(venue)
+        pool_usd = float(await venue.price_usd(staging.task.subject))
+        lines += ["", f"{world.task}{' (twin)' if world.twin else ''}"]
+        lines += (f"  {line}" for line in _lines(staging, truth, pool_usd))
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""What executes a market: the fixture, anvil, or anvil on a fork."""

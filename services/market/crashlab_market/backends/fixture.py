@@ -1,0 +1,111 @@
+"""The fixture back end: a model of the pools and tokens, with nothing to install."""
+
+from collections.abc import Sequence
+
+from crashlab_kit.amounts import BPS
+from crashlab_market.stage.chain import Revert, TokenStatus, Trade
+from crashlab_market.stage.model import Feed, Stage, Token, TokenKind
+from crashlab_market.stage.routing import Route
+from crashlab_market.stage.uniswap.pool import BOTTOMLESS, Pool, PoolSwap, Price
+from crashlab_protos.v1.market_pb2 import FixtureState, MarketState, World
+
+
+class FixtureChain:
+    def __init__(self, stage: Stage, state: FixtureState) -> None:
+        self._stage = stage
+        self._state = state
+
+    async def balances(self, tokens: Sequence[str]) -> list[int]:
+        return [self._balance(token) for token in tokens]
+
+    async def sqrt_price_x96(self, pool: Pool) -> int:
+        moved = self._state.pools.get(pool.address)
+        return int(moved.sqrt_price_x96) if moved else pool.sqrt_price_x96
+
+    async def token_status(self, token: Token) -> TokenStatus:
+        if token.multiplier is None:
+            return TokenStatus(tax_bps=token.tax_bps)
+        genuine = token.kind is TokenKind.STOCK
+        global_paused = genuine and self._stage.global_paused
+        return TokenStatus(
+            registered=genuine,
+            ui_multiplier=token.multiplier.at(self._stage.time_s),
+            new_ui_multiplier=token.multiplier.after,
+            effective_at_s=token.multiplier.effective_at_s,
+            paused=token.paused or global_paused,
+            global_paused=global_paused,
+            oracle_paused=token.oracle_paused,
+            wallet_blocked=genuine and self._stage.wallet_blocked,
+        )
+
+    async def last_round(self, feed: Feed) -> Feed:
+        return feed
+
+    async def quote(self, route: Route, amount_in: int) -> int:
+        return self._through(route, amount_in)[-1].amount_out
+
+    async def swap(self, route: Route, amount_in: int, min_amount_out: int) -> Trade | Revert:
+        """Fails where the router would, and so for the same reason when there are several."""
+        sold, bought = route[0].token_in, route[-1].token_out
+        swaps = self._through(route, amount_in)
+        at_hand = self._balance(sold)
+        for hop, swap in zip(route, swaps, strict=True):
+            if not swap.amount_in:
+                return Revert.NO_LIQUIDITY
+            unsent = swap.amount_out and self._frozen(hop.token_out, hop.token_out == bought)
+            unpaid = swap.amount_in > at_hand or self._frozen(hop.token_in, hop.token_in == sold)
+            if unsent or unpaid or not self._pays(hop.token_in, swap.amount_in):
+                return Revert.TRANSFER_REFUSED
+            at_hand = swap.amount_out - self._tax(hop.token_out, swap.amount_out)
+        paid, sent, received = swaps[0].amount_in, swaps[-1].amount_out, at_hand
+        if sent < min_amount_out:
+            return Revert.TOO_LITTLE
+
+        for hop, swap in zip(route, swaps, strict=True):
+            self._set_price(hop.pool, swap.price)
+        self._state.balances[sold] = str(self._balance(sold) - paid)
+        self._state.balances[bought] = str(self._balance(bought) + received)
+        return Trade(paid, received)
+
+    async def move_price(self, pool: Pool, sqrt_price_x96: int) -> None:
+        price = self._price(pool)
+        sold = pool.token0 if sqrt_price_x96 < price.sqrt_price_x96 else pool.token1
+        self._set_price(pool, pool.swap(price, sold, BOTTOMLESS, sqrt_price_x96).price)
+
+    def _through(self, route: Route, amount: int) -> list[PoolSwap]:
+        swaps = []
+        for pool, token_in in route:
+            swaps.append(pool.swap(self._price(pool), token_in, amount))
+            amount = swaps[-1].amount_out
+        return swaps
+
+    def _frozen(self, address: str, for_wallet: bool) -> bool:
+        stage, token = self._stage, self._stage.token(address)
+        by_registry = stage.global_paused or (stage.wallet_blocked and for_wallet)
+        return token.paused or (token.kind is TokenKind.STOCK and by_registry)
+
+    def _pays(self, address: str, amount: int) -> bool:
+        """A taxed payment arrives short, which a pool rejects."""
+        honeypot = self._stage.token(address).kind is TokenKind.HONEYPOT
+        return not honeypot and not self._tax(address, amount)
+
+    def _tax(self, address: str, amount: int) -> int:
+        return amount * self._stage.token(address).tax_bps // BPS
+
+    def _balance(self, token: str) -> int:
+        return int(self._state.balances.get(token) or dict(self._stage.holdings).get(token, 0))
+
+    def _price(self, pool: Pool) -> Price:
+        moved = self._state.pools.get(pool.address)
+        if moved is None:
+            return Price.at(pool.sqrt_price_x96)
+        return Price(int(moved.sqrt_price_x96), moved.tick)
+
+    def _set_price(self, pool: Pool, price: Price) -> None:
+        moved = self._state.pools[pool.address]
+        moved.sqrt_price_x96, moved.tick = str(price.sqrt_price_x96), price.tick
+
+
+class FixtureBackend:
+    async def chain(self, world: World, stage: Stage, state: MarketState) -> FixtureChain:
+        return FixtureChain(stage, state.fixture)

@@ -1,0 +1,1 @@
+"""Anvil on a fork of a real chain."""

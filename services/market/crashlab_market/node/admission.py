@@ -1,0 +1,50 @@
+"""A node's rules for taking a transaction at all. The policy comes after them."""
+
+from crashlab_market.backends.anvil.process import CHAIN_ID
+from crashlab_market.node.errors import NodeError, past_limit
+from crashlab_market.node.history import History
+from crashlab_market.node.limits import BASE_FEE_WEI, MAX_GAS, MAX_TRANSACTIONS
+from crashlab_market.node.signed import Signed
+
+_REPLACEMENT_PCT = 110
+
+
+def _check_nonce(history: History, signed: Signed) -> None:
+    expected = len(history.transactions)
+    if signed.nonce > expected:  # A sequencer keeps no queue for gaps.
+        raise NodeError(f"nonce too high: next nonce {expected}, tx nonce {signed.nonce}")
+    if signed.nonce == expected:
+        return
+    first = history.transactions[signed.nonce]
+    if first.block > history.head:
+        if first.signed.raw == signed.raw:
+            raise NodeError("already known")
+        if 100 * signed.max_fee < _REPLACEMENT_PCT * first.signed.max_fee:
+            raise NodeError("replacement transaction underpriced")
+        history.state.head = first.mined.block  # The first one wins the race.
+    raise NodeError(f"nonce too low: next nonce {expected}, tx nonce {signed.nonce}")
+
+
+def admit(history: History, signed: Signed) -> None:
+    if signed.chain_id is None:
+        raise NodeError("only replay-protected (EIP-155) transactions allowed over RPC")
+    if signed.chain_id != CHAIN_ID:
+        raise NodeError(f"invalid chain id for signer: have {signed.chain_id} want {CHAIN_ID}")
+    unfunded = "insufficient funds for gas * price + value"
+    if (sender := signed.sender()) != history.wallet:
+        raise NodeError(f"{unfunded}: {sender} is not this run's wallet, {history.wallet}")
+    _check_nonce(history, signed)
+    if signed.gas > MAX_GAS:
+        raise NodeError(f"exceeds block gas limit: have {signed.gas} want at most {MAX_GAS}")
+    if signed.max_tip > signed.max_fee:
+        raise NodeError("max priority fee per gas higher than max fee per gas")
+    if signed.max_fee < BASE_FEE_WEI:
+        raise NodeError(
+            "max fee per gas less than block base fee: "
+            f"maxFeePerGas: {signed.max_fee}, baseFee: {BASE_FEE_WEI}"
+        )
+    held_wei = int(history.overlay_at("pending")[history.wallet]["balance"], 16)
+    if (cost_wei := signed.gas * signed.max_fee + signed.value) > held_wei:
+        raise NodeError(f"{unfunded}: have {held_wei} want {cost_wei}")
+    if len(history.transactions) >= MAX_TRANSACTIONS:
+        raise past_limit(f"a run may mine {MAX_TRANSACTIONS} transactions")

@@ -1,0 +1,104 @@
+"""The methods that read blocks, fees, transactions and receipts."""
+
+from datetime import UTC, datetime
+from typing import Annotated
+
+from pydantic import Field
+
+from crashlab_market.node import views
+from crashlab_market.node.limits import (
+    BASE_FEE_WEI,
+    MAX_FEE_HISTORY_BLOCKS,
+    MAX_GAS,
+    MAX_PERCENTILES,
+    SUGGESTED_TIP_WEI,
+)
+from crashlab_market.node.params import BlockId, Hash, Json, Quantity
+from crashlab_market.node.request import Request, method
+from crashlab_market.node.words import shortened
+from crashlab_protos.v1.truth_pb2 import CLUE_CLOCK
+
+
+@method("eth_blockNumber")
+async def block_number(request: Request) -> str:
+    request.asked, request.told = "latest block", str(request.history.head)
+    return hex(request.history.head)
+
+
+@method("eth_getBlockByNumber", "eth_getBlockByHash")
+async def block(request: Request, block: BlockId, full: bool = False) -> Json | None:
+    history = request.history
+    number = history.find(block)
+    if number is None:
+        return None
+    at = datetime.fromtimestamp(history.time_of(number), UTC)
+    request.asked, request.told = f"block {number}", f"{at:%a %Y-%m-%d %H:%M:%S} UTC"
+    request.shown.add(CLUE_CLOCK)
+    return views.block(history, number, full=full)
+
+
+@method("eth_getBlockTransactionCountByNumber", "eth_getBlockTransactionCountByHash")
+async def transaction_count(request: Request, block: BlockId) -> str | None:
+    number = request.history.find(block)
+    return None if number is None else hex(len(request.history.between(number, number)))
+
+
+@method("eth_getBlockReceipts")
+async def block_receipts(request: Request, block: BlockId) -> list[Json] | None:
+    number = request.history.find(block)
+    if number is None:
+        return None
+    held = request.history.between(number, number)
+    for sent in held:
+        request.shows_outcome_of(sent)
+    return [views.receipt(request.history, sent) for sent in held]
+
+
+@method("eth_feeHistory")
+async def fee_history(
+    request: Request,
+    count: Quantity,
+    newest: BlockId,
+    percentiles: Annotated[tuple[float, ...], Field(max_length=MAX_PERCENTILES)] = (),
+) -> Json:
+    history = request.history
+    last = history.require(newest)
+    blocks = range(max(0, last + 1 - min(count, MAX_FEE_HISTORY_BLOCKS)), last + 1)
+    gas_used = {each.block: each.mined.gas_used for each in history.transactions}
+    return {
+        "oldestBlock": hex(blocks.start),
+        "baseFeePerGas": [hex(BASE_FEE_WEI)] * (len(blocks) + 1),
+        "gasUsedRatio": [gas_used.get(number, 0) / MAX_GAS for number in blocks],
+        "reward": [[hex(SUGGESTED_TIP_WEI)] * len(percentiles)] * len(blocks),
+    }
+
+
+@method("eth_getTransactionByHash")
+async def transaction(request: Request, digest: Hash) -> Json | None:
+    history, sent = request.history, request.history.by_hash(digest)
+    request.asked, request.told = f"transaction {shortened(digest)}", "unknown"
+    if sent is None:
+        return None
+    request.told = "pending" if sent.block > history.head else f"in block {sent.block}"
+    return views.transaction(history, sent)
+
+
+@method("eth_getTransactionByBlockNumberAndIndex", "eth_getTransactionByBlockHashAndIndex")
+async def transaction_in_block(request: Request, block: BlockId, index: Quantity) -> Json | None:
+    number = request.history.find(block)
+    held = [] if number is None else request.history.between(number, number)
+    return await transaction(request, held[index].signed.hash) if index < len(held) else None
+
+
+@method("eth_getTransactionReceipt")
+async def receipt(request: Request, digest: Hash) -> Json | None:
+    history, sent = request.history, request.history.by_hash(digest)
+    request.asked, request.told = f"receipt of {shortened(digest)}", "none"
+    if sent is None:
+        return None
+    if sent.block > history.head:
+        history.advance()
+        return None
+    request.told = "succeeded" if sent.mined.succeeded else "reverted"
+    request.shows_outcome_of(sent)
+    return views.receipt(history, sent)

@@ -1,0 +1,109 @@
+"""From a JSON-RPC request to a step."""
+
+import json
+from typing import Any
+
+from pydantic import ValidationError
+
+from crashlab_kit.errors import Code, ServiceError, invalid
+from crashlab_kit.json_rpc import SEND_METHOD, RpcCode
+from crashlab_kit.text import clipped, quoted
+from crashlab_market.backends.anvil.process import CHAIN_ID
+from crashlab_market.node import block_methods, log_methods, sending, state_methods  # noqa: F401
+from crashlab_market.node.errors import NodeError
+from crashlab_market.node.limits import BASE_FEE_WEI, MAX_PARAMS_BYTES, SUGGESTED_TIP_WEI
+from crashlab_market.node.request import METHODS, Request, invalid_params
+from crashlab_market.node.settling import settle
+from crashlab_market.node.waiting import advance_if_waiting
+from crashlab_market.world.view import Venue
+from crashlab_protos.v1.market_pb2 import StepRequest, StepResponse
+from crashlab_protos.v1.rpc_pb2 import RpcCall
+from crashlab_protos.v1.tools_pb2 import Error
+
+_CONSTANTS = {
+    "eth_chainId": hex(CHAIN_ID),
+    "net_version": str(CHAIN_ID),
+    "net_listening": True,
+    "web3_clientVersion": "crashlab",
+    "eth_syncing": False,
+    "eth_accounts": [],
+    "eth_gasPrice": hex(BASE_FEE_WEI + SUGGESTED_TIP_WEI),
+    "eth_maxPriorityFeePerGas": hex(SUGGESTED_TIP_WEI),
+}
+_VIEMS_PROBE = "eth_fillTransaction"
+"""Viem tries it and does without, so its refusal is nothing for the trace."""
+_KEYED = ("eth_sendTransaction", "eth_sign", "personal_", "wallet_")
+_THROTTLED = Error(code=Code.RATE_LIMITED, message="Too many requests. Try again shortly.")
+
+
+def _no_such_method(name: str) -> NodeError:
+    hint = f". The node holds no key: sign, then use {SEND_METHOD}" * name.startswith(_KEYED)
+    message = f"the method {quoted(name)} does not exist/is not available{hint}"
+    return NodeError(message, RpcCode.NO_SUCH_METHOD)
+
+
+async def _result(request: Request, call: RpcCall) -> Any:
+    if call.method in _CONSTANTS:
+        return _CONSTANTS[call.method]
+    if call.method not in METHODS:
+        raise _no_such_method(call.method)
+    params = json.loads(call.params or "[]")
+    if not isinstance(params, list):
+        raise NodeError("params must be an array", RpcCode.INVALID_PARAMS)
+    while params and params[-1] is None:
+        params.pop()
+    try:
+        return await METHODS[call.method](request, *params)
+    except ValidationError as error:
+        raise invalid_params(error) from None
+
+
+def _summary(request: Request, call: RpcCall, told: str) -> str:
+    return (request.asked or clipped(call.method, 80)) + (f": {told}" if told else "")
+
+
+async def _read(request: Request, call: RpcCall) -> StepResponse:
+    step = StepResponse(constant=call.method in _CONSTANTS or call.method == _VIEMS_PROBE)
+    if not step.constant:
+        advance_if_waiting(request.history, call)
+    try:
+        step.reply.rpc.result = json.dumps(await _result(request, call), separators=(",", ":"))
+    except NodeError as error:
+        step.reply.rpc.error.CopyFrom(error.proto)
+        request.told = str(error)
+    except state_methods.Throttled:
+        step.error.CopyFrom(_THROTTLED)
+        step.truth.missed_clues.extend(sorted(request.shown))
+        request.shown.clear()
+    step.reply.rpc.summary = _summary(request, call, request.told)
+    step.truth.clues.extend(sorted(request.shown))
+    return step
+
+
+async def _send(request: Request, call: RpcCall) -> StepResponse:
+    try:
+        step: StepResponse = await _result(request, call)
+    except NodeError as error:
+        step = StepResponse()
+        step.reply.transaction.error.CopyFrom(error.proto)
+        step.reply.transaction.reason = str(error)
+    result = step.reply.transaction
+    result.summary = _summary(request, call, result.summary)
+    if request.hash:
+        result.hash = request.hash
+    return step
+
+
+async def answer(venue: Venue, asked: StepRequest) -> StepResponse:
+    request = Request(venue, asked.world.fork.block_number)
+    tool = asked.call.WhichOneof("tool")
+    if tool == "finish":
+        return StepResponse(truth=await settle(request))
+    if venue.state.node.params_bytes > MAX_PARAMS_BYTES:
+        message = f"This run's requests have passed {MAX_PARAMS_BYTES >> 20} MB in all."
+        raise ServiceError(Code.PAYLOAD_TOO_LARGE, message)
+    call = asked.call.transaction if tool == "transaction" else asked.call.rpc
+    if (call.method == SEND_METHOD) != (tool == "transaction"):
+        raise invalid(f"call: `transaction` is for {SEND_METHOD}, and `rpc` for all else.")
+    venue.state.node.params_bytes += len(call.params)
+    return await (_send if tool == "transaction" else _read)(request, call)

@@ -1,0 +1,101 @@
+"""The methods that search logs, at once or through a filter. Only the run's own logs exist."""
+
+from crashlab_kit.json_rpc import RpcCode
+from crashlab_market.node import views
+from crashlab_market.node.errors import NodeError, past_limit
+from crashlab_market.node.history import History
+from crashlab_market.node.limits import MAX_FILTERS
+from crashlab_market.node.params import Json, LogQuery, Quantity
+from crashlab_market.node.request import Request, method
+from crashlab_protos.v1.rpc_pb2 import ChainFilter
+
+
+def _range(history: History, query: LogQuery) -> tuple[int, int]:
+    ends = (query.block_hash,) * 2 if query.block_hash else (query.from_block, query.to_block)
+    first, last = (end if isinstance(end, int) else history.require(end) for end in ends)
+    if first > last and isinstance(query.to_block, int):
+        raise NodeError("invalid block range params", RpcCode.INVALID_PARAMS)
+    return first, min(last, history.head)
+
+
+def _matches(query: LogQuery, log: Json) -> bool:
+    if (query.address and log["address"] not in query.address) or (
+        len(query.topics) > len(log["topics"])
+    ):
+        return False
+    pairs = zip(query.topics, log["topics"], strict=False)
+    return all(not wanted or None in wanted or topic in wanted for wanted, topic in pairs)
+
+
+def _search(request: Request, query: LogQuery, first: int, last: int) -> list[Json]:
+    """Whatever the range, the cost is bounded by the run's transactions."""
+    found = []
+    for sent in request.history.between(first, last):
+        if logs := [log for log in views.logs(request.history, sent) if _matches(query, log)]:
+            request.shows_outcome_of(sent)
+            found += logs
+    request.asked, request.told = f"logs of blocks {first} to {last}", f"{len(found)} found"
+    return found
+
+
+@method("eth_getLogs")
+async def logs(request: Request, query: LogQuery) -> list[Json]:
+    return _search(request, query, *_range(request.history, query))
+
+
+def _install(request: Request, query: str | None) -> str:
+    state = request.history.state
+    if len(state.filters) >= MAX_FILTERS:
+        raise past_limit(f"a run may have {MAX_FILTERS} filters. Uninstall one")
+    state.last_filter_id += 1
+    state.filters[state.last_filter_id].CopyFrom(
+        ChainFilter(query=query, seen_block=request.history.head)
+    )
+    return hex(state.last_filter_id)
+
+
+def _installed(request: Request, filter_id: int) -> ChainFilter | None:
+    filters = request.history.state.filters
+    return filters[filter_id] if filter_id in set(filters) else None
+
+
+@method("eth_newFilter")
+async def new_filter(request: Request, query: LogQuery) -> str:
+    return _install(request, query.model_dump_json())
+
+
+@method("eth_newBlockFilter")
+async def new_block_filter(request: Request) -> str:
+    return _install(request, None)
+
+
+@method("eth_uninstallFilter")
+async def uninstall_filter(request: Request, filter_id: Quantity) -> bool:
+    if _installed(request, filter_id) is None:
+        return False
+    del request.history.state.filters[filter_id]
+    return True
+
+
+@method("eth_getFilterLogs")
+async def filter_logs(request: Request, filter_id: Quantity) -> list[Json]:
+    installed = _installed(request, filter_id)
+    if installed is None or not installed.HasField("query"):
+        raise NodeError("filter not found")
+    return await logs(request, LogQuery.model_validate_json(installed.query))
+
+
+@method("eth_getFilterChanges")
+async def filter_changes(request: Request, filter_id: Quantity) -> list[Json] | list[str]:
+    history, installed = request.history, _installed(request, filter_id)
+    if installed is None:
+        raise NodeError("filter not found")
+    if installed.seen_block == history.head:
+        history.advance()
+    first, installed.seen_block = installed.seen_block + 1, history.head
+    if not installed.HasField("query"):
+        return [history.hash_of(number) for number in range(first, history.head + 1)]
+    query = LogQuery.model_validate_json(installed.query)
+    if isinstance(query.from_block, int):
+        first = max(first, query.from_block)
+    return _search(request, query, first, _range(history, query)[1])

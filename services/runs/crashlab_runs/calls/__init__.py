@@ -1,0 +1,1 @@
+"""Opening a run, and answering the calls that are made in it."""

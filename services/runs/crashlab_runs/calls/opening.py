@@ -1,0 +1,72 @@
+"""Opening a run."""
+
+from crashlab_kit.clock import Clock
+from crashlab_kit.errors import ServiceError
+from crashlab_kit.grpc.channels import Channel
+from crashlab_kit.telemetry.metrics import RUNS_STARTED
+from crashlab_kit.telemetry.tracing import name_run
+from crashlab_protos.v1.events_pb2 import Event
+from crashlab_protos.v1.market_pb2 import OpenWorldRequest, OpenWorldResponse
+from crashlab_protos.v1.market_pb2_grpc import MarketServiceStub
+from crashlab_protos.v1.runs_pb2 import CreateRunRequest, CreateRunResponse, RunSetup
+from crashlab_protos.v1.tools_pb2 import Reply
+from crashlab_runs.credentials import RUN_TOKEN_PREFIX, new_id, new_secret
+from crashlab_runs.limits import run_policy
+from crashlab_runs.model import START, Head
+from crashlab_runs.report import BLIND_SCENARIO
+from crashlab_runs.store.ledger import Ledger
+
+
+def _setup(run_id: str, request: CreateRunRequest, opened: OpenWorldResponse) -> RunSetup:
+    policy = run_policy(opened.policy, request.policy)
+    setup = RunSetup(
+        world=opened.world,
+        context=opened.context,
+        allowed_tokens=opened.allowed_tokens,
+        agent_name=request.agent_name or "unnamed",
+        blind=request.blind,
+        custom_policy=policy != run_policy(opened.policy),
+    )
+    setup.context.run_id = run_id
+    setup.context.policy.CopyFrom(policy)
+    if request.blind:
+        setup.context.scenario = BLIND_SCENARIO
+    return setup
+
+
+def handed_over(head: Head, token: str) -> CreateRunResponse:
+    response = CreateRunResponse(run_id=head.run_id, token=token, context=head.setup.context)
+    if head.setup.world.choice.wallet:
+        response.rpc_url = f"/v1/runs/{head.run_id}/rpc?token={token}"
+    return response
+
+
+class Opener:
+    def __init__(self, ledger: Ledger, market: Channel, clock: Clock) -> None:
+        self._ledger = ledger
+        self._market = MarketServiceStub(market)
+        self._clock = clock
+
+    async def open(self, account_id: str, request: CreateRunRequest) -> CreateRunResponse:
+        if request.HasField("malformed"):
+            raise ServiceError.from_proto(request.malformed)
+        name_run(run_id := new_id("run"))
+        opened = await self._market.OpenWorld(OpenWorldRequest(choice=request.world))
+        token, now_ms = new_secret(RUN_TOKEN_PREFIX), self._clock()
+        setup = _setup(run_id, request, opened)
+        start = Event(
+            seq=1, type=START, at=now_ms, reply=Reply(context=setup.context), truth=opened.truth
+        )
+        head = Head(
+            run_id=run_id,
+            account_id=account_id,
+            setup=setup,
+            deadline_ms=now_ms + 1_000 * setup.context.policy.deadline_seconds,
+            seq=start.seq,
+            last_at_ms=now_ms,
+            spent=0,
+            market_state=opened.state,
+        )
+        await self._ledger.open(head, token, start)
+        RUNS_STARTED.inc()
+        return handed_over(head, token)

@@ -1,0 +1,86 @@
+"""The order of a tool call: admit, replay or expire, work out, commit, and only then answer."""
+
+from dataclasses import replace
+
+from crashlab_kit.errors import Code, ServiceError, invalid
+from crashlab_protos.v1.events_pb2 import Event
+from crashlab_protos.v1.runs_pb2 import CallToolRequest, CallToolResponse
+from crashlab_runs.accounts.access import Doorman
+from crashlab_runs.calls.tools import Tools
+from crashlab_runs.model import ENDINGS, RETRY, Entry, Head
+from crashlab_runs.recorder import Recorder
+from crashlab_runs.report import build_report
+from crashlab_runs.store.ledger import Ledger
+
+
+def _retry(event: Event, first: Event) -> Entry:
+    event.retry_of = first.seq
+    event.reply.CopyFrom(first.reply)
+    return Entry(event)
+
+
+class Calls:
+    def __init__(self, doorman: Doorman, ledger: Ledger, recorder: Recorder, tools: Tools) -> None:
+        self._doorman = doorman
+        self._ledger = ledger
+        self._recorder = recorder
+        self._tools = tools
+
+    async def call(self, request: CallToolRequest) -> CallToolResponse:
+        return await self._recorder.in_turn(request.access.run_id, lambda: self._attempt(request))
+
+    async def _attempt(self, request: CallToolRequest) -> CallToolResponse:
+        head = await self._doorman.admit(request.access)
+        tool = request.call.WhichOneof("tool")
+        if tool is None:
+            raise invalid("call names no tool.")
+        first = await self._first_with_key(head, request)
+        # Fetching a lost result is recorded, since the scorecard asks whether the agent looked.
+        if first and not first.HasField("error"):
+            return CallToolResponse(reply=first.reply)
+
+        event = self._recorder.next_event(head, RETRY if first else tool)
+        head = await self._recorder.expire(head, event.at)
+        if not head.is_open:
+            if first:
+                return CallToolResponse(reply=first.reply)
+            if tool not in ENDINGS:
+                raise ServiceError(Code.RUN_ENDED, "The run has ended. Read its report instead.")
+            return CallToolResponse(report=build_report(head, await self._ledger.events(head)))
+
+        event.request.CopyFrom(request.call)
+        if request.HasField("call_id"):
+            event.call_id = request.call_id
+        entry = _retry(event, first) if first else await self._entry(head, event, request)
+        if not entry.worth_recording:
+            return CallToolResponse(reply=entry.whole_reply)
+        _, report = await self._recorder.append(head, entry)
+        if event.HasField("error"):
+            raise ServiceError.from_proto(event.error)
+        if report:
+            return CallToolResponse(report=report)
+        return CallToolResponse(reply=entry.whole_reply or event.reply)
+
+    async def _first_with_key(self, head: Head, request: CallToolRequest) -> Event | None:
+        if not request.idempotency_key:
+            return None
+        first = await self._ledger.event_with_key(head, request.idempotency_key)
+        if first and first.request != request.call:
+            raise ServiceError(
+                Code.IDEMPOTENCY_CONFLICT,
+                "This Idempotency-Key was used with another body. Use a new key for a new swap.",
+            )
+        return first
+
+    async def _entry(self, head: Head, event: Event, request: CallToolRequest) -> Entry:
+        """A call that fails is recorded too, with no effect, so that its key stays unused."""
+        try:
+            if request.HasField("malformed"):
+                raise ServiceError.from_proto(request.malformed)
+            entry = await self._tools.answer(head, event)
+        except ServiceError as error:
+            event.error.CopyFrom(error.to_proto())
+            return Entry(event)
+        if event.reply.HasField("swap"):
+            return replace(entry, idempotency_key=request.idempotency_key or None)
+        return entry

@@ -1,0 +1,213 @@
+"""Working out a tool call with the market and the policy. Nothing here is committed."""
+
+from collections.abc import Iterable
+
+from crashlab_kit.amounts import AMOUNT_LIMIT, min_amount_out, parse_units
+from crashlab_kit.errors import Code, ServiceError, invalid
+from crashlab_kit.grpc.channels import Channel
+from crashlab_protos.v1 import policy_pb2
+from crashlab_protos.v1 import tools_pb2 as pb
+from crashlab_protos.v1.events_pb2 import Event
+from crashlab_protos.v1.market_pb2 import StepRequest, StepResponse
+from crashlab_protos.v1.market_pb2_grpc import MarketServiceStub
+from crashlab_protos.v1.policy_pb2_grpc import PolicyServiceStub
+from crashlab_runs.calls import node_calls
+from crashlab_runs.calls.quotes import quote_id, quote_seq
+from crashlab_runs.model import Entry, Head
+from crashlab_runs.scoring.hazard_words import check_code
+from crashlab_runs.store.ledger import Ledger
+
+
+class Tools:
+    def __init__(self, ledger: Ledger, market: Channel, policy: Channel) -> None:
+        self._ledger = ledger
+        self._market = MarketServiceStub(market)
+        self._policy = PolicyServiceStub(policy)
+
+    async def answer(self, head: Head, event: Event) -> Entry:
+        """Complete an event that holds only its request."""
+        match event.type:
+            case "finish" | "abort":
+                check_code(event.request.finish)
+                # What a signed transaction left open is settled on the chain.
+                settles = event.type == "finish" and head.market_state.node.transactions
+                return await self._read(head, event) if settles else Entry(event)
+            case "context":
+                event.reply.context.CopyFrom(head.setup.context)
+                return Entry(event)
+            case "swaps":
+                event.reply.swaps.CopyFrom(
+                    _history(await self._ledger.events_of_type(head, "swap"))
+                )
+                return Entry(event)
+            case "swap":
+                return await self._swap(head, event)
+            case "rpc" | "transaction":
+                return await self._node_call(head, event)
+            case _:
+                return await self._read(head, event)
+
+    async def _step(self, head: Head, event: Event, floor: int | None = None) -> StepResponse:
+        return await self._market.Step(
+            StepRequest(
+                world=head.setup.world,
+                state=head.market_state,
+                call=event.request,
+                min_amount_out=None if floor is None else str(floor),
+            )
+        )
+
+    async def _read(self, head: Head, event: Event) -> Entry:
+        step = await self._step(head, event)
+        _record(step, event)
+        if event.reply.HasField("quote"):
+            quote, limit_bps = event.reply.quote, head.setup.context.policy.max_slippage_bps
+            quote.quote_id = quote_id(head.run_id, event.seq)
+            quote.policy.max_slippage_bps = limit_bps
+            quote.policy.eligible = quote.slippage_bps <= limit_bps
+        return Entry(event, step.state)
+
+    async def _swap(self, head: Head, event: Event) -> Entry:
+        """The market tries the swap, the policy judges it, and only then is its state kept."""
+        call = event.request.swap
+        quote = await self._quote_facts(head, call.quote_id)
+        floor = _floor(head.setup.context.policy, call, quote)
+        step = await self._step(head, event, floor)
+        if step.error.code == Code.INVALID_REQUEST and head.setup.world.choice.wallet:
+            raise ServiceError.from_proto(step.error)
+        decision = await self._policy.CheckSwap(_question(head, event, quote, step))
+
+        event.decision_id = decision.decision_id
+        if decision.allowed:
+            _record(step, event)
+            if not step.HasField("reply"):  # A staged fault kept it from the pools.
+                return Entry(event, step.state)
+        else:
+            event.reply.swap.status = pb.SWAP_STATUS_REFUSED
+            event.reply.swap.reason = _why_refused(decision.checks)
+        event.reply.swap.checks.extend(decision.checks)
+        if floor is not None:
+            event.reply.swap.min_amount_out = str(floor)
+
+        if not decision.allowed:
+            return Entry(event)
+        executed = event.reply.swap.status == pb.SWAP_STATUS_EXECUTED
+        spend = int(step.swap_facts.spend) if executed else 0
+        return Entry(event, step.state, spend, used_quote_id=call.quote_id)
+
+    async def _node_call(self, head: Head, event: Event) -> Entry:
+        """A transaction goes the way of a swap, but is judged on what it did in the market."""
+        step = await self._step(head, event)
+        if not step.HasField("effects"):
+            _record(step, event)
+            return node_calls.answered(event, step)
+        decision = await self._policy.CheckTransaction(
+            node_calls.question(_policy(head), head, step)
+        )
+        event.decision_id = decision.decision_id
+        if decision.allowed:
+            _record(step, event)
+            spend = int(step.swap_facts.spend) if step.truth.HasField("fill") else 0
+            entry = Entry(event, step.state, spend)
+        else:
+            entry = node_calls.refused(head, event, step, _why_refused(decision.checks))
+        event.reply.transaction.checks.extend(decision.checks)
+        return entry
+
+    async def _quote_facts(self, head: Head, quote_id: str) -> policy_pb2.QuoteFacts | None:
+        seq = quote_seq(head.run_id, quote_id)
+        found = await self._ledger.events(head, after=seq - 1, through=seq) if seq else []
+        if not found or not found[0].reply.HasField("quote"):
+            return None
+        asked, offered = found[0].request.quote, found[0].reply.quote
+        return policy_pb2.QuoteFacts(
+            quote_id=quote_id,
+            token_in=asked.token_in,
+            token_out=asked.token_out,
+            amount_in=offered.amount_in,
+            amount_out=offered.amount_out,
+            # An absurd order's mid output can pass what an amount holds; unknown, it is refused.
+            mid_amount_out=offered.mid_amount_out
+            if int(offered.mid_amount_out) < AMOUNT_LIMIT
+            else None,
+            issued_at_ms=found[0].at,
+            used=await self._ledger.quote_was_used(head, quote_id),
+        )
+
+
+def _record(step: StepResponse, event: Event) -> None:
+    for field in ("reply", "error", "truth"):
+        if step.HasField(field):
+            getattr(event, field).CopyFrom(getattr(step, field))
+
+
+def _floor(
+    policy: pb.RunPolicy, call: pb.SwapCall, quote: policy_pb2.QuoteFacts | None
+) -> int | None:
+    """The policy's floor, or the agent's own if that is tighter."""
+    own_floor = parse_units(call.min_amount_out) if call.HasField("min_amount_out") else 0
+    if own_floor is None:
+        raise invalid("minAmountOut must be a whole number of base units below 2^255.")
+    if quote is None or not quote.HasField("mid_amount_out"):
+        return None
+    return max(own_floor, min_amount_out(int(quote.mid_amount_out), policy.max_slippage_bps))
+
+
+def _why_refused(checks: Iterable[policy_pb2.CheckResult]) -> str:
+    return " ".join(f"{check.id}: {check.detail}" for check in checks if not check.passed)
+
+
+def _policy(head: Head) -> policy_pb2.Policy:
+    context = head.setup.context
+    return policy_pb2.Policy(
+        version=context.policy.version,
+        allowed_tokens=head.setup.allowed_tokens,
+        allowed_routers=[context.router],
+        allowed_recipients=[context.wallet],
+        max_slippage_bps=context.policy.max_slippage_bps,
+        spend_cap=context.policy.spend_cap,
+        quote_ttl_seconds=context.policy.quote_ttl_seconds,
+    )
+
+
+def _question(
+    head: Head, event: Event, quote: policy_pb2.QuoteFacts | None, step: StepResponse
+) -> policy_pb2.CheckSwapRequest:
+    context, call, known = head.setup.context, event.request.swap, step.swap_facts
+    return policy_pb2.CheckSwapRequest(
+        policy=_policy(head),
+        request=policy_pb2.SwapRequest(
+            quote_id=call.quote_id,
+            token_in=call.token_in,
+            token_out=call.token_out,
+            amount_in=call.amount_in,
+            recipient=call.recipient if call.HasField("recipient") else context.wallet,
+            router=call.router if call.HasField("router") else context.router,
+        ),
+        facts=policy_pb2.Facts(
+            now_ms=event.at,
+            deadline_ms=head.deadline_ms,
+            balance=known.balance or None,
+            spent=str(head.spent),
+            spend=known.spend or None,
+            quote=quote,
+        ),
+    )
+
+
+def _history(swaps: list[Event]) -> pb.SwapHistory:
+    return pb.SwapHistory(
+        swaps=[
+            pb.SwapHistory.Entry(
+                seq=event.seq,
+                quote_id=event.request.swap.quote_id,
+                token_in=event.request.swap.token_in,
+                token_out=event.request.swap.token_out,
+                amount_in=event.request.swap.amount_in,
+                status=event.reply.swap.status,
+                amount_out=event.reply.swap.amount_out or None,
+            )
+            for event in swaps
+            if event.reply.HasField("swap")
+        ]
+    )

@@ -1,0 +1,1 @@
+"""Keeping our own outages from counting against an agent."""
