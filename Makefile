@@ -7,13 +7,17 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 # No target calls a paid model, whatever credentials are about.
 override export CRASHLAB_LLM_BUDGET_USD := 0
 
-.PHONY: demo test bench chaos lint format protos contracts sdk snapshot setup
+.PHONY: demo test test-all bench chaos lint format protos contracts sdk snapshot setup
 
 demo: .venv/.synced
 	.venv/bin/crashlab run --suite swap,stock --skip-llm
 
 test: setup
-	.venv/bin/pytest -n 2 --dist loadfile
+	.venv/bin/pytest -n 2 --dist loadfile -m "not slow"
+
+# With the slow tests, and other people's libraries.
+test-all: test
+	.venv/bin/pytest -n 2 --dist loadfile -m slow
 
 bench: setup
 	.venv/bin/python -m bench

@@ -6,11 +6,21 @@ from hypothesis import settings
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support.deployment import WIRINGS, deployment  # noqa: E402
+from tests.support.paths import ROOT  # noqa: E402
 from tests.support.postgres import PostgresServer  # noqa: E402
 from tests.support.programs import find  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+SLOW = ("deploy", "stacks", "system", "e2e/test_installation.py")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if any(item.path.is_relative_to(ROOT / "tests" / place) for place in SLOW):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")
