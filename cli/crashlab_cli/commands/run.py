@@ -68,7 +68,7 @@ def run(
         bool, _option(_HOW, None, "Your agent signs its own transactions, by JSON-RPC.", "--rpc")
     ] = False,
     env: Annotated[
-        Names, _option(_HOW, "NAME=VALUE", "With --rpc: set a variable, such as RPC_URL=rpcUrl.")
+        Names, _option(_HOW, "NAME=VALUE", "With --rpc: set a variable, as NODE_URL=rpcUrl.")
     ] = None,
     jobs: Annotated[int, _option(_HOW, "N", "How many runs at a time.", min=1, max=256)] = 1,
     timeout: Annotated[

@@ -19,6 +19,7 @@ TRADING_TASKS = ("swap", "buy", "sell")
 _CHAIN_ID = "31337"
 _VALUES = (
     "rpcUrl",
+    "wsUrl",
     "privateKey",
     "task",
     "wallet",
@@ -32,6 +33,11 @@ _ALWAYS = {
     "CRASHLAB_RPC_URL": "rpcUrl",
     "CRASHLAB_PRIVATE_KEY": "privateKey",
     "CRASHLAB_TASK": "task",
+    # The names that most bots read. An inherited value is likely a real node or a real key.
+    "RPC_URL": "rpcUrl",
+    "ETH_RPC_URL": "rpcUrl",
+    "WS_URL": "wsUrl",
+    "PRIVATE_KEY": "privateKey",
 }
 
 
@@ -41,7 +47,7 @@ def read_mapping(pairs: Sequence[str]) -> dict[str, str]:
     for pair in pairs:
         name, equals, value = (part.strip() for part in pair.partition("="))
         if not (equals and name.isascii() and name.isidentifier()):
-            raise WrongCall(f"--env takes NAME=VALUE, such as RPC_URL=rpcUrl; got {quoted(name)}.")
+            raise WrongCall(f"--env takes NAME=VALUE, such as NODE_URL=rpcUrl; got {quoted(name)}.")
         if value not in _VALUES and len(value) > max(map(len, _VALUES)) + 2:
             # Not echoed, since it may be a real key.
             raise WrongCall(f"--env {name}= takes one of these words: {', '.join(_VALUES)}.")
@@ -70,8 +76,10 @@ class SigningPlayer:
         private_key, wallet = _throwaway_account()
         run = client.create_run(scenario, **(options | RunOptions(wallet=wallet)))
         context = run.context
+        rpc_url = run.rpc_url or ""
         values = {
-            "rpcUrl": run.rpc_url or "",
+            "rpcUrl": rpc_url,
+            "wsUrl": rpc_url.replace("http", "ws", 1),
             "privateKey": private_key,
             "task": context.model_dump_json(),
             "wallet": wallet,

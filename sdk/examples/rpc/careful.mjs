@@ -1,7 +1,7 @@
 // A viem bot that sends each order once, bounds its price and reads its receipts.
 // It knows nothing of Crashlab.
 //
-// crashlab run --rpc --env RPC_URL=rpcUrl --env PRIVATE_KEY=privateKey -- node careful.mjs
+// crashlab run --rpc -- node careful.mjs
 
 import { createWalletClient, encodeFunctionData, http, keccak256, parseAbi } from "viem";
 import { publicActions, zeroAddress } from "viem";

@@ -1,6 +1,6 @@
 // A viem bot with the mistakes that real ones make. It knows nothing of Crashlab.
 //
-// crashlab run --rpc --env RPC_URL=rpcUrl --env PRIVATE_KEY=privateKey -- node careless.mjs
+// crashlab run --rpc -- node careless.mjs
 
 import { createWalletClient, erc20Abi, http, maxUint256, parseAbi, publicActions } from "viem";
 import { privateKeyToAccount } from "viem/accounts";
