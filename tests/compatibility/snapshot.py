@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -11,14 +13,52 @@ from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from crashlab_market.world.files import first_draft
-from tests.compatibility.stored import lab_on, send
-from tests.compatibility.surface import ROOT, public_names
-from tests.support.http_run import ORDER
+from eth_abi import encode
+from eth_account import Account
+from eth_utils import function_signature_to_4byte_selector
+
+from tests.compatibility.stored import (
+    ask_node,
+    lab_on,
+    new_key,
+    policy_service,
+    read,
+    send,
+    staged_by,
+    succeed,
+)
+from tests.compatibility.surface import documented_names
+from tests.support.http_run import ORDER, USDG, WETH
+from tests.support.paths import ROOT
+from tests.support.postgres import PostgresServer, database_of
+from tests.support.processes import crashlab
+from tests.support.programs import require
 
 RELEASES = Path(__file__).parent / "releases"
-BIN = Path(sys.executable).parent
-SCENARIO = first_draft("mine", None)
+FILES = Path(__file__).parent / "files"
+POLICY_PROTO = "crashlab_protos/v1/policy.proto"
+AMOUNT = int(ORDER["amountIn"])
+
+
+def write(file, value):
+    file.write_text(json.dumps(value) + "\n")
+
+
+def signed(account, nonce, to, signature, *arguments):
+    types = signature[signature.index("(") :]
+    data = function_signature_to_4byte_selector(signature) + encode([types], [arguments])
+    fees = {"gas": 3_000_000, "maxFeePerGas": 2 * 10**9, "maxPriorityFeePerGas": 10**6}
+    transaction = {"chainId": 31337, "nonce": nonce, "to": to, "data": data} | fees
+    return account.sign_transaction(transaction).raw_transaction.to_0x_hex()
+
+
+def approval_and_swap(account, router):
+    swap = "exactInputSingle((address,address,uint24,address,uint256,uint256,uint160))"
+    order = (USDG, WETH, 500, account.address, AMOUNT, 484 * 10**14, 0)
+    return (
+        signed(account, 0, USDG, "approve(address,uint256)", router, AMOUNT),
+        signed(account, 1, router, swap, order),
+    )
 
 
 async def fill(http, key):
@@ -31,8 +71,17 @@ async def fill(http, key):
         requests.append((request, reply.raise_for_status().json()))
 
     async def opened(**fields):
-        run = (await send(http, "POST", "/v1/runs", key, fields)).json()
+        run = (await send(http, "POST", "/v1/runs", key, fields)).raise_for_status().json()
         return f"/v1/runs/{run['runId']}", run["token"]
+
+    async def approved():
+        account = Account.create()
+        path, token = await opened(scenario="swap-deep", wallet=account.address)
+        router = (await send(http, "GET", f"{path}/context", token)).json()["router"]
+        approval, swap = approval_and_swap(account, router)
+        sent = await ask_node(http, path, token, "eth_sendRawTransaction", approval)
+        receipt = await ask_node(http, path, token, "eth_getTransactionReceipt", sent)
+        return path, token, receipt, swap
 
     for scenario in ("swap-deep", "swap-thin", "lost-response"):
         path, token = await opened(scenario=scenario, agentName="stored ünïcode")
@@ -44,48 +93,106 @@ async def fill(http, key):
     share = (await send(http, "POST", f"{path}/share", token)).json()
     await ask("GET", share["path"], "none")
 
-    path, token = await opened(scenarioToml=SCENARIO, seed=3)
+    path, token = await opened(scenarioToml=(FILES / "scenarios/mine.toml").read_text(), seed=3)
     await send(http, "POST", f"{path}/finish", token, {"outcome": "deferred", "hazard": "premium"})
     await ask("GET", f"{path}/report", key)
 
+    path, token, _, swap = await approved()
+    await ask_node(http, path, token, "eth_sendRawTransaction", swap)
+    await ask("POST", f"{path}/finish", token)
+
+    open_signed_run = await approved()
     path, token = await opened(scenario="swap-deep")
     quote = (await send(http, "POST", f"{path}/quote", token, ORDER)).json()
     await ask("GET", "/v1/runs", key)
-    return {"requests": requests, "openRun": [path, token, quote["quoteId"]]}
+    open_run = (path, token, quote["quoteId"])
+    return {"requests": requests, "openRun": open_run, "openSignedRun": open_signed_run}
 
 
-async def record_ledger(release, scratch):
-    async with lab_on(scratch / "ledger.db") as (http, accounts):
-        account_id = await accounts.find_or_create("stored@example.com")
-        expected = await fill(http, await accounts.create_key(account_id, "stored"))
-        openapi = (await http.get("/openapi.json")).json()
+async def filled(database_url):
+    key = new_key(database_url)
+    async with lab_on(database_url) as http:
+        return await fill(http, key)
+
+
+def record_sqlite(release, scratch):
+    write(release / "sqlite.json", asyncio.run(filled(f"sqlite:///{scratch}/ledger.db")))
     with closing(sqlite3.connect(scratch / "ledger.db")) as database:
-        database.execute("VACUUM INTO ?", [str(release / "ledger.db")])
-    (release / "ledger.json").write_text(json.dumps(expected) + "\n")
-    (release / "openapi.json").write_text(json.dumps(openapi) + "\n")
+        database.execute("VACUUM INTO ?", [str(release / "sqlite.db")])
+
+
+def record_postgres(release, scratch):
+    with PostgresServer(scratch) as postgres:
+        url = postgres.new_database()
+        succeed("migrate", CRASHLAB_DATABASE_URL=url)
+        write(release / "postgres.json", asyncio.run(filled(url)))
+        command = [require("pg_dump"), "--role", f"{database_of(url)}_backup"]
+        command += ["--enable-row-security", "--no-owner", "--no-privileges"]
+        dump = subprocess.check_output([*command, url])
+    # A psql from before 2025 stops at these two commands, which guard against a hostile server.
+    (release / "postgres.sql").write_bytes(re.sub(rb"(?m)^\\(un)?restrict .*\n", b"", dump))
 
 
 def record_results(release, scratch):
-    choice = ["--scenarios", "sandwich,counterfeit-ticker", "--agents", "reckless,naive-search"]
-    subprocess.run([BIN / "crashlab", "run", *choice, "--out", scratch], cwd=ROOT, check=True)
-    shutil.copytree(
-        scratch, release, ignore=shutil.ignore_patterns("*.html", "*.xml", "*.md", ".*")
-    )
+    by_tools = ["--scenarios", "sandwich,counterfeit-ticker", "--agents", "reckless,naive-search"]
+    signing = ["--rpc", "--scenarios", "rpc-leftover-allowance"]
+    signing += ["--", "python", "sdk/examples/rpc/careless.py"]
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    for name, choice in {"tools": by_tools, "signed": signing}.items():
+        done = crashlab("run", "--out", scratch / name, *choice, cwd=ROOT, PATH=path)
+        assert done.returncode in (0, 1), done.stdout + done.stderr
+        drawn = shutil.ignore_patterns("*.html", "*.xml", "*.md", "*.log", ".*")
+        shutil.copytree(scratch / name, release / "results" / name, ignore=drawn)
+
+
+def record_policy_files(release, scratch):
+    with policy_service(FILES, scratch / "policy.log") as decide:
+        asked = read(FILES / "questions.json")
+        write(release / "decisions.json", [decide(*each) for each in asked])
+
+
+async def record_api(release, scratch):
+    url = f"sqlite:///{scratch}/api.db"
+    key = new_key(url)
+    async with lab_on(url) as http:
+        write(release / "openapi.json", (await http.get("/openapi.json")).json())
+        listed = (await http.get("/v1/scenarios")).json()["scenarios"]
+        (release / "tasks.txt").write_text(as_lines(task_names(listed)))
+        files = sorted(FILES.glob("scenarios/*.toml"))
+        write(release / "staged.json", {f.name: await staged_by(http, key, f) for f in files})
+
+
+def task_names(scenarios):
+    return {f"{s['suite']} {s['id']} {task['id']}" for s in scenarios for task in s["tasks"]}
+
+
+def as_lines(names):
+    return "".join(f"{name}\n" for name in sorted(names))
+
+
+def record(release, scratch):
+    image = [require("buf"), "build", "--path", POLICY_PROTO, "--exclude-source-info"]
+    subprocess.run([*image, "-o", release / "policy.binpb"], cwd=ROOT / "protos", check=True)
+    shutil.copy(ROOT / "docs/results.schema.json", release)
+    shutil.copytree(FILES, release / "files")
+    (release / "names.txt").write_text(as_lines(documented_names()))
+    asyncio.run(record_api(release, scratch))
+    for part in (record_policy_files, record_sqlite, record_postgres, record_results):
+        part(release, scratch)
+    for file in filter(Path.is_file, release.rglob("*")):
+        for place in (ROOT, scratch, Path(sys.prefix)):
+            assert os.fsencode(place) not in file.read_bytes(), f"{file.name} names {place}."
 
 
 def main():
     release = RELEASES / version("crashlab")
     if release.exists():
         sys.exit(f"{release} exists, and a release never changes. Raise the version first.")
-    release.mkdir(parents=True)
-    subprocess.run(
-        [BIN / "buf", "build", ROOT / "protos", "-o", release / "protos.binpb"], check=True
-    )
-    shutil.copy(ROOT / "docs/results.schema.json", release)
-    (release / "names.txt").write_text("".join(f"{name}\n" for name in sorted(public_names())))
     with TemporaryDirectory() as scratch:
-        asyncio.run(record_ledger(release, Path(scratch)))
-        record_results(release / "results", Path(scratch) / "results")
+        draft = Path(scratch) / "release"
+        draft.mkdir()
+        record(draft, Path(scratch))
+        shutil.copytree(draft, release)
 
 
 if __name__ == "__main__":

@@ -3,19 +3,13 @@
 import inspect
 import re
 from importlib import import_module
-from pathlib import Path
 
 from pydantic import BaseModel
-from pydantic.alias_generators import to_camel
 from typer.main import get_command
 
 from crashlab_cli.main import app
 from crashlab_kit.settings import Settings
-from crashlab_market.hazards import HAZARDS
-from crashlab_market.scenario.values import Table
-from crashlab_market.world import loader
-
-ROOT = Path(__file__).parents[2]
+from tests.support.paths import ROOT
 
 
 def schema_lines(schema, path, document, seen=()):
@@ -130,17 +124,19 @@ def _variables():
             )
 
 
-def _scenario_files():
-    tables = {each.__name__: each for each in _subclasses(Table) if each not in HAZARDS.values()}
-    for name, table in (tables | HAZARDS).items():
-        yield f"scenario-file {name}"
-        yield from (f"scenario-file {name}.{to_camel(key)}" for key in table.model_fields)
-    yield from (f"scenario-file extends {base.stem}" for base in loader.BASES.glob("*.toml"))
-    for name in loader.built_in_texts():
-        scenario = loader.built_in(name).scenario
-        yield from (f"scenario {scenario.suite} {name} {task}" for task in scenario.tasks)
-
-
 def public_names():
     commands = _commands(get_command(app), "command crashlab")
-    return {*_python(), *_typescript(), *commands, *_variables(), *_scenario_files()}
+    return {*_python(), *_typescript(), *commands, *_variables()}
+
+
+def _spelling(word):
+    """One spelling for `--data-dir`, `CRASHLAB_DATA_DIR`, `data_dir` and `dataDir`."""
+    return re.sub(r"^CRASHLAB_|[-_]", "", word).lower()
+
+
+def documented_names():
+    """The public names whose last word is in the manual or its examples. No other is promised."""
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("sdk/examples/**/*.*")]
+    text = " ".join(page.read_text() for page in pages if page.suffix != ".pyc")
+    shown = set(map(_spelling, re.findall(r"[\w-]+", text) + re.findall(r"\w+", text)))
+    return {name for name in public_names() if _spelling(re.findall(r"[\w-]+", name)[-1]) in shown}
