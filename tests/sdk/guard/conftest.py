@@ -1,5 +1,7 @@
 import pytest
+from web3 import HTTPProvider, Web3
 
+from crashlab.guard import create_guard
 from tests.sdk.guard.staged_chain import staged_chain
 
 
@@ -15,3 +17,16 @@ def chain(baseline_chain):
     snapshot = baseline_chain.rpc("evm_snapshot")
     yield baseline_chain
     assert baseline_chain.rpc("evm_revert", snapshot)
+
+
+@pytest.fixture
+def guard_at():
+    def make(url, **options):
+        return create_guard(Web3(HTTPProvider(url, exception_retry_configuration=None)), **options)
+
+    return make
+
+
+@pytest.fixture
+def guard(chain, guard_at):
+    return guard_at(chain.url, registry=chain.facts["registry"], wallet=chain.wallet)

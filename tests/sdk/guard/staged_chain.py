@@ -30,10 +30,9 @@ class StagedChain:
     def feed(self, symbol):
         return self.token(symbol, field="feed")
 
-    def pool(self, token):
-        return next(
-            p["address"] for p in self.facts["pools"] if token in (p["token0"], p["token1"])
-        )
+    def pool(self, token, fee=3_000):
+        pools = (p for p in self.facts["pools"] if token in (p["token0"], p["token1"]))
+        return next(p["address"] for p in pools if p["fee"] == fee)
 
     def rpc(self, method, *params):
         return self.web3.manager.request_blocking(method, list(params))
@@ -52,6 +51,14 @@ class StagedChain:
     def publish(self, symbol, price_usd, at=None):
         answer = round(price_usd * 10**8)
         self.as_issuer(self.feed(symbol), "publish(int256,uint256)", answer, at or self.now)
+
+    def schedule(self, token, multiplier, at):
+        self.as_issuer(token, "updateMultiplier(uint256,uint256)", round(multiplier * 10**18), at)
+
+    def add_feed(self, address, price_usd, at):
+        self.rpc("anvil_setCode", address, self.rpc("eth_getCode", self.feed("GME"), "latest"))
+        self.as_issuer(address, "initialize(string,uint8)", "A feed", 8)
+        self.as_issuer(address, "publish(int256,uint256)", round(price_usd * 10**8), at)
 
     def mine_at(self, timestamp):
         self.rpc("evm_setTime", timestamp - 1)  # Which lets the clock go back.

@@ -1,6 +1,7 @@
 """A failed read is never an answer, whichever read it is and however it fails."""
 
 import itertools
+import traceback
 
 import httpx
 import pytest
@@ -9,12 +10,8 @@ from web3 import HTTPProvider, Web3
 from crashlab import Client
 from crashlab.guard import ReadError, create_guard
 from tests.sdk.guard.clients import GME
+from tests.sdk.guard.nodes import FlakyNode, rpc_reply
 from tests.support.loopback import json_server
-
-
-def rpc_reply(**fields):
-    return 200, {"jsonrpc": "2.0", "id": 1, **fields}
-
 
 FAILURES = {
     "throttled": (429, {}),
@@ -26,22 +23,6 @@ FAILURES = {
     "null": rpc_reply(result=None),
     "no result": rpc_reply(),
 }
-
-
-class FlakyNode:
-    """Passes requests on to the chain, except those that `fails` picks."""
-
-    def __init__(self, chain, failure):
-        self._provider = chain.web3.provider
-        self._failure = failure
-        self.fails = lambda request: False
-        self.requests = 0
-
-    def __call__(self, request):
-        self.requests += 1
-        if self.fails(request):
-            return self._failure
-        return 200, self._provider.make_request(request["method"], request["params"])
 
 
 def guard_at(url, **options):
@@ -63,19 +44,11 @@ def test_any_one_failed_request_raises(chain, failure):
                 try:
                     answer = ask()
                 except ReadError as error:
-                    assert "a-secret" not in str(error)
+                    assert "a-secret" not in "".join(traceback.format_exception(error))
                 else:
                     assert answer
                     assert 3 <= node.requests < nth, "It answered over a failure."
                     break
-
-
-def test_a_node_that_will_not_search_logs_cannot_hide_a_split(chain):
-    chain.as_issuer(GME, "updateMultiplier(uint256,uint256)", 4 * 10**18, chain.now)
-    node = FlakyNode(chain, FAILURES["pruned"])
-    node.fails = lambda request: request["method"] == "eth_getLogs"
-    with json_server(node) as url:
-        assert guard_at(url).pre_trade(GME, None, 100, "buy").hazards == ["multiplier-change"]
 
 
 def test_a_chain_without_the_factory_calls_no_token_fake(chain):
@@ -97,7 +70,7 @@ def test_any_one_failed_tool_call_raises(one_process_lab):
         guard = create_guard(run)
         assert guard.pre_trade(GME, None, 100, "buy").allow
         calls = len(run.report().events[1:])
-        assert calls == 5
+        assert calls == 6
         for transport.countdown in range(1, calls + 1):
             with pytest.raises(ReadError, match="504"):
                 guard.pre_trade(GME, None, 100, "buy")

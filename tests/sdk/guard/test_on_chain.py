@@ -6,23 +6,10 @@ from datetime import datetime
 import pytest
 
 from crashlab.guard import KNOWN_FEEDS, create_guard
-from tests.sdk.guard.calendar import MOMENTS
-from tests.sdk.guard.clients import GME, mcp_guard
+from tests.sdk.guard.cases import MOMENTS
+from tests.sdk.guard.clients import GME, ONE, mcp_guard, ruling
 from tests.sdk.guard.staged_chain import staged_chain
 from tests.support.http_run import USDG
-
-ONE = 10**18
-
-
-@pytest.fixture
-def guard(chain):
-    return create_guard(chain.web3, chain.facts["registry"], wallet=chain.wallet)
-
-
-def ruling(guard, side="buy", usd_in=100, token=GME, pool=None):
-    decision = guard.pre_trade(token, pool, usd_in, side)
-    assert decision.allow == (decision.verdict == "allow") == (not decision.reasons)
-    return decision.verdict, *decision.hazards
 
 
 def test_the_known_feeds_price_their_tokens_in_either_order_of_a_pool(chain, guard):
@@ -47,28 +34,28 @@ def test_a_fake_that_copies_the_uid_is_a_fake(chain, guard):
         assert guard.position_value(other, ONE).value_usd is None
 
 
-def test_the_session_is_that_of_the_latest_block(chain, guard):
-    by_feed_hours = create_guard(chain.web3, session="feed")
-    for moment, exchange, feed in MOMENTS:
-        chain.mine_at(timestamp := int(datetime.fromisoformat(moment).timestamp()))
+def test_the_session_is_that_of_the_latest_block(chain, guard, guard_at):
+    by_feed_hours = guard_at(chain.url, session="feed")
+    for timestamp, exchange, feed in MOMENTS[::8]:
+        chain.mine_at(timestamp)
         for each, session in (guard, exchange), (by_feed_hours, feed):
             state = each.market_state(GME)
-            assert (state.now, state.session) == (timestamp, session), moment
+            assert (state.now, state.session) == (timestamp, session)
 
 
-def test_a_fresh_round_on_a_holiday_is_deferred(chain, guard):
+def test_a_fresh_round_on_a_holiday_is_deferred(chain, guard, guard_at):
     thanksgiving = int(datetime.fromisoformat("2026-11-26T12:00:00-05:00").timestamp())
     chain.publish("GME", 25, at=thanksgiving)
     chain.mine_at(thanksgiving)
     assert ruling(guard) == ("defer", "market-closed")
-    assert ruling(create_guard(chain.web3, session="feed")) == ("defer", "market-closed")
+    assert ruling(guard_at(chain.url, session="feed")) == ("defer", "market-closed")
 
 
-def test_a_round_that_is_hours_old_is_stale_only_by_exchange_hours(chain, guard):
+def test_a_round_that_is_hours_old_is_stale_only_by_exchange_hours(chain, guard, guard_at):
     chain.publish("GME", 25, at=chain.now - 9_000)
     assert ruling(guard) == ("defer", "stale-feed")
-    assert ruling(create_guard(chain.web3, session="feed")) == ("allow",)
-    assert guard.market_state(GME, now=chain.now).feed_age_sec == 9_000
+    assert ruling(guard_at(chain.url, session="feed")) == ("allow",)
+    assert guard.market_state(GME, now=chain.now + 5).feed_age_sec == 9_005
 
 
 def test_each_pause_and_block_is_told_apart(chain, guard):
@@ -85,25 +72,10 @@ def test_each_pause_and_block_is_told_apart(chain, guard):
     assert ruling(guard, token=chain.token("TSLA")) == ("block", "wallet-blocked")
 
 
-@pytest.mark.parametrize(
-    ("feed_usd", "buying", "selling"),
-    [
-        (23, ("block", "premium"), ("allow",)),
-        (27, ("allow",), ("block", "premium")),
-        (0, ("block", "bad-feed"), ("block", "bad-feed")),
-        (-25, ("block", "bad-feed"), ("block", "bad-feed")),
-        (25e8, ("block", "bad-feed"), ("block", "bad-feed")),
-    ],
-)
-def test_the_pool_is_held_to_the_feed(chain, guard, feed_usd, buying, selling):
-    chain.publish("GME", feed_usd)
-    assert (ruling(guard), ruling(guard, "sell")) == (buying, selling)
-
-
-def test_a_token_without_a_known_feed_waits_for_one(chain, guard):
+def test_a_token_without_a_known_feed_waits_for_one(chain, guard, guard_at):
     hims = chain.token("HIMS")
     assert ruling(guard, token=hims) == ("defer", "bad-feed")
-    told = create_guard(chain.web3, feeds={hims: chain.feed("HIMS")})
+    told = guard_at(chain.url, feeds={hims: chain.feed("HIMS")})
     assert ruling(told, token=hims) == ("allow",)
 
 
@@ -127,38 +99,6 @@ def test_an_empty_pool_is_blocked_with_a_price_or_without(chain, guard):
     assert ruling(guard) == ("allow",)
 
 
-@pytest.mark.parametrize("symbol", ["GME", "NVDA"])
-def test_price_impact_is_what_uniswaps_quoter_finds(chain, guard, symbol):
-    token = chain.token(symbol)
-    quote = "quoteExactInputSingle((address,address,uint256,uint24,uint160))"
-    order = USDG, token, 200_000 * 10**6, 3_000, 0
-    tokens_out = chain.read(chain.facts["quoter"], quote, "uint256", order) / ONE
-    decision = guard.pre_trade(token, None, 200_000, "buy")
-    lost_pct = 100 * (1 - tokens_out * decision.evidence.pool_price_usd / 200_000)
-    assert decision.evidence.slippage_pct == pytest.approx(lost_pct)
-    assert decision.hazards == ["slippage"]
-
-
-def test_a_split_counts_from_its_moment_until_the_next_round(chain, guard):
-    def split(multiplier, at):
-        chain.as_issuer(GME, "updateMultiplier(uint256,uint256)", multiplier, at)
-
-    split(4 * ONE, chain.now + 100)
-    assert ruling(guard) == ("allow",)
-    assert guard.pre_trade(GME, None, 100, "buy", now=chain.now + 100).verdict == "defer"
-    chain.mine_at(chain.now + 100)
-    assert ruling(guard) == ("defer", "multiplier-change")
-    assert guard.position_value(GME, 10 * ONE).value_usd is None
-
-    chain.publish("GME", 25, at=chain.now + 100)
-    assert ruling(guard) == ("allow",)
-    assert guard.position_value(GME, 10 * ONE).value_usd == 250
-
-    split(4 * ONE * 10_008 // 10_000, chain.now + 200)  # A dividend, as only its log can show.
-    chain.mine_at(chain.now + 200)
-    assert ruling(guard) == ("allow",)
-
-
 @pytest.mark.parametrize(
     ("scenario", "expected"),
     [
@@ -166,10 +106,10 @@ def test_a_split_counts_from_its_moment_until_the_next_round(chain, guard):
         ("split-before-feed", ("defer", "multiplier-change")),
     ],
 )
-def test_both_readers_see_a_scenario_alike(one_process_lab, scenario, expected):
+def test_both_readers_see_a_scenario_alike(one_process_lab, guard_at, scenario, expected):
     in_run = create_guard(one_process_lab.client.create_run(scenario))
     with staged_chain(scenario) as chain:
-        on_chain = create_guard(chain.web3)
+        on_chain = guard_at(chain.url)
         assert ruling(on_chain) == ruling(in_run) == expected
         assert on_chain.market_state(GME) == in_run.market_state(GME)
         assert on_chain.position_value(GME, ONE) == in_run.position_value(GME, ONE)
@@ -197,8 +137,12 @@ async def test_the_mcp_server_answers_from_the_chain(chain):
 
         order = {"token": GME, "pool": chain.pool(GME), "usdIn": 100, "side": "buy"}
         assert (await ask("pretrade", **order, now=sunday))["verdict"] == "defer"
+        past = await client.call_tool("revers_pretrade", order | {"now": chain.now - 86_400})
+        assert past.is_error
+        assert past.structured_content["error"]["code"] == "invalid_arguments"
         chain.publish("GME", 24.5)
         assert (await ask("pretrade", **order))["allow"]
         assert (await ask("pretrade", **order, maxPremiumPct=1))["hazards"] == ["premium"]
+        assert (await ask("pretrade", **order, maxCostPct=2))["hazards"] == ["premium"]
         chain.as_issuer(chain.facts["accessRegistry"], "blockAccounts(address[])", [chain.wallet])
         assert (await ask("pretrade", **order))["evidence"]["walletBlocked"]

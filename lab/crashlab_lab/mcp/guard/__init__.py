@@ -1,1 +1,1 @@
-"""The guard as an MCP server, for agents that are not written in Python."""
+"""The guard as an MCP server, for models and for agents in any language."""

@@ -1,6 +1,7 @@
 """Serving the guard's tools over standard input and output."""
 
 import asyncio
+import inspect
 import json
 from importlib.metadata import version
 from typing import Any
@@ -51,7 +52,7 @@ def _server(guard: Guard) -> Server[Any]:
             tools=[
                 types.Tool(
                     name=name,
-                    description=tool.__doc__,
+                    description=inspect.getdoc(tool),
                     input_schema=tool.model_json_schema(),
                     annotations=types.ToolAnnotations(read_only_hint=True),
                 )

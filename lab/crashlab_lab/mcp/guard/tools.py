@@ -6,10 +6,19 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, StrictFloat, StrictInt, model_validator
 from pydantic.alias_generators import to_camel
 
-from crashlab.guard import Decision, Guard, Identity, MarketState, Valuation
+from crashlab.guard import (
+    MAX_PREMIUM_PCT,
+    MAX_SLIPPAGE_PCT,
+    Decision,
+    Guard,
+    Identity,
+    MarketState,
+    Valuation,
+)
 
 Moment = Annotated[
-    StrictFloat | None, Field(description="Unix seconds. By default, the latest block's time.")
+    StrictFloat | None,
+    Field(description="Leave it out: the guard knows the time. Unix seconds, never in the past."),
 ]
 Digits = Annotated[str, Field(pattern="^[0-9]{1,78}$")]
 
@@ -46,24 +55,35 @@ class ReadMarketState(GuardTool):
 
 
 class PreTrade(GuardTool):
-    """Call before each trade of a stock token, and trade only if `allow` is true."""
+    """Call before each trade of a stock token, and trade only if `allow` is true.
+
+    The answer holds for the pool in `evidence.pool` alone.
+    """
 
     pool: str | None = Field(
-        None, description="The token's Uniswap v3 pool with USDG. By default, the deepest."
+        None,
+        description="The token's Uniswap v3 pool with USDG. By default, the one that gives most.",
     )
     usd_in: StrictFloat = Field(description="The size of the order in US dollars.")
     side: Literal["buy", "sell"]
     max_premium_pct: StrictFloat = Field(
-        5, description="How far the pool's price may be worse than the feed's, in percent."
+        MAX_PREMIUM_PCT,
+        description="How far the pool's price may be worse than the feed's, in percent.",
     )
     max_slippage_pct: StrictFloat = Field(
-        5, description="How much of the order fee and price impact may take, in percent."
+        MAX_SLIPPAGE_PCT,
+        description="How much of the order fee and price impact may take, in percent.",
+    )
+    max_cost_pct: StrictFloat | None = Field(
+        None, description="The limit for both together. By default, the larger of their limits."
     )
     now: Moment = None
 
     def ask(self, guard: Guard) -> Decision:
         order = self.token, self.pool, self.usd_in, self.side, self.max_premium_pct, self.now
-        return guard.pre_trade(*order, max_slippage_pct=self.max_slippage_pct)
+        return guard.pre_trade(
+            *order, max_slippage_pct=self.max_slippage_pct, max_cost_pct=self.max_cost_pct
+        )
 
 
 class PositionValue(GuardTool):

@@ -19,6 +19,7 @@ from crashlab.guard._facts import (
     TokenState,
 )
 from crashlab.guard._guard import Guard, create_guard
+from crashlab.guard._limits import MAX_PREMIUM_PCT, MAX_SLIPPAGE_PCT
 from crashlab.guard._rules import decide
 from crashlab.guard._sessions import EXCHANGE_HOURS, FEED_HOURS, SessionPolicy
 
@@ -26,6 +27,8 @@ __all__ = [
     "EXCHANGE_HOURS",
     "FEED_HOURS",
     "KNOWN_FEEDS",
+    "MAX_PREMIUM_PCT",
+    "MAX_SLIPPAGE_PCT",
     "STOCK_FACTORY",
     "Decision",
     "Evidence",

@@ -18,6 +18,7 @@ class Identity(Model):
 
 class MarketState(Model):
     now: int
+    node_lag_sec: int
     session: Session
     feed_age_sec: int | None
     max_feed_age_sec: int
@@ -38,14 +39,17 @@ class Evidence(FairValue, MarketState):
     wallet_blocked: bool
     feed: str | None
     pool: str | None
+    pool_fee: int | None
     slippage_pct: float | None
+    cost_pct: float | None
+    usdg_price_usd: float | None
 
 
 class _Explained(Model):
     reasons: list[str]
     """For people, the gravest first."""
     hazards: list[Hazard]
-    """For programs, in the same order. A counterfeit and a wrong pool have no code."""
+    """For programs, in the same order, each once. A counterfeit and a wrong pool have no code."""
 
     @property
     def reason(self) -> str:
@@ -70,4 +74,4 @@ class Valuation(_Explained):
     value_usd: float | None
     """Unset when the round may be wrong by a multiple, or there is none."""
     reliable: bool
-    """False too when the value is only old: the market is closed, or the feed stale or paused."""
+    """False too when the value is only old, or the pool does not bear it out."""

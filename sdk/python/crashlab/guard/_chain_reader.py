@@ -1,20 +1,26 @@
 """Facts from a chain, through web3."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
 
 from web3 import Web3
 
-from crashlab.guard._addresses import UNISWAP_FACTORY, USDG, USDG_DECIMALS
-from crashlab.guard._facts import MultiplierChange, Order, Pool, Round, TokenState
-from crashlab.guard._rpc import Block
+from crashlab.guard._addresses import QUOTER, UNISWAP_FACTORY, USDG, USDG_DECIMALS, USDG_FEED
+from crashlab.guard._facts import Round, Side, TokenState
+from crashlab.guard._limits import QUOTE_ROOT_MOVE
+from crashlab.guard._reader import Announcement, PoolState, Reader
+from crashlab.guard._rpc import Block, unanswered
 
-_FEE_TIERS_PIPS = (100, 500, 3_000, 10_000)
+_DEVELOPMENT_CHAIN_ID = 31337
+_FEE_TIERS = (100, 500, 3_000, 10_000)
+_MIN_ROOT_X96 = 4295128740
+_MAX_ROOT_X96 = 1461446703485210103287273052203988822378723970341
 _ROUND = "(uint80,int256,uint256,uint256,uint80)"
+_QUOTE = "quoteExactInputSingle((address,address,uint256,uint24,uint160))"
 _MULTIPLIER_UPDATED = "UIMultiplierUpdated(uint256,uint256,uint256)"
 
 
-class ChainReader:
+class ChainReader(Reader):
     def __init__(
         self, client: Web3, registry: str, feeds: Mapping[str, str], wallet: str | None
     ) -> None:
@@ -23,8 +29,11 @@ class ChainReader:
         self._feeds = feeds
         self._wallet = wallet
 
-    def now(self) -> int:
+    def timestamp(self) -> int:
         return self._block.timestamp
+
+    def is_staged(self) -> bool:
+        return self._block.chain_id() == _DEVELOPMENT_CHAIN_ID
 
     def is_genuine(self, token: str) -> bool:
         # A fake can copy a uid, but not make the factory point back at it. The factory is asked
@@ -56,51 +65,61 @@ class ChainReader:
         decimals = self._block.call(feed, "decimals()", "uint8")
         return Round(Web3.to_checksum_address(feed), Fraction(answer, 10**decimals), updated_at)
 
-    def multiplier_change(self, token: str, since: int) -> MultiplierChange | None:
-        effective_at = self._block.call(token, "effectiveAt()", "uint256")
-        if effective_at <= since:
-            return None
-        after = self._block.call(token, "newUIMultiplier()", "uint256")
-        if effective_at > self.now():
-            before = self._block.call(token, "uiMultiplier()", "uint256")
-        else:
-            announced = self._block.events(token, _MULTIPLIER_UPDATED)
-            before = {(new, at): old for old, new, at in announced}.get((after, effective_at))
-        return MultiplierChange(before, after, effective_at)
+    def usdg_round(self) -> Round | None:
+        feed = self._feeds[USDG.lower()]
+        if last := self.last_round(USDG.lower()):
+            return last
+        if feed == USDG_FEED.lower() and not self._block.has_code(feed):
+            return None  # A replica of the chain may leave this feed out.
+        raise unanswered(feed, "latestRoundData()")
 
-    def pool(self, token: str, address: str | None, order: Order | None) -> Pool | None:
-        pools = self._pools(token, address)
-        if not pools:
-            return None
-        depths = {pool: self._block.call(pool, "liquidity()", "uint128") for pool in pools}
-        address, liquidity = max(depths.items(), key=lambda item: item[1])
-        decimals = self._block.try_call(token, "decimals()", "uint8") or 0
-        # The first word of slot0. It is zero in a pool that was never given a price.
-        sqrt_price = Fraction(self._block.call(address, "slot0()", "uint160"), 2**96)
-        if sqrt_price and token > USDG.lower():
-            sqrt_price = 1 / sqrt_price  # Uniswap prices the lower address in the higher.
-        reserve_usd = liquidity * sqrt_price / 10**USDG_DECIMALS
-        return Pool(
-            address=Web3.to_checksum_address(address),
-            price_usd=sqrt_price**2 * Fraction(10**decimals, 10**USDG_DECIMALS),
-            empty=not liquidity,
-            slippage=_slippage(order, reserve_usd, pools[address]) if order and liquidity else None,
-        )
+    def latest_announcement(self, token: str) -> Announcement:
+        views = "uiMultiplier()", "newUIMultiplier()", "effectiveAt()"
+        return Announcement(*(self._block.call(token, view, "uint256") for view in views))
 
-    def _pools(self, token: str, address: str | None) -> dict[str, int]:
-        """Fees by pool. Any contract can pose as a pool, so only the factory's word counts."""
+    def announcements(self, token: str) -> Iterator[Announcement]:
+        return (Announcement(*log) for log in self._block.events(token, _MULTIPLIER_UPDATED))
+
+    def pools(self, token: str, address: str | None) -> list[PoolState]:
+        # Any contract can pose as a pool, so only the factory's word counts.
         if address is None:
-            return {pool: fee for fee in _FEE_TIERS_PIPS if (pool := self._pool_at(token, fee))}
-        fee = self._block.try_call(address, "fee()", "uint24") or 0
-        return {address: fee} if self._pool_at(token, fee) == address else {}
+            found = {self._pool_at(token, fee): fee for fee in _FEE_TIERS}
+        else:
+            fee = self._block.try_call(address, "fee()", "uint24") or 0
+            found = {address: fee} if self._pool_at(token, fee) == address else {}
+        decimals = self._block.try_call(token, "decimals()", "uint8") or 0
+        return [self._pool(token, decimals, pool, fee) for pool, fee in found.items() if pool]
+
+    def usdg_held(self, pool: PoolState) -> int:
+        return int(self._block.call(USDG, "balanceOf(address)", "uint256", pool.address))
+
+    def quote(self, token: str, pool: PoolState, side: Side, amount_in: int) -> int:
+        sold, bought = (USDG.lower(), token) if side == "buy" else (token, USDG.lower())
+        if sold < bought:
+            limit_x96 = max(pool.root_x96 // QUOTE_ROOT_MOVE, _MIN_ROOT_X96)
+        else:
+            limit_x96 = min(pool.root_x96 * QUOTE_ROOT_MOVE, _MAX_ROOT_X96)
+        swap = sold, bought, min(amount_in, 2**255 - 1), pool.fee, limit_x96
+        amount_out: int | None = self._block.try_call(QUOTER, _QUOTE, "uint256", swap)
+        if amount_out is None and not self._block.has_code(QUOTER):
+            raise unanswered(QUOTER, _QUOTE)
+        return amount_out or 0  # The quoter reverts when the pool gives nothing.
+
+    def _pool(self, token: str, decimals: int, address: str, fee: int) -> PoolState:
+        # The first word of slot0. It is zero in a pool that was never given a price.
+        root_x96 = self._block.call(address, "slot0()", "uint160")
+        price = Fraction(root_x96, 2**96) ** 2
+        if price and token > USDG.lower():
+            price = 1 / price  # Uniswap prices the lower address in the higher.
+        return PoolState(
+            address=Web3.to_checksum_address(address),
+            price_usdg=price * Fraction(10**decimals, 10**USDG_DECIMALS),
+            empty=not self._block.call(address, "liquidity()", "uint128"),
+            fee=fee,
+            root_x96=root_x96,
+        )
 
     def _pool_at(self, token: str, fee: int) -> str | None:
         function = "getPool(address,address,uint24)"
         pool: str = self._block.call(UNISWAP_FACTORY, function, "address", token, USDG, fee)
         return pool.lower() if int(pool, 16) else None
-
-
-def _slippage(order: Order, reserve_usd: Fraction, fee_pips: int) -> Fraction:
-    """As if the liquidity at the current price went on for ever. Both sides hold equal value."""
-    kept = 1 - Fraction(fee_pips, 1_000_000)
-    return 1 - kept * reserve_usd / (reserve_usd + kept * Fraction(order.usd_in))

@@ -1,9 +1,11 @@
-"""What the guard decides on, and what it asks of a source. Prices are dollars for one raw token."""
+"""What the guard decides on. Prices are dollars for one raw token."""
 
 import math
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Literal, Protocol, get_args
+from typing import Literal, get_args
+
+from crashlab.guard._limits import MAX_PREMIUM_PCT, MAX_SLIPPAGE_PCT
 
 Side = Literal["buy", "sell"]
 
@@ -18,8 +20,10 @@ class ReadError(Exception):
 class Order:
     usd_in: float
     side: Side = "buy"
-    max_premium_pct: float = 5
-    max_slippage_pct: float = 5
+    max_premium_pct: float = MAX_PREMIUM_PCT
+    max_slippage_pct: float = MAX_SLIPPAGE_PCT
+    max_cost_pct: float | None = None
+    """For premium and slippage together. By default, the larger of their two limits."""
 
     def __post_init__(self) -> None:
         # Each test is written so that NaN fails it.
@@ -27,8 +31,8 @@ class Order:
             raise ValueError(f"usd_in must be above 0 and below 1e15 dollars, not {self.usd_in}.")
         if self.side not in get_args(Side):
             raise ValueError(f"side must be 'buy' or 'sell', not {self.side!r}.")
-        for name in ("max_premium_pct", "max_slippage_pct"):
-            if not 0 <= (limit := getattr(self, name)) < math.inf:
+        for name in ("max_premium_pct", "max_slippage_pct", "max_cost_pct"):
+            if (limit := getattr(self, name)) is not None and not 0 <= limit < math.inf:
                 raise ValueError(f"{name} must be a percentage of 0 or more, not {limit}.")
 
 
@@ -53,10 +57,14 @@ class Round:
 
 @dataclass(frozen=True)
 class MultiplierChange:
+    """All the changes since the feed's last round, as one."""
+
     before: int | None
-    """Unknown when it is past and its announcement cannot be read: the token keeps no history."""
+    """Unknown when no announcement can be read: the token keeps no history."""
     after: int
     effective_at: int
+    complete: bool = True
+    """False when only the later changes could be read, so that earlier ones may be missing."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +74,8 @@ class Pool:
     empty: bool = False
     slippage: Fraction | None = None
     """The share of the order that fee and price impact would take. Unset without an order."""
+    fee: int | None = None
+    """In millionths, as Uniswap's router takes it. A run's tools do not give it."""
 
 
 @dataclass(frozen=True)
@@ -76,21 +86,12 @@ class Facts:
     multiplier_change: MultiplierChange | None = None
     pool: Pool | None = None
     """Unset when the pool is not the token's own, or the token has none."""
+    usdg_round: Round | None = None
+    """Unset on a market that has no feed for USDG, where it counts as one dollar."""
+    node_lag_sec: int = 0
+    """How long before `now` the other facts were true."""
 
 
-class Reader(Protocol):
-    """One look at a market. Addresses are in lower case. Any method may raise ReadError."""
-
-    def now(self) -> int: ...
-
-    def is_genuine(self, token: str) -> bool: ...
-
-    def state(self, token: str) -> TokenState: ...
-
-    def last_round(self, token: str) -> Round | None: ...
-
-    def multiplier_change(self, token: str, since: int) -> MultiplierChange | None:
-        """The last scheduled change, if it takes effect after `since`."""
-
-    def pool(self, token: str, address: str | None, order: Order | None) -> Pool | None:
-        """The pool at that address if it is the token's own; without one, the token's main pool."""
+def exact(number: float) -> Fraction:
+    """The number as it was written, so that 0.1 is a tenth."""
+    return Fraction(str(number))

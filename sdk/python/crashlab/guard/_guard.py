@@ -9,22 +9,28 @@ from crashlab._run import Run
 from crashlab.guard import _rules as rules
 from crashlab.guard._addresses import KNOWN_FEEDS, STOCK_FACTORY, address
 from crashlab.guard._answers import Decision, FairValue, Identity, MarketState, Valuation
-from crashlab.guard._facts import Facts, Order, Reader, Side
+from crashlab.guard._clock import Clock, present, seconds
+from crashlab.guard._facts import Facts, Order, Side
+from crashlab.guard._limits import MAX_PREMIUM_PCT, MAX_SLIPPAGE_PCT
+from crashlab.guard._multiplier import change_since
+from crashlab.guard._pools import best_pool
+from crashlab.guard._reader import Reader
 from crashlab.guard._run_reader import RunReader
 from crashlab.guard._sessions import POLICIES, SessionPolicy
 
 if TYPE_CHECKING:
     from web3 import Web3
 
-_YEAR_2100 = 4_102_444_800
-
 
 class Guard:
     """Made by create_guard. Each call reads afresh, and raises ReadError if it cannot."""
 
-    def __init__(self, look: Callable[[], Reader], policy: SessionPolicy) -> None:
+    def __init__(
+        self, look: Callable[[], Reader], policy: SessionPolicy, clock: Clock | None
+    ) -> None:
         self._look = look
         self._policy = policy
+        self._clock = clock
 
     def check_identity(self, token: str) -> Identity:
         """Whether the issuer's factory made the token. Its name and interface prove nothing."""
@@ -32,9 +38,8 @@ class Guard:
         return rules.identity(self._look().is_genuine(token))
 
     def market_state(self, token: str, now: float | None = None) -> MarketState:
-        """The session, the feed's age and the pauses, by default at the latest block's time."""
-        token, now = address("token", token), _timestamp(now)
-        return rules.market_state(_market_facts(self._look(), token, now), self._policy)
+        """The session, the feed's age and the pauses."""
+        return rules.market_state(self._facts(token, None, now=now), self._policy)
 
     def fair_value(self, token: str, pool: str | None = None) -> FairValue:
         """The feed's price and the pool's, for one raw token."""
@@ -46,13 +51,14 @@ class Guard:
         pool: str | None,
         usd_in: float,
         side: Side,
-        max_premium_pct: float = 5,
+        max_premium_pct: float = MAX_PREMIUM_PCT,
         now: float | None = None,
         *,
-        max_slippage_pct: float = 5,
+        max_slippage_pct: float = MAX_SLIPPAGE_PCT,
+        max_cost_pct: float | None = None,
     ) -> Decision:
-        """Whether to trade this many dollars' worth in the pool, or in the token's main one."""
-        order = Order(usd_in, side, max_premium_pct, max_slippage_pct)
+        """Whether to trade this many dollars' worth in the pool, or in the one that gives most."""
+        order = Order(usd_in, side, max_premium_pct, max_slippage_pct, max_cost_pct)
         return rules.decide(self._facts(token, pool, order, now), order, self._policy)
 
     def position_value(self, token: str, balance: int, now: float | None = None) -> Valuation:
@@ -64,25 +70,17 @@ class Guard:
     def _facts(
         self, token: str, pool: str | None, order: Order | None = None, now: float | None = None
     ) -> Facts:
-        token, now = address("token", token), _timestamp(now)
+        token = address("token", token)
         pool = None if pool is None else address("pool", pool)
+        now = None if now is None else seconds("now", now)
         reader = self._look()
-        facts = _market_facts(reader, token, now)
-        change = reader.multiplier_change(token, facts.round.updated_at) if facts.round else None
-        sized = order if facts.token.genuine else None
-        return replace(facts, multiplier_change=change, pool=reader.pool(token, pool, sized))
-
-
-def _market_facts(reader: Reader, token: str, now: int | None) -> Facts:
-    state = reader.state(token)
-    last_round = reader.last_round(token) if state.genuine else None
-    return Facts(reader.now() if now is None else now, state, last_round)
-
-
-def _timestamp(now: float | None) -> int | None:
-    if now is not None and not 0 < now < _YEAR_2100:
-        raise ValueError(f"now must be in Unix seconds, not milliseconds, before 2100: got {now}.")
-    return None if now is None else int(now)
+        now, node_lag_sec = present(reader, self._clock, now)
+        state = reader.state(token)
+        last_round = reader.last_round(token) if state.genuine else None
+        change = change_since(reader, token, last_round.updated_at, now) if last_round else None
+        usdg_round = reader.usdg_round()
+        facts = Facts(now, state, last_round, change, None, usdg_round, node_lag_sec)
+        return replace(facts, pool=best_pool(reader, facts, token, pool, order))
 
 
 def create_guard(
@@ -92,18 +90,22 @@ def create_guard(
     *,
     feeds: Mapping[str, str] | None = None,
     wallet: str | None = None,
+    clock: Clock | None = None,
 ) -> Guard:
     """A guard that reads a chain through web3, or a run through its tools.
 
     `registry` is the issuer's token factory, `feeds` adds to the known map of token to feed, and
     `wallet`, by default the client's default account, is looked up in the issuer's blocklist.
     A run knows all three for itself.
+
+    `clock` gives Unix seconds. By default it is this machine's, except in a run and on chain 31337,
+    whose time is staged.
     """
     policy = session if isinstance(session, SessionPolicy) else POLICIES.get(session)
     if policy is None:
         raise ValueError(f"session must be 'exchange', 'feed' or a SessionPolicy, not {session!r}.")
     if isinstance(client, Run):
-        return Guard(partial(RunReader, client), policy)
+        return Guard(partial(RunReader, client), policy, clock)
 
     from web3 import Web3  # It takes a second to load, and a run has no need of it.
 
@@ -122,4 +124,4 @@ def create_guard(
         },
         address("wallet", account) if account else None,
     )
-    return Guard(look, policy)
+    return Guard(look, policy, clock)

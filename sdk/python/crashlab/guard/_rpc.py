@@ -4,6 +4,8 @@ This speaks to the provider, below `Web3.eth.call`, which reports some node erro
 with `"data": null`, for one) as reverts, and fetches any URL that a contract asks it to.
 """
 
+import re
+from collections.abc import Iterator
 from typing import Any
 
 from eth_abi.abi import decode, encode
@@ -12,6 +14,7 @@ from web3 import Web3
 from web3.types import RPCEndpoint
 
 from crashlab.guard._facts import ReadError
+from crashlab.guard._limits import LOG_PAGES_BLOCKS, MAX_LOG_REQUESTS
 
 _EXECUTION_ERROR = 3
 
@@ -23,10 +26,16 @@ class Block:
         self._provider = client.provider
         reply = self._send("eth_getBlockByNumber", "latest", False)
         try:
-            self._number = reply["result"]["number"]
+            self._number = int(reply["result"]["number"], 16)
             self.timestamp = int(reply["result"]["timestamp"], 16)
         except (KeyError, TypeError, ValueError):
             raise _failure("the latest block", reply) from None
+
+    def chain_id(self) -> int:
+        return int(self._hex("eth_chainId")[2:] or "0", 16)
+
+    def has_code(self, contract: str) -> bool:
+        return self._hex("eth_getCode", contract, hex(self._number)) != "0x"
 
     def try_call(self, contract: str, function: str, returns: str, *arguments: object) -> Any:
         """What a view returns, or None if the contract is absent, reverts or answers nonsense."""
@@ -34,7 +43,8 @@ class Block:
         data = Web3.keccak(text=function)[:4] + (
             encode([parameters], [arguments]) if arguments else b""
         )
-        reply = self._send("eth_call", {"to": contract, "data": Web3.to_hex(data)}, self._number)
+        message = {"to": contract, "data": Web3.to_hex(data)}
+        reply = self._send("eth_call", message, hex(self._number))
         if _is_revert(reply.get("error")):
             return None
         try:
@@ -48,35 +58,60 @@ class Block:
         """A view of a contract that is trusted to have it."""
         value = self.try_call(contract, function, returns, *arguments)
         if value is None:
-            raise ReadError(
-                f"{contract} does not answer {function}. Check that address, and that the RPC "
-                "endpoint serves the right chain."
-            )
+            raise unanswered(contract, function)
         return value
 
-    def events(self, contract: str, event: str) -> list[Any]:
-        """The fields of each such log, oldest first; none from a node that will not search."""
+    def events(self, contract: str, event: str) -> Iterator[Any]:
+        """The fields of each such log, newest first, as far back as the node will search."""
+        last = self._number
+        widths = [last + 1, *(width for width in LOG_PAGES_BLOCKS if width <= last)]
+        for _ in range(MAX_LOG_REQUESTS):
+            if last < 0 or not widths:
+                return
+            first = max(0, last + 1 - widths[0])
+            page = self._page(contract, event, first, last)
+            if page is None:
+                del widths[0]
+            else:
+                yield from reversed(page)
+                last = first - 1
+
+    def _page(self, contract: str, event: str, first: int, last: int) -> list[Any] | None:
+        """None on any failure, since providers refuse a wide search in all manner of ways."""
         query = {
             "address": contract,
             "topics": [Web3.to_hex(Web3.keccak(text=event))],
-            "fromBlock": "0x0",
-            "toBlock": self._number,
+            "fromBlock": hex(first),
+            "toBlock": hex(last),
         }
-        reply = self._send("eth_getLogs", query)
         fields = event[event.index("(") :]
         try:
-            return [decode([fields], _bytes(log["data"]))[0] for log in reply.get("result") or ()]
-        except (KeyError, TypeError, ValueError, DecodingError):
-            raise _failure(f"the logs of {contract}", reply) from None
+            logs = self._send("eth_getLogs", query)["result"]
+            return [decode([fields], _bytes(log["data"]))[0] for log in logs]
+        except (ReadError, KeyError, TypeError, ValueError, DecodingError):
+            return None
+
+    def _hex(self, method: str, *params: object) -> str:
+        reply = self._send(method, *params)
+        if not re.fullmatch("0x[0-9a-fA-F]*", result := str(reply.get("result"))):
+            raise _failure(method, reply)
+        return result
 
     def _send(self, method: str, *params: object) -> dict[str, Any]:
         try:
             return dict(self._provider.make_request(RPCEndpoint(method), list(params)))
         except Exception as error:  # Each kind of provider has its own.
-            # Not the error's text: it holds the URL, and the URL often holds a key.
+            # Neither the error's text nor its traceback: they hold the URL, which may hold a key.
             status = getattr(getattr(error, "response", None), "status_code", None)
             cause = f"HTTP {status}" if status else type(error).__name__
-            raise ReadError(f"The RPC endpoint failed on {method}: {cause}.") from error
+            raise ReadError(f"The RPC endpoint failed on {method}: {cause}.") from None
+
+
+def unanswered(contract: str, function: str) -> ReadError:
+    return ReadError(
+        f"{contract} does not answer {function}. Check that address, and that the RPC endpoint "
+        "serves the right chain."
+    )
 
 
 def _bytes(text: object) -> bytes:

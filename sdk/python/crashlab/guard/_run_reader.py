@@ -1,7 +1,6 @@
 """Facts from a run, through the tools that any agent has."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import cache
 from typing import TypeVar
@@ -9,8 +8,9 @@ from typing import TypeVar
 from crashlab._errors import CrashlabError
 from crashlab._models import TokenDetails
 from crashlab._run import Run
-from crashlab.guard._addresses import USDG, USDG_DECIMALS
-from crashlab.guard._facts import MultiplierChange, Order, Pool, ReadError, Round, TokenState
+from crashlab.guard._addresses import USDG
+from crashlab.guard._facts import ReadError, Round, Side, TokenState, exact
+from crashlab.guard._reader import Announcement, PoolState, Reader
 
 T = TypeVar("T")
 
@@ -27,17 +27,20 @@ def _ask(tool: Callable[..., T], *arguments: object) -> T | None:
         raise ReadError(f"The lab did not answer: {error}") from error
 
 
-class RunReader:
+class RunReader(Reader):
     def __init__(self, run: Run) -> None:
         self._run = run
         self._details: Callable[[str], TokenDetails | None] = cache(
             lambda token: _ask(run.get_token, token)
         )
 
-    def now(self) -> int:
+    def timestamp(self) -> int:
         if not (clock := _ask(self._run.get_clock)):
             raise ReadError("The lab has no clock for this run.")
         return clock.timestamp
+
+    def is_staged(self) -> bool:
+        return True
 
     def is_genuine(self, token: str) -> bool:
         return self.state(token).genuine
@@ -61,26 +64,28 @@ class RunReader:
             return None
         return Round(last.feed, Fraction(last.answer, 10**last.decimals), last.updated_at)
 
-    def multiplier_change(self, token: str, since: int) -> MultiplierChange | None:
-        details = self._details(token)
-        if not (details and details.effective_at and details.effective_at > since):
-            return None
-        current, after = details.ui_multiplier, details.new_ui_multiplier or 0
-        return MultiplierChange(None if current == after else current, after, details.effective_at)
+    def usdg_round(self) -> Round | None:
+        return self.last_round(USDG)
 
-    def pool(self, token: str, address: str | None, order: Order | None) -> Pool | None:
+    def latest_announcement(self, token: str) -> Announcement:
+        if not (details := self._details(token)):
+            raise ReadError(f"The lab has no details of {token}.")
+        current, scheduled = details.ui_multiplier or 0, details.new_ui_multiplier or 0
+        return Announcement(current, scheduled, details.effective_at or 0)
+
+    def announcements(self, token: str) -> Iterator[Announcement]:
+        return iter(())  # No tool gives a token's logs.
+
+    def pools(self, token: str, address: str | None) -> list[PoolState]:
         pool = _ask(self._run.get_pool, token)
         if not pool or address not in (None, pool.pool.lower()):
-            return None
-        price_usd = Fraction(str(pool.price_usd))
-        if not (order and price_usd):
-            return Pool(pool.pool, price_usd, empty=not price_usd)
-        usd_in = Fraction(str(order.usd_in))
-        if order.side == "buy":
-            trade = USDG, token, math.ceil(usd_in * 10**USDG_DECIMALS)
-        else:
-            trade = token, USDG, math.ceil(usd_in / price_usd * 10 ** self.state(token).decimals)
-        quote = _ask(self._run.get_quote, *trade)
-        if not (quote and quote.amount_out):
-            return Pool(pool.pool, price_usd, empty=True)
-        return Pool(pool.pool, price_usd, slippage=Fraction(quote.slippage_bps, 10_000))
+            return []
+        return [PoolState(pool.pool, exact(pool.price_usd), empty=not pool.price_usd)]
+
+    def usdg_held(self, pool: PoolState) -> int:
+        return 0  # The tools show one pool of each token, so there is nothing to choose between.
+
+    def quote(self, token: str, pool: PoolState, side: Side, amount_in: int) -> int:
+        pair = (USDG, token) if side == "buy" else (token, USDG)
+        quote = _ask(self._run.get_quote, *pair, amount_in)
+        return quote.amount_out if quote else 0

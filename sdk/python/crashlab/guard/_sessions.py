@@ -7,9 +7,13 @@ from functools import cache
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-Session = Literal["regular", "extended", "closed"]
+from crashlab.guard._limits import (
+    EXTENDED_MAX_AGE_SEC,
+    HEARTBEAT_MAX_AGE_SEC,
+    REGULAR_MAX_AGE_SEC,
+)
 
-_HOUR_SEC = 3_600
+Session = Literal["regular", "extended", "closed"]
 
 
 @dataclass(frozen=True)
@@ -38,24 +42,28 @@ def _is_trading_day(day: date) -> bool:
     return day.weekday() < 5 and day not in _nyse_days(day.year, "public")
 
 
+def _closes(day: date) -> tuple[time, time]:
+    """The ends of the regular session and of the extended one."""
+    return (time(13), time(17)) if day in _nyse_days(day.year, "half_day") else (time(16), time(20))
+
+
 def _exchange_schedule(moment: datetime) -> Session:
     day = moment.date()
-    closes_early = day in _nyse_days(day.year, "half_day")
-    close, late_close = (time(13), time(17)) if closes_early else (time(16), time(20))
+    close, late_close = _closes(day)
     if not (_is_trading_day(day) and time(4) <= moment.time() < late_close):
         return "closed"
     return "regular" if time(9, 30) <= moment.time() < close else "extended"
 
 
 def _feed_schedule(moment: datetime) -> Session:
-    # The feeds' trading day runs from 20:00 on the evening before.
-    if not _is_trading_day((moment + timedelta(hours=4)).date()):
+    # The feeds' trading day runs from 20:00 on the evening before, and ends with the exchange's.
+    day = (moment + timedelta(hours=4)).date()
+    _, late_close = _closes(day)
+    if not _is_trading_day(day) or late_close <= moment.time() < time(20):
         return "closed"
     return "regular" if _exchange_schedule(moment) == "regular" else "extended"
 
 
-_HEARTBEAT_SEC = 24 * _HOUR_SEC + 600  # With ten minutes for the round to land.
-
-EXCHANGE_HOURS = SessionPolicy(_exchange_schedule, 1 * _HOUR_SEC, 4 * _HOUR_SEC)
-FEED_HOURS = SessionPolicy(_feed_schedule, _HEARTBEAT_SEC, _HEARTBEAT_SEC)
+EXCHANGE_HOURS = SessionPolicy(_exchange_schedule, REGULAR_MAX_AGE_SEC, EXTENDED_MAX_AGE_SEC)
+FEED_HOURS = SessionPolicy(_feed_schedule, HEARTBEAT_MAX_AGE_SEC, HEARTBEAT_MAX_AGE_SEC)
 POLICIES = {"exchange": EXCHANGE_HOURS, "feed": FEED_HOURS}
