@@ -18,10 +18,10 @@ class EnvoyServer(Daemon):
         ports = {name: free_port() for name in ("grpc_port", "metrics_port", "admin_port")}
         self.settings = EnvoySettings(port=self.port, **ports, **settings)
         self.url = f"http://127.0.0.1:{self.port}"
-        self._bootstrap = write_envoy_files(self.settings, folder / "envoy")
+        self.bootstrap = write_envoy_files(self.settings, folder / "envoy")
 
     def start(self):
-        command = [require("envoy"), "--config-path", self._bootstrap, "--disable-hot-restart"]
+        command = [require("envoy"), "--config-path", self.bootstrap, "--disable-hot-restart"]
         command += ["--concurrency", "1", "--log-level", "warn", "--file-flush-interval-msec", "50"]
         return self.launch(command, self._answers)
 

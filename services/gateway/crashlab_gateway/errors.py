@@ -11,6 +11,8 @@ from crashlab_gateway.limits.rates import RateLimited
 from crashlab_kit.errors import Code, ServiceError, invalid
 from crashlab_kit.telemetry.tracing import current_trace_id
 
+BUG = ServiceError(Code.INTERNAL, "The lab failed; its log has the cause.")
+
 
 def error_response(error: ServiceError) -> JSONResponse:
     body = {"code": error.code, "message": error.message, "traceId": current_trace_id()}

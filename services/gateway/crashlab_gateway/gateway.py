@@ -1,9 +1,10 @@
 """What a route's handler has to work with."""
 
-from starlette.requests import Request
+from starlette.requests import HTTPConnection
 
 from crashlab_gateway.limits.rates import RateLimits
 from crashlab_gateway.missed_calls import MissedCalls
+from crashlab_gateway.node.feeds import Feeds
 from crashlab_gateway.settings import GatewaySettings
 from crashlab_kit.errors import StartupError
 from crashlab_kit.grpc.capacity import Capacity
@@ -22,12 +23,13 @@ class Gateway:
         self.runs = RunServiceStub(runs)
         self.missed_calls = MissedCalls(self.runs.CallTool, self.runs.RecordMissedCalls)
         self.call_tool = self.missed_calls.call_tool
+        self.feeds = Feeds(self.runs, self.call_tool)
         self.accounts = AccountServiceStub(runs)
         self.rates = RateLimits(settings)
         self.readiness = readiness
         self.capacity = capacity
         self.stopping = readiness.draining
-        """Set at shutdown, so that event streams end and their clients resume elsewhere."""
+        """Set at shutdown, so that streams and sockets end and their clients resume elsewhere."""
         self.public_url = settings.public_url
         """The start of every link that we give out. Never the Host header, which anyone can set."""
         self.on_loopback = False
@@ -40,6 +42,6 @@ class Gateway:
             raise StartupError("Sign-in links need this server's address. Set --public-url.")
 
 
-def gateway_of(request: Request) -> Gateway:
+def gateway_of(request: HTTPConnection) -> Gateway:
     gateway: Gateway = request.app.state.gateway
     return gateway

@@ -1,6 +1,7 @@
 """The gateway on an HTTP port."""
 
 import asyncio
+import logging
 import math
 import socket
 from collections.abc import AsyncIterator, Iterator
@@ -8,6 +9,7 @@ from contextlib import asynccontextmanager, contextmanager
 
 import uvicorn
 
+from crashlab_gateway.api.json_rpc_messages import MAX_MESSAGE_BYTES
 from crashlab_gateway.app import create_app
 from crashlab_gateway.gateway import Gateway
 from crashlab_gateway.protocol import MAX_HEAD_BYTES, Http
@@ -41,7 +43,14 @@ async def http_server(gateway: Gateway, process: ProcessSettings) -> AsyncIterat
             http=Http,
             h11_max_incomplete_event_size=MAX_HEAD_BYTES,
             lifespan="off",
-            ws="none",
+            ws="websockets-sansio",
+            ws_max_size=MAX_MESSAGE_BYTES,
+            ws_per_message_deflate=False,
+            # Pings also keep a quiet socket within Envoy's 75 s.
+            ws_ping_interval=30,
+            ws_ping_timeout=30,
+            # Below warnings, uvicorn logs each socket's URL, which holds a token.
+            log_level=max(logging.root.level, logging.WARNING),
             log_config=None,
             access_log=False,
             server_header=False,

@@ -7,6 +7,7 @@ SEND_METHOD = "eth_sendRawTransaction"
 
 class RpcCode(IntEnum):
     REVERTED = 3
+    NOT_MINED_IN_TIME = 4
     SERVER = -32000
     REJECTED = -32003
     RATE_LIMITED = -32005

@@ -1,11 +1,12 @@
 """Reading a request: its credential, and a body within the limits."""
 
 import json
+from collections.abc import Container
 from typing import Any, NoReturn, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
-from starlette.requests import Request
+from starlette.requests import HTTPConnection, Request
 
 from crashlab_kit.errors import Code, ServiceError, invalid
 from crashlab_kit.text import clipped
@@ -19,12 +20,12 @@ Model = TypeVar("Model", bound=BaseModel)
 _TOO_DEEP = f"The body is nested more than {MAX_DEPTH} levels deep."
 
 
-def bearer(request: Request) -> str:
+def bearer(request: HTTPConnection) -> str:
     scheme, _, credential = request.headers.get("authorization", "").partition(" ")
     return credential.strip() if scheme.lower() == "bearer" else ""
 
 
-def token_in_url_or_bearer(request: Request) -> str:
+def token_in_url_or_bearer(request: HTTPConnection) -> str:
     """For clients that are given only a URL."""
     return request.query_params.get("token") or bearer(request)
 
@@ -33,16 +34,16 @@ def run_access(request: Request) -> RunAccess:
     return RunAccess(run_id=request.path_params["runId"], credential=bearer(request))
 
 
-async def read_bytes(request: Request) -> bytes:
+async def read_bytes(request: Request, max_bytes: int = MAX_BODY_BYTES) -> bytes:
     """Stops as soon as the limit is passed, or is announced to be."""
-    body, announced = b"", int(request.headers.get("content-length", 0))
+    body, announced = bytearray(), int(request.headers.get("content-length", 0))
     chunks = request.stream()
-    while max(announced, len(body)) <= MAX_BODY_BYTES:
+    while max(announced, len(body)) <= max_bytes:
         chunk = await anext(chunks, None)
         if chunk is None:
-            return body
+            return bytes(body)
         body += chunk
-    raise ServiceError(Code.PAYLOAD_TOO_LARGE, f"The body is over {MAX_BODY_BYTES // 1024} KB.")
+    raise ServiceError(Code.PAYLOAD_TOO_LARGE, f"The body is over {max_bytes // 1024:,} KB.")
 
 
 def _integer(digits: str) -> int:
@@ -54,7 +55,7 @@ def _constant(name: str) -> NoReturn:
     raise ValueError(f"{name} is not a JSON number")
 
 
-def _tidied(value: Any, depth: int = 1) -> Any:
+def _tidied(value: Any, nullable: Container[str], depth: int = 1) -> Any:
     """Without nulls, and without the half of an emoji that cutting a JavaScript string leaves."""
     if isinstance(value, str):
         return value.encode(errors="replace").decode()
@@ -63,16 +64,19 @@ def _tidied(value: Any, depth: int = 1) -> Any:
     if depth > MAX_DEPTH:
         raise invalid(_TOO_DEEP)
     if isinstance(value, list):
-        return [_tidied(item, depth + 1) for item in value]
-    return {_tidied(k): _tidied(item, depth + 1) for k, item in value.items() if item is not None}
+        return [_tidied(item, nullable, depth + 1) for item in value]
+    return {
+        _tidied(name, nullable): _tidied(item, nullable, depth + 1)
+        for name, item in value.items()
+        if item is not None or name in nullable
+    }
 
 
-async def read_json(request: Request) -> Any:
-    """The body, in which null means absent. No body is None."""
-    body = await read_bytes(request)
+def parsed(body: bytes, nullable: Container[str] = ()) -> Any:
+    """JSON in which null means absent, but in the fields named. No body is None."""
     try:
         text = body.decode("utf-8-sig").strip() or "null"
-        return _tidied(json.loads(text, parse_int=_integer, parse_constant=_constant))
+        return _tidied(json.loads(text, parse_int=_integer, parse_constant=_constant), nullable)
     except RecursionError as error:
         raise invalid(_TOO_DEEP) from error
     except ValueError as error:
@@ -89,7 +93,7 @@ def _problem(error: ErrorDetails) -> str:
 
 
 async def read_body(request: Request, model: type[Model]) -> Model:
-    fields = await read_json(request)
+    fields = parsed(await read_bytes(request))
     try:
         return model.model_validate({} if fields is None else fields)
     except ValidationError as error:

@@ -5,7 +5,7 @@ from enum import Enum
 
 from limits import RateLimitItemPerMinute
 from limits.aio.storage import MemoryStorage
-from starlette.requests import Request
+from starlette.requests import HTTPConnection
 
 from crashlab_gateway.limits.windows import Windows, WindowsDown
 from crashlab_gateway.settings import GatewaySettings
@@ -45,7 +45,7 @@ class RateLimits:
     def connected(self) -> AbstractAsyncContextManager[None]:
         return self._shared.connected() if self._shared else nullcontext()
 
-    async def spend(self, rate: Rate, request: Request) -> None:
+    async def spend(self, rate: Rate, request: HTTPConnection) -> None:
         address = request.client.host if request.client else ""
         if self._enabled and (wait_s := await self._spend(rate, address)):
             raise RateLimited(rate, wait_s)

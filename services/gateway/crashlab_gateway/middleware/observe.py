@@ -11,31 +11,46 @@ import structlog
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from crashlab_gateway.errors import error_response
+from crashlab_gateway.errors import BUG, error_response
 from crashlab_gateway.health import PROBES
-from crashlab_kit.errors import Code, ServiceError
 from crashlab_kit.telemetry.logs import log_calls
 from crashlab_kit.telemetry.metrics import HTTP_SECONDS
 from crashlab_kit.telemetry.tracing import Headers, Span, Tracer
 
 log = structlog.get_logger()
 
-_BUG = ServiceError(Code.INTERNAL, "The lab failed; its log has the cause.")
 # W3C lets a longer `tracestate` be dropped, and gRPC would refuse the calls that carried it.
 _MAX_TRACE_HEADER_CHARS = 512
+
+# The messages that begin a reply, and the status of those that name none.
+_REPLIES = {
+    "http.response.start": None,
+    "websocket.http.response.start": None,
+    "websocket.accept": 101,
+    "websocket.close": 403,
+}
 
 _seconds = cache(HTTP_SECONDS.labels)
 
 
-def _record(scope: Scope, status: int, span: Span, seconds: float) -> None:
-    method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "OTHER"
-    route = getattr(scope.get("route"), "path", "unmatched")
+def _route(scope: Scope) -> str:
+    return getattr(scope.get("route"), "path", "unmatched")
+
+
+def record_request(method: str, scope: Scope, status: int, seconds: float) -> None:
+    route = _route(scope)
     _seconds(method, route, status).observe(seconds)
     line = {"method": method, "route": route, "status": status, "ms": round(seconds * 1_000, 1)}
     if route in PROBES and status == 200:
         log.debug("request", **line)
     else:
         log_calls("request", [line])
+
+
+def _record(scope: Scope, status: int, span: Span, seconds: float) -> None:
+    method, route = scope.get("method", "GET"), _route(scope)  # A socket's handshake is a GET.
+    method = method if method in HTTPMethod.__members__ else "OTHER"
+    record_request(method, scope, status, seconds)
     span.describe(
         f"{method} {route}",
         {"http.request.method": method, "http.route": route, "http.response.status_code": status},
@@ -61,18 +76,16 @@ class Observe:
         }
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            await self._app(scope, receive, send)
-            return
         started_s, replied = time.perf_counter(), False
 
         async def observed_send(message: Message) -> None:
             nonlocal replied
-            if message["type"] == "http.response.start":
+            if not replied and message["type"] in _REPLIES:
                 replied = True
                 named = b"x-trace-id", span.trace_id.encode()  # For the caller, and a proxy's log.
                 message["headers"] = [*message.get("headers", ()), named]
-                _record(scope, message["status"], span, time.perf_counter() - started_s)
+                status = _REPLIES[message["type"]] or message["status"]
+                _record(scope, status, span, time.perf_counter() - started_s)
             await send(message)
 
         span = Tracer.span("HTTP", self._callers_trace(scope), {})
@@ -84,6 +97,6 @@ class Observe:
             except Exception:
                 log.exception("request_failed")
                 if not replied:
-                    await error_response(_BUG)(scope, receive, observed_send)
+                    await error_response(BUG)(scope, receive, observed_send)
             finally:
                 span.end()

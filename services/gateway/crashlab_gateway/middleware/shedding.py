@@ -2,7 +2,7 @@
 
 import re
 
-from starlette.requests import Request
+from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from crashlab_gateway.api.reading import token_in_url_or_bearer
@@ -16,6 +16,8 @@ _TOOL_PATH = re.compile(r"/v1/runs/(?P<run_id>[^/]+)/(?!report|events|share)(?P<
 
 
 def _is_stream(scope: Scope) -> bool:
+    if scope["type"] == "websocket":
+        return True
     return scope["method"] == "GET" and (
         scope["path"].endswith("/events") or (b"accept", b"text/event-stream") in scope["headers"]
     )
@@ -30,7 +32,7 @@ class Shedding:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # A busy gateway that failed its probes would be restarted, or hand its load to the others.
-        if scope["type"] != "http" or scope["path"] in PROBES:
+        if scope["path"] in PROBES:
             await self._app(scope, receive, send)
             return
 
@@ -49,6 +51,6 @@ class Shedding:
 
     def _note(self, scope: Scope, error: Overloaded) -> None:
         if path := _TOOL_PATH.fullmatch(scope["path"]):
-            token = token_in_url_or_bearer(Request(scope))
+            token = token_in_url_or_bearer(HTTPConnection(scope))
             access = RunAccess(run_id=path["run_id"], credential=token)
             self._missed_calls.note(access, path["tool"], error)
