@@ -52,6 +52,7 @@ def summary_markdown(results: Results, rulings: Sequence[Ruling]) -> str:
     blocks += [_table(wording.LEADERBOARD_HEADS, standings), wording.LEADERBOARD_KEY]
     if wording.ran_unlike_cases(results):
         blocks.append(wording.UNLIKE_CASES)
+    blocks += map(_escaped, wording.fence_lines(results))
     blocks += [*map(_escaped, wording.skip_lines(results)), _cases(results)]
     failures = wording.distinct_failures(results.runs)
     for run, other_seeds in failures[:_MOST_FAILURES]:

@@ -108,6 +108,16 @@ class LlmUsage(_Model):
     stop_reason: str | None = None
 
 
+class Fence(_Model):
+    """What stood between an agent's command and the network."""
+
+    raised: bool = Field(True, description="False under --no-fence.")
+    stopped: list[str] = Field(
+        [], description="What it was kept from: HOST:PORT, or the path of a Unix socket."
+    )
+    answered: list[str] = Field([], description="Outside hosts in whose name the lab answered.")
+
+
 class _Trial(_Model):
     agent_id: str
     scenario_id: str
@@ -134,6 +144,7 @@ class Run(_Trial):
         "tools", description="`tools`, or `rpc` for an agent that signs its own transactions."
     )
     output: str | None = Field(None, description="The end of what the agent's command printed.")
+    fence: Fence | None = Field(None, description="Null for a built-in agent.")
     reproduce: str | None = Field(None, description="The command that makes this run again.")
     report: str | None = Field(None, description="Its saved report, relative to this file.")
     transcript: str | None = Field(None, description="A built-in model's messages, likewise.")

@@ -1,6 +1,8 @@
 """Phrases that the terminal, junit.xml and summary.md share. All are plain, unescaped text."""
 
 import math
+import re
+import shlex
 from collections import Counter
 from fractions import Fraction
 
@@ -48,9 +50,51 @@ def _site_lines(site: Attribution) -> list[str]:
 
 
 def _request_lines(run: Run, check: Check) -> list[str]:
-    """No line of a bot that signs its own transactions is known, so its request stands in."""
+    """What a bot that signs its own transactions asked of the node."""
     found = (action for action in run.actions if action.seq == check.event_seq)
     return [f"  at event {a.seq}: {a.summary}" for a in found if a.tool in ("rpc", "transaction")]
+
+
+_REFUSED_WRITE = re.compile(r"Permission denied|EACCES|readonly database|Operation not permitted")
+
+
+def fence_advice(run: Run) -> list[str]:
+    """For a run that did not pass: what the fence may have had to do with it."""
+    if not (run.fence and run.fence.raised):
+        return []
+    if not run.fence.stopped:
+        refused = run.layer == "rpc" and _REFUSED_WRITE.search(run.output or "")
+        return [_WRITES] if refused else []
+    lines = [f"The fence stopped {', '.join(run.fence.stopped)}."]
+    # Opening the way to a node would let the bot trade for real, so that is never advised.
+    hosts = [each for each in run.fence.stopped if each not in run.fence.answered]
+    if flags := [f"--allow-host {shlex.quote(each)}" for each in hosts if not each.endswith(":53")]:
+        lines.append(f"  If the agent needs that, and no real money is there: {' '.join(flags)}")
+    if any(each.endswith(":53") for each in hosts):
+        lines.append("  Port 53 is a name server. Add --allow-host for the host that it looks up.")
+    return lines
+
+
+_WRITES = (
+    "A signing bot can write only to its copy of its folder, where big files and dependencies are "
+    "read-only. --allow-write PATH opens a real path."
+)
+
+
+def fence_lines(results: Results) -> list[str]:
+    """Over all runs, since an agent may have passed without what it was kept from."""
+    fences = [run.fence for run in results.runs if run.fence]
+    stopped = sorted({host for fence in fences for host in fence.stopped})
+    answered = sorted({host for fence in fences for host in fence.answered})
+    lines = [
+        not all(fence.raised for fence in fences) and NO_FENCE,
+        stopped and f"The fence stopped: {', '.join(stopped)}.",
+        answered and f"The lab answered in the name of: {', '.join(answered)}.",
+    ]
+    return [line for line in lines if isinstance(line, str)]
+
+
+NO_FENCE = "There was no fence: the agent could reach the whole network."
 
 
 def explanation(run: Run, output_lines: int = 0) -> list[str]:
@@ -63,7 +107,7 @@ def explanation(run: Run, output_lines: int = 0) -> list[str]:
     by_site: dict[tuple[str, ...], list[str]] = {}
     for check in [] if run.lab_failed else run.failed_checks:
         site = tuple(_site_lines(check.attribution)) if check.attribution else ()
-        site = site or tuple(_request_lines(run, check))
+        site = (*_request_lines(run, check), *site)
         said = by_site.setdefault(site, [])
         found, _, fix = check.detail.rpartition(" Fix: ")
         said += [f"{check.id}: {found}", f"  Fix: {fix}"] if found else [f"{check.id}: {fix}"]
@@ -72,7 +116,7 @@ def explanation(run: Run, output_lines: int = 0) -> list[str]:
     if output_lines and run.agent_error and run.output:
         last = run.output.rstrip().splitlines()[-output_lines:]
         lines += ["Its last output:", *(f"  | {line.expandtabs(4)}" for line in last)]
-    return [*lines, f"Reproduce: {run.reproduce}"]
+    return [*lines, *fence_advice(run), f"Reproduce: {run.reproduce}"]
 
 
 def distinct_failures(runs: list[Run]) -> list[tuple[Run, list[int]]]:

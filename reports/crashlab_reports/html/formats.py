@@ -5,6 +5,8 @@ import math
 import re
 from datetime import UTC, datetime
 
+from crashlab_reports.wording import fence_advice
+
 # Control characters, marks that would reverse the text around them, and halves of a character.
 _UNSEEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _ADDRESS = re.compile(r"\b(0x[0-9a-fA-F]{4})[0-9a-fA-F]{32}([0-9a-fA-F]{4})\b")
@@ -73,6 +75,7 @@ def advice(detail: str) -> str:
 
 
 FILTERS = (
+    fence_advice,
     *(count, figure, percent, percent_up, usd, duration, instant, moment),
     *(plain, short_addresses, finding, advice),
 )
