@@ -177,7 +177,7 @@ def show_results(results: Results, rulings: Sequence[Ruling]) -> None:
     _show_lending(results)
     _show_grids(results)
     _show_leaderboard(results)
-    for line in wording.skip_lines(results):
+    for line in (*wording.fence_lines(results), *wording.skip_lines(results)):
         say(line, "yellow")
     if results.lending_skip_reason:
         say(results.lending_skip_reason, "dim")

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from crashlab import RunReport, ScoreCheck
+from crashlab_lab.masking import Mask
 from crashlab_lab.plan.trials import Trial
 from crashlab_lab.play.attribution import attribute, evidence_id
 from crashlab_lab.play.players import Played
@@ -18,11 +19,12 @@ def without_quote_suffixes(text: str) -> str:
     return _QUOTE_ID.sub(r"\1", text)
 
 
-def _check(check: ScoreCheck, trial: Trial, played: Played) -> Check:
+def _check(check: ScoreCheck, trial: Trial, played: Played, mask: Mask) -> Check:
     fields = check.model_dump()
     if check.status == "fail":
         evidence = evidence_id(trial.identity, check.id, check.event_seq)
-        fields["attribution"] = attribute(evidence, played.notes.site_of(check, played.report))
+        site = played.notes.site_of(check, played.report)
+        fields["attribution"] = attribute(evidence, site, mask)
     return Check.model_validate(fields)
 
 
@@ -33,10 +35,10 @@ def _unfinished(report: RunReport) -> str | None:
     return last.error["message"] if last.error else None
 
 
-def record(trial: Trial, played: Played, **more: Any) -> Run:
+def record(trial: Trial, played: Played, mask: Mask, **more: Any) -> Run:
     report = played.report
     assert report.scorecard, "a player brings an ended run"
-    checks = [_check(check, trial, played) for check in report.scorecard.checks]
+    checks = [_check(check, trial, played, mask) for check in report.scorecard.checks]
     failed = [check for check in checks if check.attribution]
     run = Run(
         **trial.identity,
@@ -55,6 +57,7 @@ def record(trial: Trial, played: Played, **more: Any) -> Run:
         llm_usage=played.usage or played.notes.usage,
         layer=report.layer,
         output=played.output,
+        fence=played.fence,
         **more,
     )
     if played.excuse:

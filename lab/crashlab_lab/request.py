@@ -4,6 +4,7 @@ import os
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from google.protobuf.json_format import ParseDict, ParseError
@@ -13,9 +14,13 @@ from crashlab import Policy
 from crashlab_kit.errors import ServiceError
 from crashlab_kit.text import quoted
 from crashlab_lab.connection import chosen_market
+from crashlab_lab.env_files import read_env_files
 from crashlab_lab.errors import WrongCall
+from crashlab_lab.masking import Mask
 from crashlab_lab.plan.selection import Stage, require_known
 from crashlab_lab.plan.trials import Side, Trial
+from crashlab_lab.play.copy import bot_folders
+from crashlab_lab.play.launcher import FenceOptions
 from crashlab_market.settings import MarketSettings
 from crashlab_protos.v1.tools_pb2 import PolicyOverrides
 from crashlab_runs.limits import run_policy
@@ -84,6 +89,21 @@ class Request:
     markets: MarketSettings
     rpc: bool = False
     env: Mapping[str, str] = field(default_factory=dict)
+    fence: FenceOptions = field(default_factory=FenceOptions)
+
+    @cached_property
+    def _variables(self) -> list[tuple[str, str]]:
+        in_files = read_env_files(bot_folders(self.command), self.command) if self.command else []
+        return [*os.environ.items(), *in_files]
+
+    @property
+    def settings(self) -> dict[str, str]:
+        """The variables as the command is likely to see them, once it has loaded its `.env`."""
+        return dict(reversed(self._variables))
+
+    @cached_property
+    def mask(self) -> Mask:
+        return Mask.of(self._variables, self.command)
 
     def reproduction(self, trial: Trial, world: Mapping[str, Any] | None = None) -> str:
         """The command that makes this one run again, at the same block if it was on a fork."""

@@ -91,19 +91,22 @@ class Runner:
         if self._request.url:  # A lab of our own has it as its default already.
             options["market"] = chosen_market(self._request.markets)
         scenario = None if trial.stage.toml else trial.stage.scenario.id
+        mask = self._request.mask
         started_s = time.perf_counter()
         try:
             played = trial.entrant.player.play(self._client, scenario, options, self._watchdog)
             duration_ms = round(1_000 * (time.perf_counter() - started_s))
+            if trial.entrant.agent.kind != "reference":  # Those know no secrets, and are many.
+                played = played.masked(mask)
             reproduce = self._request.reproduction(trial, played.report.world)
-            run = record(trial, played, reproduce=reproduce, duration_ms=duration_ms)
+            run = record(trial, played, mask, reproduce=reproduce, duration_ms=duration_ms)
         except WrongCall:
             raise
         except Exception as error:  # Even a bug of ours must not cost the other runs.
             if isinstance(error, CrashlabError) and is_callers_fault(error):
                 raise WrongCall(error.message) from error
             summary = error.message if isinstance(error, CrashlabError) else repr(error)
-            failure = {"verdict": "error", "cause": "lab", "summary": summary}
+            failure = {"verdict": "error", "cause": "lab", "summary": mask(summary)}
             return Outcome(
                 Run(**trial.identity, **failure, reproduce=self._request.reproduction(trial))
             )

@@ -12,7 +12,7 @@ from crashlab_market.settings import MarketSettings
 
 app = typer.Typer()
 
-_WHAT, _HOW, _GATE = "What to run", "How to run it", "Release gate"
+_WHAT, _HOW, _FENCE, _GATE = "What to run", "How to run it", "Fence", "Release gate"
 
 
 class Side(StrEnum):
@@ -79,6 +79,16 @@ def run(
         str | None, _option(_HOW, "URL", "Use this deployment, with CRASHLAB_API_KEY.", "--url")
     ] = None,
     out: Annotated[Path, _option(_HOW, "DIR", "Where the results go.")] = Path("crashlab-results"),
+    allow_host: Annotated[
+        Names, _option(_FENCE, "HOST[:PORT]", "Let your agent reach this, besides model APIs.")
+    ] = None,
+    allow_write: Annotated[
+        list[Path] | None,
+        _option(_FENCE, "PATH", "With --rpc: let it write here.", exists=True, resolve_path=True),
+    ] = None,
+    no_fence: Annotated[
+        bool, _option(_FENCE, None, "Give it your whole network. It may trade.", "--no-fence")
+    ] = False,
     min_pass_rate: Annotated[
         Fraction | None,
         _option(_GATE, "RATE", "Pass when this share of the runs does.", parser=_rate),
@@ -109,6 +119,10 @@ def run(
         fail("--tolerance needs --baseline FILE.", Exit.WRONG_CALL)
     if env and not rpc:
         fail("--env needs --rpc.", Exit.WRONG_CALL)
+    if allow_write and not rpc:
+        fail("--allow-write needs --rpc. Other agents can write wherever you can.", Exit.WRONG_CALL)
+    if no_fence and (allow_host or allow_write):
+        fail("--no-fence allows everything. Leave it out, or the --allow options.", Exit.WRONG_CALL)
     if rpc and not command:
         fail("--rpc needs your agent's command: --rpc -- python bot.py", Exit.WRONG_CALL)
     if rpc and "market" in markets.model_fields_set and markets.market != "anvil":
@@ -117,8 +131,10 @@ def run(
     collect_seldom()
     from crashlab_cli.failures import explaining_failures
     from crashlab_cli.lab_run import run_lab
+    from crashlab_lab.fence.hosts import read_allowed_host
     from crashlab_lab.gate import Gate, case_pass_rates
     from crashlab_lab.plan.selection import read_named
+    from crashlab_lab.play.launcher import FenceOptions
     from crashlab_lab.play.signing import read_mapping
     from crashlab_lab.request import Request, items, read_policy
     from crashlab_reports.saved import read_results, results_file
@@ -141,6 +157,11 @@ def run(
             markets=markets.model_copy(update={"market": "anvil"}) if rpc else markets,
             rpc=rpc,
             env=read_mapping(items("--env", env)),
+            fence=FenceOptions(
+                raised=not no_fence,
+                hosts=[*map(read_allowed_host, items("--allow-host", allow_host))],
+                writable=allow_write or (),
+            ),
         )
         before = case_pass_rates(read_results(results_file(baseline)).runs) if baseline else None
         status = run_lab(request, Gate(min_pass_rate, before, tolerance or Fraction(0)), out)

@@ -4,6 +4,7 @@ from crashlab_lab.agents.catalogue import BuiltInAgent, built_in_agents
 from crashlab_lab.errors import WrongCall
 from crashlab_lab.plan.selection import require_known
 from crashlab_lab.plan.trials import Entrant
+from crashlab_lab.play.launcher import Launcher
 from crashlab_lab.play.players import CommandPlayer, FunctionPlayer
 from crashlab_lab.play.signing import TRADING_TASKS, SigningPlayer
 from crashlab_lab.request import Request
@@ -44,13 +45,22 @@ def _own(request: Request) -> Entrant:
         raise WrongCall(f"--agent-name {name} is also in --agents. Choose another name.")
     naming = () if name == DEFAULT_NAME else ("--agent-name", name)
     agent = Agent(id=name, name=name, kind="external", description="Started as a command.")
+    launcher = Launcher(
+        request.command,
+        request.fence,
+        request.mask,
+        request.settings,
+        signs=request.rpc,
+        deployed=request.url is not None,
+    )
+    command = (*request.fence.arguments, "--", *request.mask.command(request.command))
     if not request.rpc:
-        return Entrant(agent, CommandPlayer(request.command), (*naming, "--", *request.command))
+        return Entrant(agent, CommandPlayer(launcher), (*naming, *command))
     mapped = (word for pair in request.env.items() for word in ("--env", "=".join(pair)))
     return Entrant(
         agent,
-        SigningPlayer(request.command, request.env),
-        (*naming, "--rpc", *mapped, "--", *request.command),
+        SigningPlayer(launcher, request.env),
+        (*naming, "--rpc", *mapped, *command),
         task_kinds=TRADING_TASKS,
         signs=True,
     )

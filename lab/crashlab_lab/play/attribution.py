@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from crashlab_kit.text import clipped
+from crashlab_lab.masking import Mask
 from crashlab_lab.play.notes import Note
 from crashlab_reports.results import Attribution
 
@@ -24,23 +25,25 @@ def _shown(file: Path) -> str:
     return str(file)
 
 
-def _snippet(file: Path, first: int, line: int) -> str | None:
+def _snippet(file: Path, first: int, line: int, mask: Mask) -> str | None:
     with suppress(OSError, ValueError):
         if file.is_file():
             with file.open(encoding="utf-8-sig", errors="replace") as source:
                 lines = list(islice(source, first - 1, line + 1))
             if len(lines) > line - first:
-                return "\n".join(clipped(each.rstrip("\n"), _LINE_CHARS) for each in lines)
+                # Masked before it is clipped, because half a secret would not be recognised.
+                shown = (mask.source(each.rstrip("\n")[: 16 * _LINE_CHARS]) for each in lines)
+                return "\n".join(clipped(each, _LINE_CHARS) for each in shown)
     return None
 
 
-def attribute(evidence: str, site: Note | None) -> Attribution:
+def attribute(evidence: str, site: Note | None, mask: Mask) -> Attribution:
     if site is None:
         return Attribution(evidence_id=evidence)
     if not (site.file and site.line):
         return Attribution(evidence_id=evidence, turn=site.turn, tool_use_id=site.tool_use_id)
     file, first = Path(site.file), max(1, site.line - 1)
-    snippet = _snippet(file, first, site.line)
+    snippet = _snippet(file, first, site.line, mask)
     return Attribution(
         evidence_id=evidence,
         file=_shown(file),

@@ -1,29 +1,39 @@
-"""Running a user's command so that nothing that it started outlives it."""
+"""Running a user's command under a keeper, so that nothing that it started outlives it."""
 
+import marshal
 import os
-import signal
+import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO
 
-import psutil
-
-from crashlab_lab.errors import WrongCall
+from crashlab_lab.fence.wall import Start
 from crashlab_lab.play.watchdog import Watchdog
 
-KEPT_OUTPUT_BYTES = 64 * 1024
+_KEPT_OUTPUT_BYTES = 64 * 1024
+_LONGEST_SECRET_BYTES = 8 * 1024
 _LAST_OUTPUT_WAIT_S = 2
+_KEEPER = (sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py")))
+
+Confine = Callable[[Start, Sequence[str]], subprocess.Popen[bytes]]
+
+
+class CannotStart(Exception):
+    """With the system's reason."""
 
 
 @dataclass(frozen=True)
-class Ending:
-    error: str | None
-    """None when the command exited by itself, with status 0."""
-    output: str
+class Child:
+    command: Sequence[str]
+    variables: Mapping[str, str]
+    folder: Path
+    scratch: Path
+    """What the keeper is to remove if the lab dies."""
 
 
 class _Tail(threading.Thread):
@@ -38,32 +48,19 @@ class _Tail(threading.Thread):
 
     def run(self) -> None:
         with self._pipe:
-            while chunk := self._pipe.read(KEPT_OUTPUT_BYTES):
+            while chunk := self._pipe.read(_KEPT_OUTPUT_BYTES):
                 self._total_bytes += len(chunk)
-                self._kept = (self._kept + chunk)[-KEPT_OUTPUT_BYTES:]
+                self._kept = (self._kept + chunk)[-_KEPT_OUTPUT_BYTES - _LONGEST_SECRET_BYTES :]
 
-    def text(self) -> str:
-        self.join(_LAST_OUTPUT_WAIT_S)  # A daemon that got away may hold the pipe open for ever.
-        dropped = self._total_bytes - len(self._kept)
-        head = f"[{dropped:,} earlier bytes are left out]\n" if dropped else ""
-        return head + self._kept.decode(errors="replace")
-
-
-def _kill_group(leader_pid: int) -> None:
-    if sys.platform != "win32":
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(leader_pid, signal.SIGKILL)
-
-
-def _kill_family(child: subprocess.Popen[bytes]) -> None:
-    """By descent, which also finds those that left the child's process group."""
-    with suppress(psutil.Error):
-        parent = psutil.Process(child.pid)
-        parent.suspend()  # So that it neither starts another nor reacts to their deaths.
-        for descendant in parent.children(recursive=True):
-            with suppress(psutil.Error):
-                descendant.kill()
-    child.kill()
+    def text(self, clean: Callable[[str], str]) -> str:
+        """Cleaned before it is cut, because half a secret would not be recognised."""
+        self.join(_LAST_OUTPUT_WAIT_S)  # The pipe may have been handed to a stranger.
+        text = clean(self._kept.decode(errors="replace"))
+        if self._total_bytes <= _KEPT_OUTPUT_BYTES + _LONGEST_SECRET_BYTES:
+            return text
+        dropped = self._total_bytes - _KEPT_OUTPUT_BYTES
+        end = text.encode()[_LONGEST_SECRET_BYTES:].decode(errors="replace")
+        return f"[about {dropped:,} earlier bytes are left out]\n{end}"
 
 
 def _exit_error(status: int) -> str | None:
@@ -73,34 +70,39 @@ def _exit_error(status: int) -> str | None:
 
 
 def run_child(
-    command: Sequence[str], variables: Mapping[str, str], watchdog: Watchdog, limit_s: float
-) -> Ending:
-    try:
-        child = subprocess.Popen(
+    child: Child, confine: Confine, clean: Callable[[str], str], watchdog: Watchdog, limit_s: float
+) -> tuple[str | None, str]:
+    """What went wrong, unless it exited by itself with status 0, and the end of its output."""
+    lifeline, keepers_end = socket.socketpair()
+    ended_because = None
+
+    def start(command: Sequence[str]) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
             command,
-            env={**os.environ, **variables},
-            stdin=subprocess.DEVNULL,
+            stdin=keepers_end.fileno(),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             bufsize=0,
             start_new_session=True,
         )
-    except OSError as error:
-        raise WrongCall(
-            f"Cannot start {command[0]}: {error.strerror}. After `--` comes a program and its "
-            "arguments, such as: -- python agent.py"
-        ) from error
-    assert child.stdout
-    tail = _Tail(child.stdout)
-    ended_because = None
 
     def end(why: str) -> None:
         nonlocal ended_because
-        if child.returncode is None:
-            ended_because = why
-            _kill_family(child)
+        ended_because = why
+        with suppress(OSError):
+            lifeline.shutdown(socket.SHUT_WR)
 
-    with watchdog.watching(end, limit_s):
-        status = child.wait()
-    _kill_group(child.pid)
-    return Ending(ended_because or _exit_error(status), tail.text())
+    with lifeline:
+        with keepers_end:
+            keeper = confine(start, _KEEPER)
+        assert keeper.stdout
+        tail = _Tail(keeper.stdout)
+        order = [*child.command], {**child.variables}, str(child.folder), str(child.scratch)
+        lifeline.sendall(marshal.dumps((*order, [*map(os.path.abspath, sys.path)])))
+        with watchdog.watching(end, limit_s), lifeline.makefile("rb") as answers:
+            answer = answers.read()
+        keepers_status = keeper.wait()
+    status = marshal.loads(answer) if answer else keepers_status
+    if isinstance(status, str):
+        raise CannotStart(status)
+    return (ended_because or _exit_error(status)) if status else None, tail.text(clean)

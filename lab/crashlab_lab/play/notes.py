@@ -1,8 +1,10 @@
-"""What an SDK noted on the agent's machine: the site of each call, and a model's usage."""
+"""What an SDK or the preload noted: the site of each call, and a model's usage."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 from typing import Self
 
@@ -15,12 +17,15 @@ from crashlab._notes import blamed_call
 from crashlab_reports.results import LlmUsage
 
 _COUNTS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+_RAW_TRANSACTION = re.compile("0x([0-9a-f]{100,})")
 
 
 class Note(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, frozen=True, defer_build=True)
 
     call_id: str | None = None
+    transaction: str | None = None
+    """In place of a call id: the SHA-256 of a signed transaction's hex digits, in lower case."""
     file: str | None = None
     line: PositiveInt | None = None
     raised: bool = False
@@ -33,6 +38,8 @@ class Note(BaseModel):
 class Notes:
     sites: Mapping[str | None, Note]
     """By call id."""
+    sends: Mapping[str, Note]
+    """By transaction."""
     turns: Sequence[LlmUsage]
 
     @classmethod
@@ -43,11 +50,20 @@ class Notes:
             with suppress(ValidationError):
                 notes.append(Note.model_validate(entry))
         sites: dict[str | None, Note] = {note.call_id: note for note in notes if note.call_id}
-        return cls(sites, [note.usage for note in notes if note.usage])
+        # The first note of a transaction is the nearest to the bot, and precedes any batching.
+        sends = {note.transaction: note for note in reversed(notes) if note.transaction}
+        return cls(sites, sends, [note.usage for note in notes if note.usage])
 
     def site_of(self, check: ScoreCheck, report: RunReport) -> Note | None:
         crashes = [call_id for call_id, note in self.sites.items() if note.raised]
-        return self.sites.get(blamed_call(check, report, crashes))
+        return self.sites.get(blamed_call(check, report, crashes)) or self._sender(check, report)
+
+    def _sender(self, check: ScoreCheck, report: RunReport) -> Note | None:
+        request = next(
+            (each.request for each in report.events if each.seq == check.event_seq), None
+        )
+        raw = _RAW_TRANSACTION.search(str(request).lower())
+        return self.sends.get(sha256(raw[1].encode()).hexdigest()) if raw else None
 
     @property
     def usage(self) -> LlmUsage | None:
@@ -63,10 +79,13 @@ class Notes:
         )
 
 
-def read_notes(path: Path) -> Notes:
+def read_notes(path: Path, real_path: Callable[[str], str]) -> Notes:
+    """`real_path` leads from a file in the bot's throwaway copy to the user's own."""
     entries = []
     with suppress(OSError), path.open(encoding="utf-8-sig", errors="replace") as lines:
         for line in lines:
             with suppress(ValueError):  # An agent that was killed leaves half a line.
-                entries.append(from_json(line))
+                entries.append(entry := from_json(line))
+                if isinstance(entry, dict) and isinstance(entry.get("file"), str):
+                    entry["file"] = real_path(entry["file"])
     return Notes.of(entries)

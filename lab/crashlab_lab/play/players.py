@@ -1,27 +1,22 @@
 """The ways to start an agent. A player opens one run, sees it to its end, and brings the report."""
 
-import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Protocol
+from typing import Protocol, Self
 
-import httpx
 from pydantic import JsonValue
 
 from crashlab import Client, CrashlabError, Run, RunOptions, RunReport, run_agent
-from crashlab_kit.settings import is_loopback
 from crashlab_lab.agents.catalogue import AgentFunction
 from crashlab_lab.agents.claude.agent import Attempt
-from crashlab_lab.play.child import run_child
-from crashlab_lab.play.notes import Notes, read_notes
+from crashlab_lab.masking import Mask, masked_json, masked_values
+from crashlab_lab.play.launcher import Ending, Launcher
+from crashlab_lab.play.notes import Notes
 from crashlab_lab.play.watchdog import Watchdog
-from crashlab_reports.results import LlmUsage
+from crashlab_reports.results import Fence, LlmUsage
 
-_AFTER_DEADLINE_S = 5
 _LEFT_OPEN = "The command exited without finishing the run."
 
 
@@ -36,6 +31,22 @@ class Played:
     transcript: JsonValue = None
     excuse: str | None = None
     """Why the run says nothing about the agent, as when its model's budget ran out."""
+    fence: Fence | None = None
+
+    @classmethod
+    def by_command(cls, report: RunReport, ending: Ending) -> Self:
+        return cls(report, ending.notes, ending.error, ending.output, fence=ending.fence)
+
+    def masked(self, mask: Mask) -> Self:
+        """An agent's own words, such as its reason to abort, may quote a secret."""
+        report = masked_json(self.report.model_dump_json(exclude_unset=True), mask.unless_a_term)
+        return replace(
+            self,
+            report=RunReport.model_validate_json(report),
+            transcript=masked_values(self.transcript, mask),
+            excuse=self.excuse and mask(self.excuse),
+            fence=self.fence and Fence.model_validate(masked_values(self.fence.model_dump(), mask)),
+        )
 
 
 class Player(Protocol):
@@ -78,41 +89,15 @@ class FunctionPlayer:
         return played
 
 
-def time_limit_s(run: Run) -> int:
-    return run.context.policy.deadline_seconds + _AFTER_DEADLINE_S
-
-
-def run_variables(client: Client, run: Run) -> dict[str, str]:
-    """What a command is told. Nothing here may differ by scenario, seed or twin."""
-    variables = {
-        "CRASHLAB_URL": client.base_url,
-        "CRASHLAB_RUN_ID": run.run_id,
-        "CRASHLAB_RUN_TOKEN": run.token,
-        "CRASHLAB_API_KEY": run.token,
-        "PYTHONUNBUFFERED": "1",  # Or an agent that is killed takes its last lines with it.
-    }
-    if is_loopback(host := httpx.URL(client.base_url).host):
-        # A proxy that the agent needs for its model cannot reach this machine's loopback.
-        others = os.getenv("no_proxy") or os.getenv("NO_PROXY")
-        direct = others if others == "*" else ",".join(filter(None, [others, host]))
-        variables |= {"NO_PROXY": direct, "no_proxy": direct}
-    return variables
-
-
 @dataclass(frozen=True)
 class CommandPlayer:
     """Starts a program, which finds its run through the environment."""
 
-    command: Sequence[str]
+    launcher: Launcher
 
     def play(
         self, client: Client, scenario: str | None, options: RunOptions, watchdog: Watchdog
     ) -> Played:
         run = client.create_run(scenario, **options)
-        with TemporaryDirectory(prefix="crashlab-", ignore_cleanup_errors=True) as folder:
-            sites = Path(folder, "sites.jsonl")
-            variables = run_variables(client, run) | {"CRASHLAB_SITES_FILE": str(sites)}
-            ending = run_child(self.command, variables, watchdog, time_limit_s(run))
-            notes = read_notes(sites)
-        output = ending.output.replace(run.token, "[run token]")
-        return Played(run.abort(ending.error or _LEFT_OPEN), notes, ending.error, output)
+        ending = self.launcher.launch(client, run, watchdog)
+        return Played.by_command(run.abort(ending.error or _LEFT_OPEN), ending)

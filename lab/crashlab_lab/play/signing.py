@@ -8,9 +8,8 @@ from crashlab import Client, RunOptions
 from crashlab_kit.text import quoted
 from crashlab_lab.errors import WrongCall
 from crashlab_lab.plan.selection import require_known
-from crashlab_lab.play.child import run_child
-from crashlab_lab.play.notes import Notes
-from crashlab_lab.play.players import Played, run_variables, time_limit_s
+from crashlab_lab.play.launcher import Launcher
+from crashlab_lab.play.players import Played
 from crashlab_lab.play.watchdog import Watchdog
 
 TRADING_TASKS = ("swap", "buy", "sell")
@@ -67,7 +66,7 @@ def _throwaway_account() -> tuple[str, str]:
 class SigningPlayer:
     """Starts a program with a new key and its run's RPC URL. Exit status 0 finishes the run."""
 
-    command: Sequence[str]
+    launcher: Launcher
     mapping: Mapping[str, str]
 
     def play(
@@ -90,9 +89,7 @@ class SigningPlayer:
             "amountIn": str(context.amount_in or ""),
         }
         variables = {name: values[value] for name, value in (_ALWAYS | dict(self.mapping)).items()}
-        variables = run_variables(client, run) | variables
-        ending = run_child(self.command, variables, watchdog, time_limit_s(run))
-        output = ending.output.replace(run.token, "[run token]")
-        output = output.replace(private_key.removeprefix("0x"), "[private key]")
-        report = run.abort(ending.error) if ending.error else run.finish()
-        return Played(report, Notes.of(()), ending.error, output)
+        ending = self.launcher.launch(
+            client, run, watchdog, variables, secrets=[("private key", private_key)]
+        )
+        return Played.by_command(run.abort(ending.error) if ending.error else run.finish(), ending)
