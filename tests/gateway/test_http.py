@@ -71,8 +71,9 @@ def test_a_wrong_method_is_told_the_right_one(run):
         "POST /v1/runs HTTP/1.1\r\nHost: lab\r\nContent-Length: many\r\n\r\n",
         "POST /v1/runs HTTP/1.1\r\nHost: lab\r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n",
         "GET /health HTTP/1.1\r\nEndless: ".ljust(65_537, "x"),
+        f"GET /health HTTP/1.1\r\nHost: lab\r\nLong: {'x' * 66_000}\r\n\r\n",
     ],
-    ids=["not-http", "raw-path", "header", "length", "chunk", "endless-header"],
+    ids=["not-http", "raw-path", "header", "length", "chunk", "endless-header", "long-header"],
 )
 def test_malformed_http_is_a_400_in_the_one_shape(http, request_text):
     reply = send_raw(http, request_text)

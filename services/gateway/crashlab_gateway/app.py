@@ -14,6 +14,7 @@ from crashlab_gateway.dashboard import runs as run_pages
 from crashlab_gateway.dashboard.replies import readable
 from crashlab_gateway.errors import on_routing_error, on_service_error
 from crashlab_gateway.gateway import Gateway
+from crashlab_gateway.middleware.arrival import Arrival
 from crashlab_gateway.middleware.cors import ApiCors
 from crashlab_gateway.middleware.observe import Observe
 from crashlab_gateway.middleware.shedding import Shedding
@@ -44,6 +45,7 @@ def create_app(gateway: Gateway) -> FastAPI:
     app.exception_handler(ServiceError)(readable(on_service_error))
     app.exception_handler(HTTPException)(readable(on_routing_error))
     app.add_middleware(Shedding, gateway)
+    app.add_middleware(Arrival)
     app.add_middleware(Observe)
     app.add_middleware(ApiCors)
     app.openapi = cache(partial(openapi.document, app))  # type: ignore[method-assign]

@@ -12,7 +12,7 @@ import uvicorn
 from crashlab_gateway.api.json_rpc_messages import MAX_MESSAGE_BYTES
 from crashlab_gateway.app import create_app
 from crashlab_gateway.gateway import Gateway
-from crashlab_gateway.protocol import MAX_HEAD_BYTES, Http
+from crashlab_gateway.protocol import IDLE_S, MAX_HEAD_BYTES, Http
 from crashlab_kit.errors import StartupError
 from crashlab_kit.settings import ProcessSettings, host_port
 
@@ -56,8 +56,7 @@ async def http_server(gateway: Gateway, process: ProcessSettings) -> AsyncIterat
             server_header=False,
             proxy_headers=bool(proxies),
             forwarded_allow_ips=proxies,
-            # Longer than any client's, so that we never close a connection as it is being reused.
-            timeout_keep_alive=75,
+            timeout_keep_alive=IDLE_S,
             timeout_graceful_shutdown=math.ceil(process.grace_seconds),
         )
     )
