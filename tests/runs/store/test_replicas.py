@@ -60,7 +60,10 @@ def test_a_stream_follows_another_replica_and_outlasts_an_outage(replicas, postg
 
         assert ok(run.post("swap", order))["status"] == "executed"
         assert through(there, run).finish()["verdict"] == "passed"
-        assert [(event["seq"], event["type"]) for event in events] == [(4, "swap"), (5, "finish")]
+        rest = list(events)
+        assert [event["seq"] for event in rest] == list(range(4, 4 + len(rest)))
+        # The gateway's news of the calls that it failed may reach the ledger at any point.
+        assert [event["type"] for event in rest if event["type"] != "missed"] == ["swap", "finish"]
 
 
 def test_a_timeout_after_an_outage_is_not_the_agents_fault(replicas, postgres):
