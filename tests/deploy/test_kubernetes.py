@@ -188,7 +188,7 @@ def test_prometheus_finds_every_pod_and_every_dependency_is_up(site, containers)
     with PrometheusServer(site.folder, configuration) as prometheus:
         expected = {f"crashlab-{name}": 1 for name in SERVERS}
         eventually(lambda: prometheus.by("job", "sum by (job) (up)") == expected)
-        well = dict.fromkeys(["runs", "market", "policy", "database"], 1)
+        well = dict.fromkeys(["runs", "market", "policy", "database", "disk"], 1)
         eventually(lambda: prometheus.by("dependency", "crashlab_dependency_up") == well)
         eventually(lambda: prometheus.query("crashlab_rate_limit_store_up == 1"))
 

@@ -2,9 +2,10 @@
 
 import signal
 import socket
+import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import httpx
 import pytest
@@ -120,7 +121,7 @@ def test_neither_a_restart_nor_a_death_fails_a_request(whole_lab, service):
 
 @contextmanager
 def half_sent_quote(lab, run):
-    """A request that holds its place in the gateway. Yields what completes it."""
+    """A request that the gateway has begun to read. Yields what completes it."""
     body = httpx.Request("POST", lab.url, json=ORDER).content
     head = f"POST {run.path}/quote HTTP/1.1\r\nHost: lab\r\nAuthorization: Bearer {run.token}\r\n"
     head += f"Content-Length: {len(body)}\r\nExpect: 100-continue\r\n\r\n"
@@ -145,12 +146,18 @@ def test_a_full_gateway_says_503_and_recovers(whole_lab):
             return stack.enter_context(events).status_code
 
         assert [watch() for _ in range(MAX_STREAMS + 1)] == [200] * MAX_STREAMS + [503]
-        held = [stack.enter_context(half_sent_quote(lab, run)) for _ in range(MAX_IN_FLIGHT)]
+        threads = stack.enter_context(ThreadPoolExecutor(MAX_IN_FLIGHT))
+        ledger = stack.enter_context(closing(sqlite3.connect(lab.folder / "crashlab.db", 60)))
+        ledger.execute("BEGIN IMMEDIATE")  # Each call waits for this, in its place.
+        held = [threads.submit(run.post, "quote", ORDER) for _ in range(MAX_IN_FLIGHT)]
+        gateway = lab.servers["gateway"]
+        eventually(lambda: metric(gateway, "crashlab_in_flight", kind="calls") == MAX_IN_FLIGHT)
 
         shed = run.get("balances")
         assert (error_of(shed), shed.headers["Retry-After"]) == ((503, "unavailable"), "1")
         assert [lab.http.get(path).status_code for path in ("/health", "/ready")] == [200, 200]
-        assert [complete() for complete in held] == [200] * MAX_IN_FLIGHT
+        ledger.rollback()
+        assert [each.result().status_code for each in held] == [200] * MAX_IN_FLIGHT
 
     assert "balances" not in [event["type"] for event in run.report()["events"]]
     for kind in ("calls", "streams"):
@@ -163,7 +170,8 @@ def test_without_the_policy_the_lab_is_alive_but_not_ready_and_swaps_nothing(who
     for server in lab.replicas["policy"]:
         server.kill()
 
-    eventually(lambda: lab.http.get("/ready").status_code == 503)
+    eventually(lambda: "The policy service does not answer." in lab.http.get("/ready").text)
+    assert error_of(lab.http.get("/ready")) == (503, "unavailable")
     assert lab.http.get("/health").status_code == 200
     assert error_of(run.post("swap", order)) == (503, "unavailable")
     assert ok(run.get("balances")) == wallet

@@ -12,6 +12,7 @@ from pathlib import Path
 import psycopg
 
 from tests.support.daemon import Daemon
+from tests.support.disks import SmallDisk
 from tests.support.programs import require
 
 PASSWORD = "pg-s3cret"
@@ -20,13 +21,18 @@ PASSWORD = "pg-s3cret"
 class PostgresServer(Daemon):
     stop_signal = signal.SIGINT  # A fast shutdown, which does not wait for clients.
 
-    def __init__(self, folder, *, durable=False, tls=None):
-        """Given what `Authority.issue` gives, it admits only its superuser in clear text."""
+    def __init__(self, folder, *, durable=False, tls=None, megabytes=None):
+        """Given what `Authority.issue` gives, it admits only its superuser in clear text.
+
+        Given `megabytes`, its tables are on a disk of that size, which lasts until it is left.
+        """
         super().__init__(folder / "postgres.log")
         self._numbers = itertools.count(1)
         self._data = None
         self._durable = durable
         self._tls = tls
+        self._megabytes = megabytes
+        self._disk = None
 
     def start(self):
         if self._data is None:
@@ -36,7 +42,11 @@ class PostgresServer(Daemon):
         # Without fsync a commit still survives any crash but the machine's.
         command += [] if self._durable else ["-F"]
         command += ["-l"] if self._tls else []
-        return self.launch(command, self._answers, **self._as_owner())
+        under = self._disk.entered if self._disk else []
+        return self.launch([*under, *command], self._answers, **self._as_owner())
+
+    def disk_full(self):
+        return self._disk.full()
 
     def kill(self):
         """Stop dead, so that the next start recovers from the write-ahead log."""
@@ -63,6 +73,8 @@ class PostgresServer(Daemon):
 
     def __exit__(self, *error):
         super().__exit__(*error)
+        if self._disk:
+            self._disk.close()
         if self._data:
             shutil.rmtree(self._data)
 
@@ -80,6 +92,8 @@ class PostgresServer(Daemon):
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL, **self._as_owner())
         if self._tls:
             self._require_tls(self._data / "cluster")
+        if self._megabytes:
+            self._disk = SmallDisk(self._data / "cluster/base", self._megabytes, **self._as_owner())
 
     def _require_tls(self, cluster):
         for name, setting in {"server.crt": "tls_cert_file", "server.key": "tls_key_file"}.items():

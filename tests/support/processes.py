@@ -53,7 +53,9 @@ def is_gone(pid):
 class Server:
     """One `crashlab serve`. It picks free ports, and keeps them when it is started again."""
 
-    def __init__(self, log_path: Path, *args, **variables):
+    def __init__(self, log_path: Path, *args, under=(), **variables):
+        self.under = under
+        """A command that starts it."""
         self.log_path = log_path
         self.args = list(map(str, args))
         self.variables = variables
@@ -69,7 +71,7 @@ class Server:
         }
         env = clean_env(**{k: str(v) for k, v in (ports | self.variables).items()})
         with self.log_path.open("ab") as log:
-            command = [*CRASHLAB, "serve", *self.args]
+            command = [*self.under, *CRASHLAB, "serve", *self.args]
             self.process = subprocess.Popen(command, env=env, stdout=log, stderr=log)
         return self
 

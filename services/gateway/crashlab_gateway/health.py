@@ -26,6 +26,6 @@ async def ready(request: Request) -> JSONResponse:
     gateway = gateway_of(request)
     if gateway.stopping.is_set():
         raise ServiceError(Code.UNAVAILABLE, "This gateway is stopping. Use another.")
-    if missing := await gateway.readiness.missing():
-        raise ServiceError(Code.UNAVAILABLE, f"Not ready: {', '.join(missing)}.")
+    if faults := await gateway.readiness.faults():
+        raise ServiceError(Code.UNAVAILABLE, f"Not ready. {' '.join(faults.values())}")
     return JSONResponse({"status": "ok"})

@@ -38,14 +38,16 @@ class _Peer:
     service: str
     deadline_s: float
     effect_of: EffectOf
+    ping_s: float = 2
 
 
 # A caller outwaits its callees, so that their failure is on the record before anyone is told.
 _PEERS = {
     "policy": _Peer("crashlab.v1.PolicyService", deadline_s=5, effect_of=no_effect),
     "market": _Peer("crashlab.v1.MarketService", deadline_s=45, effect_of=no_effect),
-    "runs": _Peer("crashlab.v1.RunService", deadline_s=60, effect_of=effect_of),
+    "runs": _Peer("crashlab.v1.RunService", deadline_s=60, effect_of=effect_of, ping_s=4.5),
 }
+_DATABASE_PING_S = 4
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ async def wire(
                     name, address, peer.effect_of, deadline_s=peer.deadline_s, trust=config.trust
                 )
             )
-            wired.readiness.depend_on(name, partial(ping, remote, peer.service))
+            wired.readiness.depend_on(name, partial(ping, remote, peer.service, peer.ping_s))
             return remote
 
         if "policy" in names:
@@ -105,7 +107,10 @@ async def wire(
             from crashlab_runs.store.database import open_database
 
             database = stack.enter_context(open_database(config.runs))
-            wired.readiness.depend_on("database", database.ping, vital=True)
+            wired.readiness.depend_on(
+                "database", database.ping, vital=True, timeout_s=_DATABASE_PING_S
+            )
+            wired.readiness.depend_on("disk", database.check_space, timeout_s=_DATABASE_PING_S)
             market = await channel("market", config.runs.market_addr)
             policy = await channel("policy", config.runs.policy_addr)
             runs = RunService(database, market, policy, clock)

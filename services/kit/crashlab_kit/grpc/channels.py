@@ -15,7 +15,7 @@ import grpc
 import structlog
 from google.protobuf.message import Message
 
-from crashlab_kit.errors import CODE_METADATA_KEY, CODES, ServiceError
+from crashlab_kit.errors import CODE_METADATA_KEY, CODES, Code, ServiceError
 from crashlab_kit.grpc.capacity import Capacity, Overloaded
 from crashlab_kit.grpc.repeats import EffectOf, Unanswered, Unsent, may_repeat
 from crashlab_kit.grpc.replicas import Replica, Replicas, Resolver, parse_addresses, system_resolver
@@ -179,11 +179,21 @@ def local_channel(
     return cast(Channel, _Local(peer, services, deadline_s, capacity))
 
 
-async def ping(channel: Channel, service_name: str) -> None:
+async def ping(channel: Channel, service_name: str, timeout_s: float) -> None:
     """Raises `unavailable` unless a replica has all that it needs. A peer in this process does."""
     remote: object = channel
-    if isinstance(remote, _Remote):
-        for replica in sorted(remote.replicas.all, key=lambda each: each.state):
-            if await replica.is_whole(service_name):
+    if not isinstance(remote, _Remote):
+        return
+    best_first = sorted(remote.replicas.all, key=lambda each: each.state)
+    if not best_first:
+        raise ServiceError(Code.UNAVAILABLE, f"The {remote.peer} service's name is not in DNS.")
+    # All at once, so that a replica that hangs does not hide one that is well.
+    asked = [asyncio.create_task(each.fault(service_name, timeout_s)) for each in best_first]
+    try:
+        for answer in asyncio.as_completed(asked):
+            if await answer is None:
                 return
-        raise Unanswered(remote.peer)
+    finally:
+        for each in asked:
+            each.cancel()
+    raise ServiceError(Code.UNAVAILABLE, str(asked[0].result()))

@@ -16,6 +16,8 @@ from crashlab_kit.readiness import ANSWER_LIFE_S, Readiness
 Context = grpc.aio.ServicerContext[Any, Any]
 
 SERVICE_NAME = "grpc.health.v1.Health"
+FAULTS_METADATA_KEY = "crashlab-faults"
+"""The trailer in which a service says why it is not serving."""
 
 
 class Health:
@@ -48,6 +50,8 @@ class Health:
     async def _check(self, request: HealthCheckRequest, context: Context) -> HealthCheckResponse:
         if request.service not in self._questions:
             await context.abort(grpc.StatusCode.NOT_FOUND, "There is no such service here.")
+        if request.service and (faults := await self._readiness.faults()):
+            context.set_trailing_metadata([(FAULTS_METADATA_KEY, " ".join(faults.values()))])
         return await self._status(request.service)
 
     async def _watch(

@@ -108,17 +108,21 @@ class Replica:
             self._unary[path] = self.channel.unary_unary(path, **codecs)
         return self._unary[path]
 
-    async def is_whole(self, service: str) -> bool:
+    async def fault(self, service: str, timeout_s: float) -> str | None:
+        """Why it lacks something that the service needs, if it does."""
         check = self.channel.unary_unary(
             f"/{health.SERVICE_NAME}/Check",
             HealthCheckRequest.SerializeToString,
             HealthCheckResponse.FromString,
         )
+        call = check(HealthCheckRequest(service=service), timeout=timeout_s)
         try:
-            answer = await check(HealthCheckRequest(service=service), timeout=_FIRST_CONTACT_S)
+            if (await call).status == HealthCheckResponse.SERVING:
+                return None
         except grpc.aio.AioRpcError:
-            return False
-        return answer.status == HealthCheckResponse.SERVING
+            return f"The {self.peer} service does not answer."
+        faults = (await call.trailing_metadata()).get(health.FAULTS_METADATA_KEY)
+        return str(faults or f"The {self.peer} service is stopping.")
 
     async def watch(self) -> None:
         watch = self.channel.unary_stream(

@@ -25,23 +25,23 @@ class Probes:
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         match environ["PATH_INFO"]:
             case "/health":
-                status = "ok"
+                answer = {"status": "ok"}
             case "/ready":
-                status = self._ready()
+                answer = self._ready()
             case _:
                 metrics: Iterable[bytes] = self._metrics(environ, start_response)
                 return metrics
-        line = "200 OK" if status == "ok" else "503 Service Unavailable"
+        line = "200 OK" if answer["status"] == "ok" else "503 Service Unavailable"
         start_response(line, [("Content-Type", "application/json")])
-        return [json.dumps({"status": status}).encode()]
+        return [json.dumps(answer).encode()]
 
-    def _ready(self) -> str:
+    def _ready(self) -> dict[str, str]:
         if self.readiness is None:
-            return "starting"
+            return {"status": "starting"}
         if self.readiness.draining.is_set():
-            return "draining"
-        answer = asyncio.run_coroutine_threadsafe(self.readiness.takes_calls(), self._loop)
-        return "ok" if answer.result() else "unavailable"
+            return {"status": "draining"}
+        cause = asyncio.run_coroutine_threadsafe(self.readiness.vital_fault(), self._loop).result()
+        return {"status": "unavailable", "cause": cause} if cause else {"status": "ok"}
 
 
 @contextmanager

@@ -62,6 +62,9 @@ class Backend(Protocol):
     def write(self, scope: Scope, work: Work[T]) -> Future[T] | Done[T]:
         """The future resolves once the work is durable. Work that raises leaves no trace."""
 
+    def free_bytes(self) -> int | None:
+        """What is left on its disk, if that can be known."""
+
     async def relay(self, changes: Changes) -> None:
         """Carry hints between the processes that share the database, for ever."""
 

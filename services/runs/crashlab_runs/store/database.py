@@ -6,7 +6,7 @@ Each names the account whose rows it may touch.
 import asyncio
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import AbstractAsyncContextManager, closing, contextmanager
+from contextlib import AbstractAsyncContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,6 +18,7 @@ from crashlab_kit.background import in_background
 from crashlab_kit.errors import Code, ServiceError, StartupError, invalid
 from crashlab_kit.telemetry.metrics import COMMIT_SECONDS
 from crashlab_runs.settings import SQLITE_URL_PREFIX, DatabaseSettings
+from crashlab_runs.store import space
 from crashlab_runs.store.backend import LOOKUP, Backend, CommitInDoubt, Done, Scope, Work
 from crashlab_runs.store.changes import Changes
 from crashlab_runs.store.sqlite import Sqlite
@@ -34,15 +35,19 @@ DEADLINE_S = 15
 """How long a transaction may take, its wait for a connection included."""
 
 
-def _unavailable(cause: object) -> ServiceError:
+_DISK_FULL = "The ledger's disk is full."
+
+
+def _unavailable(cause: object, told: str = "The ledger is unavailable.") -> ServiceError:
     log.error("database_unavailable", cause=str(cause))
-    return ServiceError(Code.UNAVAILABLE, "The ledger is unavailable. Try again.")
+    return ServiceError(Code.UNAVAILABLE, f"{told} Try again.")
 
 
 class Database:
     def __init__(self, backend: Backend) -> None:
         self.changes = Changes()
         self._backend = backend
+        self._was_full = False
 
     async def read(self, scope: Scope, work: Work[T]) -> T:
         """For rows that an index leads straight to."""
@@ -60,6 +65,20 @@ class Database:
     async def ping(self) -> None:
         """Raises the error `unavailable` unless the database answers."""
         await self.read(LOOKUP, lambda c: c.exec_driver_sql("SELECT 1").all())
+
+    async def check_space(self) -> None:
+        """Raises `unavailable` while the disk is full. Reads go on working then."""
+        free_bytes = self._backend.free_bytes()
+        if free_bytes is not None and free_bytes < space.ROOM_BYTES:
+            self._was_full = True
+        elif self._was_full:
+            # No call may come to show that there is room, since this process says it is not ready.
+            with suppress(ServiceError):
+                await self.write(space.PROBE_SCOPE, space.take_room)
+                await self.write(space.PROBE_SCOPE, space.give_room_back)
+                self._was_full = False
+        if self._was_full:
+            raise ServiceError(Code.UNAVAILABLE, _DISK_FULL)
 
     def relaying(self) -> AbstractAsyncContextManager[None]:
         """While this is open, `changes` also tells of what other processes commit."""
@@ -82,6 +101,9 @@ class Database:
                 "text with a NUL character, or a number that is too large."
             ) from error
         except DBAPIError as error:
+            if space.is_disk_full(error):
+                self._was_full = True
+                raise _unavailable(error.orig, _DISK_FULL) from error
             if isinstance(error, OperationalError) or error.connection_invalidated:
                 raise _unavailable(error.orig) from error
             raise

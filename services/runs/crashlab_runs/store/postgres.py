@@ -123,6 +123,9 @@ class Postgres:
                 row_security.enter(connection, scope)
             yield connection
 
+    def free_bytes(self) -> None:
+        """PostgreSQL does not say."""
+
     async def relay(self, changes: Changes) -> None:
         await relay_forever(self._parameters, changes)
 

@@ -1,6 +1,7 @@
 """The ledger in one SQLite file, which processes on one machine can share."""
 
 import asyncio
+import shutil
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -35,6 +36,7 @@ class Sqlite:
         for pragma in (
             f"busy_timeout={1_000 * LOCK_PATIENCE_S}",
             "synchronous=FULL",
+            "fullfsync=ON",  # On macOS, a plain sync leaves the data in the drive's cache.
             "journal_mode=WAL",
             "foreign_keys=ON",
             "temp_store=MEMORY",
@@ -66,6 +68,9 @@ class Sqlite:
 
     def write(self, scope: Scope, work: Work[T]) -> Future[T]:
         return self._writer.write(work)
+
+    def free_bytes(self) -> int:
+        return shutil.disk_usage(self._path.parent).free
 
     async def relay(self, changes: Changes) -> None:
         """One query a poll finds every run that has grown, however many streams are open."""

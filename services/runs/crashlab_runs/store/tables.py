@@ -133,6 +133,16 @@ class Share(SQLModel, table=True):
     revoked_at_ms: int | None = Field(sa_type=BigInteger)
 
 
+class WriteProbe(SQLModel, table=True):
+    """Written and deleted again, to learn whether a disk that was full has room."""
+
+    __tablename__ = "write_probes"
+
+    id: str = Field(primary_key=True)
+    account_id: str
+    padding: bytes
+
+
 # Queries use Core, which costs a third of what the ORM does for a row.
 metadata = SQLModel.metadata
 accounts: Table = metadata.tables["accounts"]
@@ -142,3 +152,4 @@ logins: Table = metadata.tables["logins"]
 runs: Table = metadata.tables["runs"]
 events: Table = metadata.tables["events"]
 shares: Table = metadata.tables["shares"]
+write_probes: Table = metadata.tables["write_probes"]

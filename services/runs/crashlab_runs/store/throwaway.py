@@ -51,6 +51,9 @@ class Throwaway:
 
     scan = read
 
+    def free_bytes(self) -> None:
+        """It has no disk of its own."""
+
     async def relay(self, changes: Changes) -> None:
         """No other process can write here."""
 

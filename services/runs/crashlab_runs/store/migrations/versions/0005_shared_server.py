@@ -1,0 +1,16 @@
+"""What the operator of a shared server needs. It only adds, so older replicas go on serving."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0005"
+down_revision = "0004"
+
+
+def upgrade() -> None:
+    op.create_table(
+        "write_probes",
+        sa.Column("id", sa.String, primary_key=True),
+        sa.Column("account_id", sa.String, nullable=False),
+        sa.Column("padding", sa.LargeBinary, nullable=False),
+    )
