@@ -13,6 +13,9 @@ x-settings: &settings
 x-database: &database
   CRASHLAB_DATABASE_URL: postgresql://crashlab:${PASSWORD:?Put PASSWORD in deploy/.env}@postgres:5432/crashlab
 
+x-redis: &redis
+  CRASHLAB_REDIS_URL: redis://:${PASSWORD}@redis:6379/0
+
 x-crashlab: &crashlab
   image: crashlab:0.1.0
   pull_policy: never
@@ -52,7 +55,7 @@ services:
     <<: *service
     command: [serve, runs]
     environment:
-      <<: [*settings, *database]
+      <<: [*settings, *database, *redis]
     depends_on:
       migrate: {condition: service_completed_successfully}
 
@@ -60,9 +63,8 @@ services:
     <<: *service
     command: [serve, gateway]
     environment:
-      <<: *settings
+      <<: [*settings, *redis]
       CRASHLAB_PUBLIC_URL: http://localhost:8787
-      CRASHLAB_REDIS_URL: redis://:${PASSWORD}@redis:6379/0
       CRASHLAB_SMTP_URL: ${SMTP_URL:-}
       # No port of its own is published, and Envoy sends one address that it has seen for itself.
       CRASHLAB_TRUSTED_PROXIES: 0.0.0.0/0

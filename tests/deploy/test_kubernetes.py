@@ -154,7 +154,12 @@ def test_the_network_policies_allow_the_calls_that_are_made_and_no_other(site):
     needed = {("envoy", "gateway"), ("envoy", "policy"), ("gateway", "runs")}
     needed |= {("runs", "market"), ("runs", "policy")}
     if site.overlay == "dev":
-        needed |= {("runs", "postgres"), ("migrate", "postgres"), ("gateway", "redis")}
+        needed |= {
+            ("runs", "postgres"),
+            ("migrate", "postgres"),
+            ("gateway", "redis"),
+            ("runs", "redis"),
+        }
     assert allowed == needed
 
 

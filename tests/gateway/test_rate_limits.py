@@ -1,11 +1,16 @@
-"""The rates at their real sizes, and whose address they count against."""
+"""The limits at their real sizes, and which account or address they count against."""
+
+import itertools
 
 import pytest
 
 from tests.support.deployment import deployment
 from tests.support.http_run import error_of, ok
+from tests.support.person import bearer, open_run
 
 LIMITED = 429, "rate_limited"
+
+_numbers = itertools.count(1)
 
 
 @pytest.fixture(scope="module")
@@ -16,38 +21,54 @@ def behind_proxy(tmp_path_factory):
         yield lab
 
 
+@pytest.fixture
+def lab(behind_proxy):
+    """As a new account, at a new address."""
+    number = next(_numbers)
+    behind_proxy.key = behind_proxy.new_key(f"user{number}@example.com")
+    speak_for(behind_proxy, f"192.0.2.{number}")
+    return behind_proxy
+
+
 def speak_for(lab, addresses):
     lab.http.headers["X-Forwarded-For"] = addresses
 
 
-def assert_limited(reply):
+def assert_limited(reply, words):
     assert error_of(reply) == LIMITED
+    assert words in reply.json()["error"]["message"]
     assert 1 <= int(reply.headers["retry-after"]) <= 60
 
 
-def test_an_address_opens_30_runs_a_minute(behind_proxy):
-    lab = behind_proxy
-    speak_for(lab, "192.0.2.1")
+def test_an_account_opens_30_runs_a_minute_and_cannot_starve_a_colleague(lab):
+    colleague = lab.new_key("colleague@example.com")
+    lab.key, second_key = (lab.new_key("busy@example.com") for _ in "ab")
     runs = [lab.open() for _ in range(30)]
-    assert_limited(lab.create())
-    run = runs[0]
-    assert lab.http.post("/v1/runs", headers=run.headers).json()["runId"] == run.id
+    for _ in range(300):  # Enough to use up the address, if they counted.
+        assert_limited(lab.create(), "An account is allowed 30 new runs a minute")
+    assert lab.http.post("/v1/runs", headers=runs[0].headers).json()["runId"] == runs[0].id
+    open_run(lab, colleague)
 
+    speak_for(lab, "198.51.100.1")
+    assert_limited(lab.http.post("/v1/runs", headers=bearer(second_key)), "An account")
+
+
+def test_an_address_is_limited_whatever_its_credentials_and_whatever_it_claims(lab):
+    speak_for(lab, "198.51.100.2")
+    assert {lab.http.post("/v1/runs").status_code for _ in range(300)} == {401}
     # What a client wrote in front of its own address, and our proxies after it, change nothing.
-    speak_for(lab, "198.51.100.7, 192.0.2.1, 10.1.2.3")
-    assert_limited(lab.create())
-    speak_for(lab, "192.0.2.2")
+    speak_for(lab, "198.51.100.7, 198.51.100.2, 10.1.2.3")
+    assert_limited(lab.create(), "An address is allowed 300 new runs")
+    speak_for(lab, "198.51.100.3")
     lab.open()
 
 
-def test_an_address_makes_600_tool_calls_a_minute_and_can_always_end_its_runs(behind_proxy):
-    lab = behind_proxy
-    speak_for(lab, "192.0.2.3")
+def test_an_account_makes_600_tool_calls_a_minute_and_can_always_end_its_runs(lab):
     run, other = lab.open(), lab.open()
     for _ in range(600):
         ok(run.get("context"))
-    assert_limited(run.get("balances"))
-    assert_limited(other.post("swap"))
+    assert_limited(run.get("balances"), "600 tool calls")
+    assert_limited(other.post("swap"), "600 tool calls")
 
     assert len(run.finish()["events"]) == 602
     assert len(ok(other.post("abort"))["events"]) == 2
@@ -55,11 +76,33 @@ def test_an_address_makes_600_tool_calls_a_minute_and_can_always_end_its_runs(be
         assert reply.status_code == 200
 
 
-def test_x_forwarded_for_from_anyone_else_is_ignored(tmp_path):
-    with deployment(tmp_path, CRASHLAB_RATE_LIMITS="") as lab:
-        guesses = [{"X-Forwarded-For": f"192.0.2.{number}"} for number in range(31)]
-        statuses = [lab.http.post("/v1/runs", headers=each).status_code for each in guesses]
-    assert statuses == [401] * 30 + [429]
+@pytest.mark.slow
+def test_share_links_are_limited_and_their_readers_leave_the_owner_its_reports(lab):
+    run = lab.open()
+    for _ in range(200):
+        run.get("context")
+    run.finish()
+    links = [ok(run.post("share"))["path"] for _ in range(30)]
+    assert_limited(run.post("share"), "30 new share links")
+
+    assert {lab.http.get(links[n % 30]).status_code for n in range(200)} == {200}  # 3 pages each.
+    assert_limited(lab.http.get(links[0]), "600 pages of shared reports")
+    assert {run.post("finish").status_code for _ in range(200)} == {200}
+    assert_limited(run.get("report"), "600 pages of reports")
+
+
+@pytest.mark.slow
+def test_open_runs_are_limited_and_only_a_trusted_proxy_names_the_address(tmp_path):
+    variables = {"CRASHLAB_RATE_LIMITS": "", "CRASHLAB_MAX_OPEN_RUNS": "2"}
+    with deployment(tmp_path, "four-processes", **variables) as lab:
+        first, _ = lab.open(), lab.open()
+        assert_limited(lab.create(), "may have 2 runs open")
+        open_run(lab, lab.new_key("other@example.com"))
+        first.finish()
+        assert lab.client.create_run("swap-deep")  # The SDK waits as it is told.
+
+        guesses = [{"X-Forwarded-For": f"192.0.2.{number % 250}"} for number in range(300)]
+        assert [lab.http.post("/v1/runs", headers=each) for each in guesses][-1].status_code == 429
 
 
 def test_the_rates_can_be_lifted(one_process_lab):

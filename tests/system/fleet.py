@@ -1,16 +1,19 @@
 """The production shape on loopback: Envoy, two of each service, PostgreSQL and Redis."""
 
+import asyncio
 import itertools
 from contextlib import ExitStack, contextmanager
 
 import httpx
 
+from crashlab_host.ledger import open_accounts
+from crashlab_runs.settings import DatabaseSettings
 from tests.support.certificates import as_variables
 from tests.support.daemon import free_port
 from tests.support.deployment import SERVICES
 from tests.support.envoy import EnvoyServer
 from tests.support.postgres import PostgresServer, database_of
-from tests.support.processes import Server, crashlab, eventually
+from tests.support.processes import Server, eventually
 from tests.support.programs import require
 from tests.support.redis import RedisServer
 from tests.support.rpc import metric
@@ -24,12 +27,18 @@ class Fleet:
     def __init__(self, postgres, database_url, redis, replicas, envoy):
         self.postgres, self.redis, self.replicas, self.envoy = postgres, redis, replicas, envoy
         self.superuser_url = postgres.url(database_of(database_url))
-        made = crashlab(
-            "keys", "create", "--email", "sre@example.com", CRASHLAB_DATABASE_URL=database_url
-        )
-        assert made.returncode == 0, made.stderr
-        self.key = made.stdout.strip()
-        self._clients = itertools.count()
+        self._database = DatabaseSettings(database_url=database_url)
+        self._clients, self._accounts = itertools.count(), itertools.count()
+
+    def new_key(self):
+        """Of a new account, which has its own rate limits."""
+
+        async def made():
+            with open_accounts(self._database) as accounts:
+                email = f"user{next(self._accounts)}@example.com"
+                return await accounts.create_key(await accounts.find_or_create(email), "test")
+
+        return asyncio.run(made())
 
     def client(self, **headers):
         """Each comes from a loopback address of its own, and so has its own rate limits."""
@@ -58,8 +67,8 @@ class Fleet:
         for service, servers in self.replicas.items():
             for server in servers:
                 eventually(lambda: self.is_in_rotation(service, server))  # noqa: B023
-        gateways = self.replicas["gateway"]
-        eventually(lambda: all(metric(g, "crashlab_rate_limit_store_up") for g in gateways))
+        limiters = [*self.replicas["gateway"], *self.replicas["runs"]]
+        eventually(lambda: all(metric(each, "crashlab_rate_limit_store_up") for each in limiters))
 
 
 @contextmanager

@@ -86,7 +86,7 @@ class Agent:
         """Tries until it is answered, as the API's documentation says to."""
         call_id = call_id or self._new_id()
         headers = {"X-Crashlab-Call-Id": call_id, "Idempotency-Key": call_id}
-        # Even a failed try counts towards the 30 new runs that an address may ask for in a minute.
+        # Even a failed try counts towards the 30 new runs that an account may ask for in a minute.
         for _ in _tries(every_s=2.5 if tool == "open" else 0.5):
             sent_s, status, reply = time.time(), NO_REPLY, None
             with suppress(httpx.TransportError):
@@ -131,12 +131,12 @@ class Load:
         """Without it, agents rest between rounds, and leave the CPU to a process that starts."""
         self._fleet = fleet
 
-    def play(self, seed):
+    def play(self, seed, key):
         dice = random.Random(seed)
         while not self.stop.is_set():
             self.diaries.append(diary := Diary())
             with self._fleet.client() as http:
-                Agent(http, diary, dice, self.hurry).play(self._fleet.key)
+                Agent(http, diary, dice, self.hurry).play(key)
 
     def swaps_since(self, since_s):
         for agent in self.agents:
@@ -151,7 +151,8 @@ def under_load(fleet, seed):
     """On the way out, each agent finishes the run that it has open."""
     load = Load(fleet)
     with ThreadPoolExecutor(AGENTS) as pool:
-        load.agents += [pool.submit(load.play, f"{seed}/{number}") for number in range(AGENTS)]
+        keys = [fleet.new_key() for _ in range(AGENTS)]
+        load.agents += [pool.submit(load.play, f"{seed}/{n}", key) for n, key in enumerate(keys)]
         try:
             yield load
         finally:

@@ -40,7 +40,7 @@ def http(fleet):
 
 
 def open_run(fleet, http, scenario="swap-deep", **fields):
-    headers = {"Authorization": f"Bearer {fleet.key}"}
+    headers = {"Authorization": f"Bearer {fleet.new_key()}"}
     reply = http.post("/v1/runs", json={"scenario": scenario, **fields}, headers=headers)
     assert reply.status_code == 201, reply.text
     return HttpRun(http, reply.json())
@@ -82,14 +82,16 @@ def test_a_staged_timeout_reaches_the_agent_and_is_not_retried(fleet, http):
     assert [event["type"] for event in run.report()["events"]] == ["start", "quote", "swap"]
 
 
-def test_replicas_share_one_allowance_for_each_address_whatever_it_claims(fleet, http):
-    def ask(client, claimed):
-        headers = {"Authorization": f"Bearer {fleet.key}", "X-Forwarded-For": f"192.0.2.{claimed}"}
+def test_replicas_share_one_allowance_for_each_account_and_each_address(fleet, http):
+    def ask(client, key, claimed=0):
+        headers = {"Authorization": f"Bearer {key}", "X-Forwarded-For": f"192.0.2.{claimed % 250}"}
         return client.post("/v1/runs", json={"scenario": "swap-deep"}, headers=headers).status_code
 
-    assert [ask(http, claimed) for claimed in range(32)] == [201] * 30 + [429] * 2
-    with fleet.client() as neighbour:
-        assert ask(neighbour, 0) == 201
+    key = fleet.new_key()
+    assert [ask(http, key) for _ in range(32)] == [201] * 30 + [429] * 2
+    with fleet.client() as stranger:
+        assert [ask(stranger, "x", claimed) for claimed in range(302)] == [401] * 300 + [429] * 2
+    assert ask(http, fleet.new_key()) == 201
 
 
 def test_the_internal_listener_balances_the_policy_and_admits_no_stranger(fleet):

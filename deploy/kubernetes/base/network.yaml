@@ -69,6 +69,7 @@ spec:
         - podSelector: {matchLabels: {app.kubernetes.io/component: policy}}
       ports: [{port: 50051}]
     - ports: [{port: 5432}]
+    - ports: [{port: 6379}, {port: 6380}]
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

@@ -28,6 +28,9 @@ spec:
             - name: CRASHLAB_DATABASE_URL
               valueFrom:
                 secretKeyRef: {name: crashlab, key: database-url}
+            - name: CRASHLAB_REDIS_URL
+              valueFrom:
+                secretKeyRef: {name: crashlab, key: redis-url}
 ---
 apiVersion: v1
 kind: Service

@@ -54,4 +54,5 @@ spec:
   ingress:
     - from:
         - podSelector: {matchLabels: {app.kubernetes.io/component: gateway}}
+        - podSelector: {matchLabels: {app.kubernetes.io/component: runs}}
       ports: [{port: 6379}]

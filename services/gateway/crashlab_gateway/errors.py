@@ -7,8 +7,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Match
 
-from crashlab_gateway.limits.rates import RateLimited
-from crashlab_kit.errors import Code, ServiceError, invalid
+from crashlab_kit.errors import Code, RateLimited, ServiceError, invalid
 from crashlab_kit.telemetry.tracing import current_trace_id
 
 BUG = ServiceError(Code.INTERNAL, "The lab failed; its log has the cause.")

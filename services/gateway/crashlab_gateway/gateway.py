@@ -2,13 +2,14 @@
 
 from starlette.requests import HTTPConnection
 
-from crashlab_gateway.limits.rates import RateLimits
+from crashlab_gateway.limits.rates import AddressRates
 from crashlab_gateway.missed_calls import MissedCalls
 from crashlab_gateway.node.feeds import Feeds
 from crashlab_gateway.settings import GatewaySettings
 from crashlab_kit.errors import StartupError
 from crashlab_kit.grpc.capacity import Capacity
 from crashlab_kit.grpc.channels import Channel
+from crashlab_kit.rates.limiter import RateLimiter
 from crashlab_kit.readiness import Readiness
 from crashlab_kit.settings import host_port, is_loopback
 from crashlab_protos.v1.accounts_pb2_grpc import AccountServiceStub
@@ -17,7 +18,12 @@ from crashlab_protos.v1.runs_pb2_grpc import RunServiceStub
 
 class Gateway:
     def __init__(
-        self, settings: GatewaySettings, runs: Channel, readiness: Readiness, capacity: Capacity
+        self,
+        settings: GatewaySettings,
+        runs: Channel,
+        readiness: Readiness,
+        capacity: Capacity,
+        limiter: RateLimiter | None = None,
     ) -> None:
         self.settings = settings
         self.runs = RunServiceStub(runs)
@@ -25,7 +31,7 @@ class Gateway:
         self.call_tool = self.missed_calls.call_tool
         self.feeds = Feeds(self.runs, self.call_tool)
         self.accounts = AccountServiceStub(runs)
-        self.rates = RateLimits(settings)
+        self.rates = AddressRates(limiter or RateLimiter(settings))
         self.readiness = readiness
         self.capacity = capacity
         self.stopping = readiness.draining

@@ -1,21 +1,16 @@
 import re
 from ipaddress import ip_network
-from typing import Literal
 from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator
 
-from crashlab_kit.settings import Port, Settings, listed
+from crashlab_kit.settings import Port, RateSettings, listed
 from crashlab_kit.urls import server_url
 
 
-class GatewaySettings(Settings):
+class GatewaySettings(RateSettings):
     port: Port = Field(8787, description="The public HTTP port.")
     runs_addr: str | None = Field(None, description="The runs service, as host:port.")
-    rate_limits: Literal["on", "off"] = Field("on", description="Whether rates are limited per IP.")
-    redis_url: SecretStr | None = Field(
-        None, description="A Redis in which replicas share rate limits: redis://host:6379/0."
-    )
     trusted_proxies: str = Field(
         "", description="Addresses or networks, comma-separated, whose X-Forwarded-For counts."
     )
@@ -69,11 +64,6 @@ class GatewaySettings(Settings):
         if not all(re.fullmatch(r"[\w-]+(\.[\w-]+)*", domain) for domain in domains):
             raise ValueError("must be like example.com,example.org. Name each subdomain in full")
         return ",".join(domains)
-
-    @field_validator("redis_url")
-    @classmethod
-    def _redis(cls, secret: SecretStr | None) -> SecretStr | None:
-        return server_url(secret, ["redis", "rediss"]) if secret else None
 
     @field_validator("trusted_proxies")
     @classmethod

@@ -94,6 +94,12 @@ async def wire(
             wired.readiness.depend_on(name, partial(ping, remote, peer.service, peer.ping_s))
             return remote
 
+        if "runs" in names or "gateway" in names:
+            from crashlab_kit.rates.limiter import RateLimiter
+
+            # Both take the same options, so in one process they share what counts.
+            limiter = RateLimiter(config.gateway if "gateway" in names else config.runs)
+            await stack.enter_async_context(limiter.connected())
         if "policy" in names:
             wired.services["policy"] = [PolicyService(NamedPolicies.load(config.policy))]
         if "market" in names:
@@ -101,10 +107,12 @@ async def wire(
 
             wired.services["market"] = [await stack.enter_async_context(open_market(config.market))]
         if "runs" in names:
+            from crashlab_runs.accounts.allowances import Allowances
             from crashlab_runs.accounts.service import AccountService
             from crashlab_runs.service import RunService
             from crashlab_runs.store.accounts import Accounts
             from crashlab_runs.store.database import open_database
+            from crashlab_runs.store.ledger import Ledger
 
             database = stack.enter_context(open_database(config.runs))
             wired.readiness.depend_on(
@@ -113,20 +121,20 @@ async def wire(
             wired.readiness.depend_on("disk", database.check_space, timeout_s=_DATABASE_PING_S)
             market = await channel("market", config.runs.market_addr)
             policy = await channel("policy", config.runs.policy_addr)
-            runs = RunService(database, market, policy, clock)
+            allowances = Allowances(Ledger(database), limiter, config.runs.max_open_runs)
+            runs = RunService(database, market, policy, clock, allowances)
             if "gateway" not in names:
                 wired.readiness.on_deserted = runs.uptime.interrupt
             await stack.enter_async_context(database.relaying())
             await stack.enter_async_context(runs.sweeper.sweeping(config.runs.retention_days))
-            wired.services["runs"] = [runs, AccountService(database, market, clock)]
+            wired.services["runs"] = [runs, AccountService(database, market, clock, allowances)]
             wired.accounts = Accounts(database, clock)
         if "gateway" in names:
             from crashlab_gateway.gateway import Gateway
 
             to_runs = await channel("runs", config.gateway.runs_addr)
             capacity = Capacity("gateway", config.process)
-            wired.gateway = Gateway(config.gateway, to_runs, wired.readiness, capacity)
-            await stack.enter_async_context(wired.gateway.rates.connected())
+            wired.gateway = Gateway(config.gateway, to_runs, wired.readiness, capacity, limiter)
             await stack.enter_async_context(
                 in_background(wired.gateway.missed_calls.tell_forever())
             )

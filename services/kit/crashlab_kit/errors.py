@@ -9,6 +9,7 @@ from crashlab_kit.text import clipped
 from crashlab_protos.v1.tools_pb2 import Error
 
 CODE_METADATA_KEY = "crashlab-error"
+RETRY_AFTER_METADATA_KEY = "retry-after"
 MAX_MESSAGE_CHARS = 4_000
 
 
@@ -63,6 +64,14 @@ class ServiceError(Exception):
 
     def to_proto(self) -> Error:
         return Error(code=self.code, message=self.message)
+
+
+class RateLimited(ServiceError):
+    """A limit of ours. A scenario that stages the same code raises a plain ServiceError."""
+
+    def __init__(self, message: str, retry_after_s: int) -> None:
+        super().__init__(Code.RATE_LIMITED, message)
+        self.retry_after_s = retry_after_s
 
 
 def invalid(message: str) -> ServiceError:

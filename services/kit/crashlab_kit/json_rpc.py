@@ -2,6 +2,8 @@
 
 from enum import IntEnum
 
+SUBSCRIPTION_CALL_ID = "subscription"
+"""Marks the reads that the gateway makes for a subscription, and not the bot itself."""
 SEND_METHOD = "eth_sendRawTransaction"
 
 

@@ -7,6 +7,8 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, FilePath, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from crashlab_kit.urls import server_url
+
 Port = Annotated[int, Field(ge=0, le=65_535)]
 
 
@@ -35,6 +37,20 @@ class ProcessSettings(Settings):
     max_streams: int = Field(
         10_000, ge=1, description="How many event streams a service holds at once."
     )
+
+
+class RateSettings(Settings):
+    rate_limits: Literal["on", "off"] = Field(
+        "on", description="Whether accounts and addresses are held to their limits."
+    )
+    redis_url: SecretStr | None = Field(
+        None, description="A Redis in which replicas share rate limits: redis://host:6379/0."
+    )
+
+    @field_validator("redis_url")
+    @classmethod
+    def _redis(cls, secret: SecretStr | None) -> SecretStr | None:
+        return server_url(secret, ["redis", "rediss"]) if secret else None
 
 
 class TrustSettings(Settings):

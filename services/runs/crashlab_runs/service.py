@@ -13,6 +13,7 @@ from crashlab_protos.v1.events_pb2 import Report
 from crashlab_protos.v1.market_pb2 import ListScenariosRequest, RunLendingDrillRequest
 from crashlab_protos.v1.market_pb2_grpc import MarketServiceStub
 from crashlab_runs.accounts.access import Doorman
+from crashlab_runs.accounts.allowances import Allowances
 from crashlab_runs.calls.opening import Opener, handed_over
 from crashlab_runs.calls.order import Calls
 from crashlab_runs.calls.tools import Tools
@@ -32,12 +33,20 @@ from crashlab_runs.watching import Watcher
 class RunService:
     descriptor: ClassVar[ServiceDescriptor] = pb.DESCRIPTOR.services_by_name["RunService"]
 
-    def __init__(self, database: Database, market: Channel, policy: Channel, clock: Clock) -> None:
+    def __init__(
+        self,
+        database: Database,
+        market: Channel,
+        policy: Channel,
+        clock: Clock,
+        allowances: Allowances | None = None,
+    ) -> None:
         self._clock = clock
         self._market = MarketServiceStub(market)
         self._accounts = Accounts(database, clock)
         self._shares = Shares(database, clock)
         self._ledger = ledger = Ledger(database)
+        self._allowances = allowances or Allowances.unlimited(ledger)
         self._watcher = Watcher(ledger, database.changes, self._admit)
         self._doorman = Doorman(ledger, self._accounts, clock)
         self._opener = Opener(ledger, market, clock)
@@ -62,10 +71,12 @@ class RunService:
             if head := await self._doorman.run_of_token(credential):
                 return handed_over(head, credential)
         elif account_id := await self._accounts.authenticate(credential):
+            await self._allowances.open_run(account_id)
             return await self._opener.open(account_id, request)
         raise unauthorized("an API key")
 
     async def call_tool(self, request: pb.CallToolRequest) -> pb.CallToolResponse:
+        await self._allowances.call_tool(request)
         return await self._calls.call(request)
 
     async def record_missed_calls(
@@ -76,6 +87,7 @@ class RunService:
 
     async def get_report(self, request: pb.GetReportRequest) -> pb.GetReportResponse:
         head = await self._recorder.settled(await self._doorman.admit_reader(request.access))
+        await self._allowances.read_report(head)
         return pb.GetReportResponse(report=await self._report(head))
 
     async def watch_events(
@@ -88,6 +100,7 @@ class RunService:
         head = await self._admit(request.access)
         if head.is_open:
             raise ServiceError(Code.RUN_OPEN, "The run is still open. Finish or abort it first.")
+        await self._allowances.create_share(head.account_id)
         token = await self._shares.create(head.ref)
         return pb.CreateShareResponse(share_token=token, path=f"/v1/share/{token}")
 
@@ -98,6 +111,7 @@ class RunService:
         head = await self._ledger.head(run) if run else None
         if head is None:
             raise ServiceError(Code.NOT_FOUND, "This link is unknown, or was revoked.")
+        await self._allowances.read_report(head, shared=True)
         return pb.GetSharedReportResponse(report=await self._report(head))
 
     async def _admit(self, access: pb.RunAccess) -> Head:

@@ -3,7 +3,7 @@ from typing import ClassVar
 
 from pydantic import Field, SecretStr, field_validator
 
-from crashlab_kit.settings import Settings
+from crashlab_kit.settings import RateSettings, Settings
 from crashlab_kit.urls import server_url
 
 SQLITE_URL_PREFIX = "sqlite:///"
@@ -37,9 +37,10 @@ class DatabaseSettings(Settings):
         return SecretStr(url)
 
 
-class RunsSettings(DatabaseSettings):
+class RunsSettings(DatabaseSettings, RateSettings):
     market_addr: str | None = Field(None, description="The market service, as host:port.")
     policy_addr: str | None = Field(None, description="The policy service, as host:port.")
+    max_open_runs: int = Field(200, ge=1, description="How many runs an account may have open.")
     retention_days: int | None = Field(
         None,
         ge=1,

@@ -2,14 +2,15 @@
 
 import pytest
 
-from crashlab_gateway.node.feeds import CALL_ID, MAX_SUBSCRIPTIONS, pause_s
+from crashlab_gateway.node.feeds import MAX_SUBSCRIPTIONS, pause_s
+from crashlab_kit.json_rpc import SUBSCRIPTION_CALL_ID
 from tests.market.node.wallets import Wallet, approval, failed, swap
 from tests.support.http_run import USDG, WETH
 from tests.support.sockets import request, socket_to
 
 
 def reads_for_subscriptions(report):
-    return [event for event in report.events if event.call_id == CALL_ID]
+    return [event for event in report.events if event.call_id == SUBSCRIPTION_CALL_ID]
 
 
 def test_every_socket_hears_of_every_block_once_and_in_order(wallet, socket):

@@ -2,16 +2,16 @@
 
 import asyncio
 import ssl
-from types import SimpleNamespace
 from unittest.mock import Mock
 
 import pytest
 from prometheus_client import REGISTRY
 
-from crashlab_gateway.limits import shared_rates
-from crashlab_gateway.limits.rates import Rate, RateLimits
+from crashlab_gateway.limits.rates import TOOL_CALLS
 from crashlab_gateway.settings import GatewaySettings
 from crashlab_kit.errors import StartupError
+from crashlab_kit.rates import shared
+from crashlab_kit.rates.limiter import RateLimiter
 from crashlab_runs.settings import DatabaseSettings
 from crashlab_runs.store.database import migrate_database
 from tests.support.certificates import Authority
@@ -41,18 +41,17 @@ def test_postgres_must_prove_who_it_is(tls, mistakes, tmp_path):
 
 
 async def is_shared_after_a_burst(url):
-    request = SimpleNamespace(client=SimpleNamespace(host="192.0.2.1"))
-    rates = RateLimits(GatewaySettings(redis_url=url))
+    rates = RateLimiter(GatewaySettings(redis_url=url))
     async with rates.connected():
-        await asyncio.gather(*(rates.spend(Rate.TOOL_CALLS, request) for _ in range(30)))
+        await asyncio.gather(*(rates.spend(TOOL_CALLS, "192.0.2.1") for _ in range(30)))
         return REGISTRY.get_sample_value("crashlab_rate_limit_store_up", {"store": "redis"})
 
 
 async def test_redis_must_too_and_a_burst_loads_the_authorities_once(
     tls, mistakes, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(shared_rates, "TIMEOUT_S", 60)
-    monkeypatch.setattr(shared_rates, "_PROBE_TIMEOUT_S", 60)
+    monkeypatch.setattr(shared, "TIMEOUT_S", 60)
+    monkeypatch.setattr(shared, "_PROBE_TIMEOUT_S", 60)
     with RedisServer(tmp_path, tls) as redis:
         for mistake in mistakes:
             assert await is_shared_after_a_burst(redis.url.replace(*mistake)) == 0
@@ -65,5 +64,5 @@ async def test_redis_must_too_and_a_burst_loads_the_authorities_once(
 @pytest.mark.parametrize("option", ["ssl_ca_certs=/no/such.pem", "ssl_cert_reqs=maybe"])
 def test_a_wrong_tls_option_for_redis_stops_the_start(option):
     with pytest.raises(StartupError, match="--redis-url") as refusal:
-        RateLimits(GatewaySettings(redis_url=f"rediss://:{PASSWORD}@127.0.0.1:1/0?{option}"))
+        RateLimiter(GatewaySettings(redis_url=f"rediss://:{PASSWORD}@127.0.0.1:1/0?{option}"))
     assert PASSWORD not in str(refusal.value)

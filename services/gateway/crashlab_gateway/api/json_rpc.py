@@ -7,8 +7,7 @@ from crashlab_gateway.api.json_rpc_messages import MAX_MESSAGE_BYTES, Message, u
 from crashlab_gateway.api.openapi import RUN_ID, operation
 from crashlab_gateway.api.reading import read_bytes
 from crashlab_gateway.errors import error_response
-from crashlab_gateway.limits.rates import RateLimited
-from crashlab_kit.errors import Code, ServiceError
+from crashlab_kit.errors import Code, RateLimited, ServiceError
 
 router = APIRouter(prefix="/v1/runs/{runId}", tags=["tools"])
 

@@ -13,7 +13,7 @@ from fastapi import APIRouter, WebSocket, WebSocketDisconnect, status
 from crashlab_gateway.api.json_rpc_messages import Message, access_of
 from crashlab_gateway.errors import BUG, error_response
 from crashlab_gateway.gateway import gateway_of
-from crashlab_gateway.limits.rates import Rate
+from crashlab_gateway.limits.rates import TOOL_CALLS
 from crashlab_gateway.middleware.observe import record_request
 from crashlab_gateway.node.client import NodeError
 from crashlab_gateway.node.feeds import Feed
@@ -170,7 +170,7 @@ async def open_socket(socket: WebSocket) -> None:
     try:
         if gateway.stopping.is_set():
             raise ServiceError(_STOPPING.code, _STOPPING.message)
-        await gateway.rates.spend(Rate.TOOL_CALLS, socket)
+        await gateway.rates.spend(TOOL_CALLS, socket)
         async with gateway.feeds.joined(access) as feed:
             await socket.accept()
             reason = await _Session(socket, feed).serve()

@@ -9,7 +9,7 @@ from crashlab_gateway.api.writing import JsonReply
 from crashlab_gateway.dashboard.replies import prefers_html
 from crashlab_gateway.dashboard.shares import shared_page
 from crashlab_gateway.gateway import gateway_of
-from crashlab_gateway.limits.rates import Rate
+from crashlab_gateway.limits.rates import NEW_RUNS, SHARE_VIEWS, TOOL_CALLS
 from crashlab_kit.errors import Code, ServiceError
 from crashlab_protos.json_form import enum_numbers, to_json
 from crashlab_protos.v1 import runs_pb2 as pb
@@ -48,13 +48,14 @@ def _new_run(body: NewRunBody) -> pb.CreateRunRequest:
 async def create_run(request: Request) -> JsonReply:
     gateway, credential = gateway_of(request), bearer(request)
     opens_nothing = credential.startswith(_RUN_TOKEN_PREFIX)
-    await gateway.rates.spend(Rate.TOOL_CALLS if opens_nothing else Rate.NEW_RUNS, request)
     try:
         asked = _new_run(await read_body(request, NewRunBody))
     except ServiceError as error:  # The credential is judged first, and may make the body moot.
         asked = pb.CreateRunRequest(malformed=error.to_proto())
     asked.credential = credential
-    created = await gateway.runs.CreateRun(asked)
+    rate = TOOL_CALLS if opens_nothing else NEW_RUNS
+    async with gateway.rates.counting(rate, request, credential):
+        created = await gateway.runs.CreateRun(asked)
     if created.rpc_url:  # Runs knows only the path. A forged Host would mislead only its sender.
         created.rpc_url = (gateway.public_url or str(request.base_url)).rstrip(
             "/"
@@ -86,6 +87,7 @@ async def get_lending(request: Request) -> JsonReply:
         reply=Report.DESCRIPTOR,
         credentials=["runToken", "apiKey"],
         parameters=[RUN_ID],
+        errors=[Code.RATE_LIMITED],
     ),
 )
 async def get_report(request: Request) -> JsonReply:
@@ -103,7 +105,7 @@ async def get_report(request: Request) -> JsonReply:
         reply=pb.CreateShareResponse.DESCRIPTOR,
         credentials=["runToken"],
         parameters=[RUN_ID],
-        errors=[Code.RUN_OPEN, Code.PAYLOAD_TOO_LARGE],
+        errors=[Code.RUN_OPEN, Code.PAYLOAD_TOO_LARGE, Code.RATE_LIMITED],
     ),
 )
 async def create_share(request: Request) -> JsonReply:
@@ -119,10 +121,11 @@ async def create_share(request: Request) -> JsonReply:
         "The report behind a public link; a page for a client that prefers HTML",
         reply=Report.DESCRIPTOR,
         parameters=[parameter("shareToken", "path", "The link's secret.")],
-        errors=[Code.NOT_FOUND],
+        errors=[Code.NOT_FOUND, Code.RATE_LIMITED],
     ),
 )
 async def get_shared_report(request: Request) -> Response:
+    await gateway_of(request).rates.spend(SHARE_VIEWS, request)
     asked = pb.GetSharedReportRequest(share_token=request.path_params["shareToken"])
     report = (await gateway_of(request).runs.GetSharedReport(asked)).report
     reply = shared_page(request, report) if prefers_html(request) else JsonReply(to_json(report))

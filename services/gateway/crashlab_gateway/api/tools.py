@@ -1,5 +1,6 @@
 """The routes that append to a run. Each is one row here, and one call to the runs service."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +12,7 @@ from crashlab_gateway.api.reading import read_body, run_access
 from crashlab_gateway.api.values import kept
 from crashlab_gateway.api.writing import JsonReply
 from crashlab_gateway.gateway import gateway_of
-from crashlab_gateway.limits.rates import Rate
+from crashlab_gateway.limits.rates import TOOL_CALLS
 from crashlab_kit.errors import Code, ServiceError
 from crashlab_protos.json_form import Json, to_json
 from crashlab_protos.v1.events_pb2 import Report
@@ -62,8 +63,6 @@ class Tool:
 
     async def handle(self, request: Request) -> JsonReply:
         gateway = gateway_of(request)
-        if not self.ends_run:
-            await gateway.rates.spend(Rate.TOOL_CALLS, request)
         headers = request.headers
         asked = CallToolRequest(
             access=run_access(request),
@@ -77,13 +76,15 @@ class Tool:
             asked.malformed.CopyFrom(error.to_proto())
         call: dict[str, Any] = {self.name: arguments}
         asked.call.CopyFrom(Call(**call))
-        answer = to_json(await gateway.call_tool(asked))
+        counting = gateway.rates.counting(TOOL_CALLS, request, asked.access.credential)
+        async with nullcontext() if self.ends_run else counting:
+            answer = to_json(await gateway.call_tool(asked))
         return JsonReply(answer["balances"] if self.name == "balances" else answer)
 
     def register(self) -> None:
         member = Reply.DESCRIPTOR.fields_by_name.get(self.name)
         reply = (member and member.message_type) or Report.DESCRIPTOR
-        errors = self.errors if self.ends_run else (*self.errors, Code.RUN_ENDED, Code.RATE_LIMITED)
+        errors = (*self.errors, Code.RATE_LIMITED, *(() if self.ends_run else [Code.RUN_ENDED]))
         described = operation(
             _OPERATION_IDS.get(self.name, f"get{self.name.title()}"),
             self.summary,

@@ -5,7 +5,6 @@ from fastapi import APIRouter, Request, Response
 from crashlab_gateway.dashboard.cookies import login_of, read_form
 from crashlab_gateway.dashboard.replies import page, redirect
 from crashlab_gateway.gateway import gateway_of
-from crashlab_gateway.limits.rates import Rate
 from crashlab_protos.json_form import to_json
 from crashlab_protos.v1 import accounts_pb2 as pb
 
@@ -20,7 +19,6 @@ def _keys_page(request: Request, listed: pb.ListKeysResponse, new_key: str | Non
 
 async def _create(request: Request) -> pb.CreateKeyResponse:
     gateway, form = gateway_of(request), await read_form(request)
-    await gateway.rates.spend(Rate.ACCOUNT_ACTIONS, request)
     asked = pb.CreateKeyRequest(login=login_of(request), name=form.get("name", ""))
     made: pb.CreateKeyResponse = await gateway.accounts.CreateKey(asked)
     return made
@@ -50,6 +48,5 @@ async def create_first_key(request: Request) -> Response:
 async def revoke_key(request: Request, key_id: str) -> Response:
     gateway = gateway_of(request)
     await read_form(request)
-    await gateway.rates.spend(Rate.ACCOUNT_ACTIONS, request)
     await gateway.accounts.RevokeKey(pb.RevokeKeyRequest(login=login_of(request), key_id=key_id))
     return redirect("/keys")

@@ -15,7 +15,7 @@ from crashlab_gateway.dashboard.cookies import (
 )
 from crashlab_gateway.dashboard.replies import onward, own_page, page, redirect
 from crashlab_gateway.gateway import Gateway, gateway_of
-from crashlab_gateway.limits.rates import Rate
+from crashlab_gateway.limits.rates import SIGN_IN_LINKS
 from crashlab_kit.errors import Code, ServiceError
 from crashlab_kit.settings import listed
 from crashlab_protos.v1 import accounts_pb2 as pb
@@ -67,7 +67,7 @@ async def ask_for_link(request: Request) -> Response:
         return _form_page(request, "sign_in", 503, typed=typed, problem=None)
     domains = listed(gateway.settings.signup_domains)
     try:
-        await gateway.rates.spend(Rate.ACCOUNT_ACTIONS, request)
+        await gateway.rates.spend(SIGN_IN_LINKS, request)
         made = await gateway.accounts.CreateSignInLink(
             pb.CreateSignInLinkRequest(email=typed, signup_domains=domains)
         )

@@ -1,57 +1,46 @@
-"""Rate limits, per client address."""
+"""Rates for each client address. Runs holds each account to a tenth of these."""
 
-from contextlib import AbstractAsyncContextManager, nullcontext, suppress
-from enum import Enum
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
-from limits import RateLimitItemPerMinute
-from limits.aio.storage import MemoryStorage
 from starlette.requests import HTTPConnection
 
-from crashlab_gateway.limits.windows import Windows, WindowsDown
-from crashlab_gateway.settings import GatewaySettings
-from crashlab_kit.errors import Code, ServiceError
+from crashlab_kit.errors import RateLimited
+from crashlab_kit.rates.limiter import Rate, RateLimiter
+
+NEW_RUNS = Rate("address", 300, "new runs")
+TOOL_CALLS = Rate("address", 6_000, "tool calls")
+SHARE_VIEWS = Rate("address", 600, "views of share links")
+SIGN_IN_LINKS = Rate("address", 10, "requests for sign-in links")
+
+_REFUSAL_STANDS_S = 1
 
 
-class Rate(Enum):
-    NEW_RUNS = 30, "new runs"
-    TOOL_CALLS = 600, "tool calls"
-    ACCOUNT_ACTIONS = 10, "key changes and requests for sign-in links"
+class AddressRates:
+    def __init__(self, limiter: RateLimiter) -> None:
+        self._limiter = limiter
+        self._refusals: dict[tuple[Rate, str], RateLimited] = {}
 
-    def __init__(self, per_minute: int, what: str) -> None:
-        self.limit = RateLimitItemPerMinute(per_minute, namespace=what)
-        self.what = what
+    async def spend(self, rate: Rate, client: HTTPConnection) -> None:
+        await self._limiter.spend(rate, client.client.host if client.client else "")
 
+    @asynccontextmanager
+    async def counting(
+        self, rate: Rate, client: HTTPConnection, credential: str
+    ) -> AsyncIterator[None]:
+        """Around a call that its account's own limit may refuse.
 
-class RateLimited(ServiceError):
-    def __init__(self, rate: Rate, retry_after_s: int) -> None:
-        super().__init__(
-            Code.RATE_LIMITED,
-            f"An address may make {rate.limit.amount} {rate.what} a minute. "
-            f"Try again in {retry_after_s} s.",
-        )
-        self.retry_after_s = retry_after_s
-
-
-class RateLimits:
-    def __init__(self, settings: GatewaySettings) -> None:
-        self._enabled = settings.rate_limits == "on"
-        self._own = Windows(MemoryStorage())
-        self._shared = None
-        if self._enabled and settings.redis_url:
-            from crashlab_gateway.limits.shared_rates import SharedWindows  # Slow to import.
-
-            self._shared = SharedWindows(settings.redis_url.get_secret_value())
-
-    def connected(self) -> AbstractAsyncContextManager[None]:
-        return self._shared.connected() if self._shared else nullcontext()
-
-    async def spend(self, rate: Rate, request: HTTPConnection) -> None:
-        address = request.client.host if request.client else ""
-        if self._enabled and (wait_s := await self._spend(rate, address)):
-            raise RateLimited(rate, wait_s)
-
-    async def _spend(self, rate: Rate, address: str) -> int | None:
-        if self._shared:
-            with suppress(WindowsDown):
-                return await self._shared.spend(rate.limit, address)
-        return await self._own.spend(rate.limit, address)
+        Such a refusal is repeated here for a moment, and not counted. Otherwise one agent that
+        ignored it would use up the address, and starve the other accounts there.
+        """
+        key = rate, credential
+        if standing := self._refusals.get(key):
+            raise RateLimited(standing.message, standing.retry_after_s)
+        await self.spend(rate, client)
+        try:
+            yield
+        except RateLimited as refusal:
+            self._refusals[key] = refusal
+            asyncio.get_running_loop().call_later(_REFUSAL_STANDS_S, self._refusals.pop, key, None)
+            raise

@@ -15,15 +15,13 @@ from crashlab_gateway.missed_calls import CallTool
 from crashlab_gateway.node.client import Node, NodeError
 from crashlab_gateway.node.subscriptions import Round, Subscription
 from crashlab_kit.errors import OUR_FAULT, Code, ServiceError
-from crashlab_kit.json_rpc import RpcCode
+from crashlab_kit.json_rpc import SUBSCRIPTION_CALL_ID, RpcCode
 from crashlab_protos.v1.events_pb2 import Event
 from crashlab_protos.v1.runs_pb2 import RunAccess, WatchEventsRequest, WatchEventsResponse
 from crashlab_protos.v1.runs_pb2_grpc import RunServiceStub
 
 log = structlog.get_logger()
 
-CALL_ID = "subscription"
-"""Marks the events of reads that the bot did not make itself."""
 MAX_SOCKETS = 16
 MAX_SUBSCRIPTIONS = 64
 
@@ -109,7 +107,7 @@ class Feed:
 
     def _note(self, event: Event) -> None:
         self._seq = event.seq
-        self._reads += event.call_id == CALL_ID
+        self._reads += event.call_id == SUBSCRIPTION_CALL_ID
         if sent := _hash_sent(event):
             self.sent.append(sent)
             self._has_news.set()
@@ -145,7 +143,7 @@ class Feeds:
         # With the token in the key, no socket is admitted on the strength of another's.
         key = access.run_id, access.credential
         if key not in self._open:
-            feed = Feed(self._runs, Node(self._call_tool, access, CALL_ID))
+            feed = Feed(self._runs, Node(self._call_tool, access, SUBSCRIPTION_CALL_ID))
             # A fresh context keeps the feed out of the trace of whichever socket came first.
             self._open[key] = feed, asyncio.create_task(feed.run(), context=Context())
         feed, running = self._open[key]

@@ -6,7 +6,7 @@ import time
 from typing import Any
 
 from crashlab_gateway.node.client import Node, NodeError
-from crashlab_kit.errors import OUR_FAULT, ServiceError
+from crashlab_kit.errors import OUR_FAULT, RateLimited, ServiceError
 from crashlab_kit.json_rpc import SEND_METHOD, RpcCode
 
 SYNC_SEND_METHOD = "eth_sendRawTransactionSync"
@@ -42,7 +42,7 @@ async def _receipt(node: Node, sent: str) -> Any:
         return await node.ask("eth_getTransactionReceipt", [sent])
     except ServiceError as error:
         # Our own error would suggest that nothing was sent, where the timeout gives the hash.
-        if error.code not in OUR_FAULT:
+        if error.code not in OUR_FAULT and not isinstance(error, RateLimited):
             raise
         return None
 

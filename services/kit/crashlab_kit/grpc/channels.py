@@ -15,7 +15,14 @@ import grpc
 import structlog
 from google.protobuf.message import Message
 
-from crashlab_kit.errors import CODE_METADATA_KEY, CODES, Code, ServiceError
+from crashlab_kit.errors import (
+    CODE_METADATA_KEY,
+    CODES,
+    RETRY_AFTER_METADATA_KEY,
+    Code,
+    RateLimited,
+    ServiceError,
+)
 from crashlab_kit.grpc.capacity import Capacity, Overloaded
 from crashlab_kit.grpc.repeats import EffectOf, Unanswered, Unsent, may_repeat
 from crashlab_kit.grpc.replicas import Replica, Replicas, Resolver, parse_addresses, system_resolver
@@ -118,6 +125,8 @@ class _Remote:
         trailers = error.trailing_metadata()
         if trailers.get(SHED_METADATA_KEY):
             return Overloaded(self.peer)
+        if wait_s := trailers.get(RETRY_AFTER_METADATA_KEY):
+            return RateLimited(error.details() or "", int(wait_s))
         if code := CODES.get(str(trailers.get(CODE_METADATA_KEY))):
             return ServiceError(code, error.details() or "")
         cause = f"{error.code().name}: {error.details()}"

@@ -10,7 +10,14 @@ from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 from grpc_reflection.v1alpha import reflection
 
-from crashlab_kit.errors import CODE_METADATA_KEY, Code, ServiceError, StartupError
+from crashlab_kit.errors import (
+    CODE_METADATA_KEY,
+    RETRY_AFTER_METADATA_KEY,
+    Code,
+    RateLimited,
+    ServiceError,
+    StartupError,
+)
 from crashlab_kit.grpc import health
 from crashlab_kit.grpc.admission import Gate, NotAdmitted, Origin
 from crashlab_kit.grpc.capacity import Capacity, Overloaded
@@ -42,6 +49,8 @@ async def _abort(context: Context, error: ServiceError) -> NoReturn:
     trailers = [] if isinstance(error, NotAdmitted) else [(CODE_METADATA_KEY, error.code.value)]
     if isinstance(error, Overloaded):
         trailers.append((SHED_METADATA_KEY, "1"))
+    if isinstance(error, RateLimited):
+        trailers.append((RETRY_AFTER_METADATA_KEY, str(error.retry_after_s)))
     if error.trace_id:
         trailers.append(("x-trace-id", error.trace_id))
     await context.abort(error.code.grpc_status, error.message, tuple(trailers))

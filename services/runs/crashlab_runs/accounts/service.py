@@ -14,6 +14,7 @@ from crashlab_kit.grpc.channels import Channel
 from crashlab_protos.v1 import accounts_pb2 as pb
 from crashlab_protos.v1.market_pb2 import ListScenariosRequest
 from crashlab_protos.v1.market_pb2_grpc import MarketServiceStub
+from crashlab_runs.accounts.allowances import Allowances
 from crashlab_runs.credentials import is_id, unauthorized
 from crashlab_runs.model import Head, RunRef
 from crashlab_runs.report import build_report
@@ -44,7 +45,10 @@ def _spent_link() -> ServiceError:
 class AccountService:
     descriptor: ClassVar[ServiceDescriptor] = pb.DESCRIPTOR.services_by_name["AccountService"]
 
-    def __init__(self, database: Database, market: Channel, clock: Clock) -> None:
+    def __init__(
+        self, database: Database, market: Channel, clock: Clock, allowances: Allowances
+    ) -> None:
+        self._allowances = allowances
         self._market = MarketServiceStub(market)
         self._changes = database.changes
         self._accounts = Accounts(database, clock)
@@ -89,6 +93,7 @@ class AccountService:
 
     async def create_key(self, request: pb.CreateKeyRequest) -> pb.CreateKeyResponse:
         viewer = await self._viewer(request.login)
+        await self._allowances.create_key(viewer.account_id)
         key = await self._accounts.create_key(viewer.account_id, request.name)
         return pb.CreateKeyResponse(key=key, listed=await self._keys(viewer))
 
@@ -135,6 +140,7 @@ class AccountService:
         head = await self._head(viewer, request.run_id)
         if head.is_open:
             raise ServiceError(Code.RUN_OPEN, "A run can be shared once it has ended.")
+        await self._allowances.create_share(head.account_id)
         token = await self._shares.create(head.ref)
         return pb.ShareRunResponse(share_token=token, run=await self._run(viewer, head))
 

@@ -161,6 +161,10 @@ class Ledger:
         return head if head and head.account_id == run.account_id else None
 
     async def head_by_token(self, token: str) -> Head | None:
+        run = await self.run_of_token(token)
+        return await self.head(run) if run else None
+
+    async def run_of_token(self, token: str) -> RunRef | None:
         token_hash = hashed(token)
         run = self._run_of_token.get(token_hash)
         if run is None:
@@ -168,7 +172,7 @@ class Ledger:
             if not found:
                 return None
             self._remember(token_hash, run := found[0])
-        return await self.head(run)
+        return run
 
     def _remember(self, token_hash: str, run: RunRef) -> None:
         self._run_of_token[token_hash] = run
@@ -187,8 +191,10 @@ class Ledger:
         rows = await self._database.read(LOOKUP, lambda c: c.execute(query, values).all())
         return [RunRef(*row) for row in rows]
 
-    async def count_open(self) -> int:
+    async def count_open(self, account_id: str | None = None) -> int:
         query = select(func.count()).where(runs.c.finished_at_ms.is_(None))
+        if account_id:
+            query = query.where(runs.c.account_id == account_id)
         return await self._database.read(LOOKUP, lambda c: c.execute(query).scalar_one())
 
     async def delete(self, run: RunRef) -> None:

@@ -58,6 +58,7 @@ class Run(SQLModel, table=True):
             for column in ("agent_name", "scenario", "verdict", "grade")
         ),
         _partial_index("ix_runs_open", "deadline_ms", where="finished_at_ms IS NULL"),
+        _partial_index("ix_runs_open_by_account", "account_id", where="finished_at_ms IS NULL"),
         _partial_index("ix_runs_ended", "finished_at_ms", where="finished_at_ms IS NOT NULL"),
     )
 

@@ -14,3 +14,11 @@ def upgrade() -> None:
         sa.Column("account_id", sa.String, nullable=False),
         sa.Column("padding", sa.LargeBinary, nullable=False),
     )
+    is_open = sa.text("finished_at_ms IS NULL")
+    op.create_index(
+        "ix_runs_open_by_account",
+        "runs",
+        ["account_id"],
+        sqlite_where=is_open,
+        postgresql_where=is_open,
+    )

@@ -2,20 +2,21 @@
 
 import asyncio
 import itertools
-from types import SimpleNamespace
 
 import httpx
 import pytest
 from prometheus_client import REGISTRY
 
-from crashlab_gateway.limits import shared_rates
-from crashlab_gateway.limits.rates import Rate, RateLimited, RateLimits
-from crashlab_gateway.settings import GatewaySettings
+from crashlab_kit.errors import RateLimited
+from crashlab_kit.rates import shared
+from crashlab_kit.rates.limiter import Rate, RateLimiter
+from crashlab_kit.settings import RateSettings
 from tests.support.daemon import free_port
 from tests.support.processes import Server, eventually
 from tests.support.redis import PASSWORD, RedisServer
 
-ALLOWANCE = Rate.NEW_RUNS.limit.amount
+ALLOWANCE = 30
+RATE = Rate("address", ALLOWANCE, "requests")
 
 
 @pytest.fixture
@@ -27,18 +28,17 @@ def redis(tmp_path):
 @pytest.fixture
 async def replicas(redis, monkeypatch):
     # On a loaded machine, a healthy Redis can take longer than a request waits for it.
-    monkeypatch.setattr(shared_rates, "TIMEOUT_S", 60)
-    monkeypatch.setattr(shared_rates, "_PROBE_TIMEOUT_S", 60)
-    monkeypatch.setattr(shared_rates, "_PROBE_INTERVAL_S", 0.05)
-    first, second = (RateLimits(GatewaySettings(redis_url=redis.url)) for _ in "ab")
+    monkeypatch.setattr(shared, "TIMEOUT_S", 60)
+    monkeypatch.setattr(shared, "_PROBE_TIMEOUT_S", 60)
+    monkeypatch.setattr(shared, "_PROBE_INTERVAL_S", 0.05)
+    first, second = (RateLimiter(RateSettings(redis_url=redis.url)) for _ in "ab")
     async with first.connected(), second.connected():
         yield first, second
 
 
 async def admitted(replicas, address):
     """How many of a burst get through, when each replica is sent more than an allowance."""
-    request = SimpleNamespace(client=SimpleNamespace(host=address))
-    burst = [each.spend(Rate.NEW_RUNS, request) for each in replicas * (ALLOWANCE + 5)]
+    burst = [each.spend(RATE, address) for each in replicas * (ALLOWANCE + 5)]
     refusals = [error for error in await asyncio.gather(*burst, return_exceptions=True) if error]
     assert all(isinstance(r, RateLimited) and 1 <= r.retry_after_s <= 60 for r in refusals)
     return len(burst) - len(refusals)
@@ -67,7 +67,7 @@ async def test_one_allowance_then_one_each_then_one_again(replicas, redis):
 
 
 async def test_a_hung_redis_holds_up_no_request(replicas, redis, monkeypatch):
-    monkeypatch.setattr(shared_rates, "TIMEOUT_S", 0.1)
+    monkeypatch.setattr(shared, "TIMEOUT_S", 0.1)
     with redis.frozen():
         assert await admitted(replicas, "192.0.2.1") == 2 * ALLOWANCE
         assert store_is_up() == 0

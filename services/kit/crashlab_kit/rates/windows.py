@@ -16,9 +16,9 @@ class Windows:
     def __init__(self, storage: Storage) -> None:
         self._limiter = MovingWindowRateLimiter(storage)
 
-    async def spend(self, limit: RateLimitItem, address: str) -> int | None:
+    async def spend(self, limit: RateLimitItem, holder: str, cost: int) -> int | None:
         """Count a request, or give the seconds until there is room for it."""
-        if await self._limiter.hit(limit, address):
+        if await self._limiter.hit(limit, holder, cost=cost):
             return None
-        window = await self._limiter.get_window_stats(limit, address)
+        window = await self._limiter.get_window_stats(limit, holder)
         return max(1, math.ceil(window.reset_time - time.time()))

@@ -11,9 +11,9 @@ from limits.aio.storage import RedisStorage
 from redis import DriverInfo, RedisError
 from redis.asyncio import BlockingConnectionPool, SSLConnection
 
-from crashlab_gateway.limits.windows import Windows, WindowsDown
 from crashlab_kit.background import in_background
 from crashlab_kit.errors import StartupError
+from crashlab_kit.rates.windows import Windows, WindowsDown
 from crashlab_kit.telemetry.metrics import RATE_LIMIT_STORE_UP
 
 log = structlog.get_logger()
@@ -64,10 +64,10 @@ class SharedWindows:
         )
         self._up: bool | None = None
 
-    async def spend(self, limit: RateLimitItem, address: str) -> int | None:
+    async def spend(self, limit: RateLimitItem, holder: str, cost: int) -> int | None:
         if not self._up:
             raise WindowsDown
-        return await self._spend(limit, address, TIMEOUT_S)
+        return await self._spend(limit, holder, cost, TIMEOUT_S)
 
     @asynccontextmanager
     async def connected(self) -> AsyncIterator[None]:
@@ -79,10 +79,12 @@ class SharedWindows:
             with suppress(RedisError, OSError):
                 await self._pool.disconnect()
 
-    async def _spend(self, limit: RateLimitItem, address: str, timeout_s: float) -> int | None:
+    async def _spend(
+        self, limit: RateLimitItem, holder: str, cost: int, timeout_s: float
+    ) -> int | None:
         try:
             async with asyncio.timeout(timeout_s):
-                return await self._windows.spend(limit, address)
+                return await self._windows.spend(limit, holder, cost)
         except (RedisError, OSError) as error:
             if self._up is not False:
                 log.warning("rate_limit_store_down", cause=str(error) or "no answer in time")
@@ -91,7 +93,7 @@ class SharedWindows:
 
     async def _probe(self) -> None:
         with suppress(WindowsDown):
-            await self._spend(_PROBE, "", _PROBE_TIMEOUT_S)
+            await self._spend(_PROBE, "", 1, _PROBE_TIMEOUT_S)
             if self._up is False:
                 log.info("rate_limit_store_up")
             self._mark(up=True)
