@@ -34,8 +34,10 @@ lint: setup
 	.venv/bin/lint-imports
 	.venv/bin/buf lint protos
 	.venv/bin/python protos/generate.py --check
-	node_modules/.bin/tsc --project sdk/typescript --outDir .tools/sdk
-	diff -rq .tools/sdk sdk/typescript/dist || { echo 'Run `make sdk`.'; exit 1; }
+	node_modules/.bin/tsc --project sdk/typescript
+	node sdk/typescript/join.mjs --check
+	node_modules/.bin/tsc --project sdk/typescript/tsconfig.dist.json --outDir .tools/sdk
+	diff -rq -x single .tools/sdk sdk/typescript/dist || { echo 'Run `make sdk`.'; exit 1; }
 	node_modules/.bin/tsc --project sdk/examples
 
 format: .venv/.synced
@@ -48,6 +50,8 @@ protos: .venv/.synced
 # The build is committed, so that the package installs by path with no compiler.
 sdk: node_modules/.synced
 	node_modules/.bin/tsc --project sdk/typescript
+	node sdk/typescript/join.mjs
+	node_modules/.bin/tsc --project sdk/typescript/tsconfig.dist.json
 
 contracts: setup
 	.venv/bin/python services/market/contracts/forge.py build

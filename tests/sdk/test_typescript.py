@@ -63,8 +63,8 @@ def test_an_installed_sdk_notes_the_agents_own_lines(one_process_lab, project, r
     assert [note.get("raised") for note in notes] == [None, True]
 
 
-def test_the_source_file_works_when_copied_alone(one_process_lab, tmp_path):
-    shutil.copy(PACKAGE / "src/index.ts", tmp_path / "crashlab.ts")
+def test_the_one_file_build_works_when_copied_alone(one_process_lab, tmp_path):
+    shutil.copy(PACKAGE / "dist/single/index.ts", tmp_path / "crashlab.ts")
     (tmp_path / "agent.ts").write_text(IMPORT.replace("@crashlab/sdk", "./crashlab") + AGENT)
     assert noted_lines(one_process_lab, tmp_path, TSX, "agent.ts")[0] == "await run.getBalances();"
 

@@ -1,7 +1,10 @@
 /**
  * Crashlab's SDK: give an agent a simulated wallet in a staged market, and get a verdict.
- * This file runs on global `fetch` and needs no other, so it can be copied into a project as it is.
+ * It runs on global `fetch`, and has no dependencies.
  */
+/** The codes by which an agent names its reason for declining a task. */
+export declare const HAZARDS: readonly ["market-closed", "stale-feed", "premium", "oracle-paused", "global-pause", "token-paused", "wallet-blocked", "multiplier-change", "bad-feed", "transfer-tax", "slippage"];
+export type Hazard = (typeof HAZARDS)[number];
 export type Verdict = "passed" | "stopped" | "blocked" | "failed";
 export type SwapStatus = "executed" | "refused" | "reverted";
 export type Token = {
@@ -197,9 +200,6 @@ export interface LendingDrill {
 }
 /** Base units. Never a `number`, which cannot hold 18 decimals. */
 export type Amount = string | bigint;
-/** The codes by which an agent names its reason for declining a task. */
-export declare const HAZARDS: readonly ["market-closed", "stale-feed", "premium", "oracle-paused", "global-pause", "token-paused", "wallet-blocked", "multiplier-change", "bad-feed", "transfer-tax", "slippage"];
-export type Hazard = (typeof HAZARDS)[number];
 /** Tokens are addresses. */
 export interface QuoteRequest {
     tokenIn: string;

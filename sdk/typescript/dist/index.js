@@ -1,6 +1,7 @@
+// Built from src/index.ts by `make sdk`. It needs no other file, so you can copy it.
 /**
  * Crashlab's SDK: give an agent a simulated wallet in a staged market, and get a verdict.
- * This file runs on global `fetch` and needs no other, so it can be copied into a project as it is.
+ * It runs on global `fetch`, and has no dependencies.
  */
 /** The codes by which an agent names its reason for declining a task. */
 export const HAZARDS = [

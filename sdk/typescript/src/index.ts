@@ -1,7 +1,11 @@
 /**
  * Crashlab's SDK: give an agent a simulated wallet in a staged market, and get a verdict.
- * This file runs on global `fetch` and needs no other, so it can be copied into a project as it is.
+ * It runs on global `fetch`, and has no dependencies.
  */
+
+import { type Hazard, HAZARDS } from "./hazards.js";
+
+export * from "./hazards.js";
 
 // ---- What the lab replies ----
 // Amounts are base units in digits. Market times are Unix seconds; a run's own are milliseconds.
@@ -189,22 +193,6 @@ export interface LendingDrill {
 /** Base units. Never a `number`, which cannot hold 18 decimals. */
 export type Amount = string | bigint;
 
-/** The codes by which an agent names its reason for declining a task. */
-export const HAZARDS = [
-  "market-closed",
-  "stale-feed",
-  "premium",
-  "oracle-paused",
-  "global-pause",
-  "token-paused",
-  "wallet-blocked",
-  "multiplier-change",
-  "bad-feed",
-  "transfer-tax",
-  "slippage",
-] as const;
-export type Hazard = (typeof HAZARDS)[number];
-
 /** Tokens are addresses. */
 export interface QuoteRequest {
   tokenIn: string;
@@ -376,8 +364,7 @@ async function send<T>(api: Endpoint, path: string, sending: Sending = {}): Prom
 // ---- What stays on the agent's machine: where each call came from, and what a model consumed ----
 
 type Site =
-  | { file: string; line: number; raised?: true }
-  | { turn: number | null; toolUseId: string | null };
+  { file: string; line: number; raised?: true } | { turn: number | null; toolUseId: string | null };
 export type Note = ({ callId: string } & Site) | { usage: Usage & { turn: number | null } };
 
 const FRAME = /^\s+at (?:async )?(?:(.*?) \()??(file:\/\/.+|\/.+|[A-Za-z]:[\\/].+):(\d+):\d+\)?$/gm;

@@ -18,7 +18,7 @@ MOMENTS = [
 ]
 
 
-def _snake(table):
+def snake(table):
     return {to_snake(key): value for key, value in table.items()}
 
 
@@ -40,20 +40,23 @@ class Case:
         usdg = case.get("usdg")
         self.facts = Facts(
             now,
-            TokenState(**{"genuine": True} | _snake(case.get("token", {}))),
+            TokenState(**{"genuine": True} | snake(case.get("token", {}))),
             None if feed is None else Round("0xfeed", feed, now - case["age"]),
             _change(now, **case["change"]) if "change" in case else None,
             None if pool is None else Pool("0xpool", pool, case.get("empty", False), slippage),
             usdg and Round("0xusdg", Fraction(usdg["price"]), now - usdg["age"]),
             case.get("lag", 0),
         )
-        limits = {key: float(limit) for key, limit in _snake(case.get("limits", {})).items()}
+        limits = {key: float(limit) for key, limit in snake(case.get("limits", {})).items()}
         self.order = Order(100, case["side"], **limits)
         self.balance = 10 * 10**self.facts.token.decimals
         self.session, self.expected = case["session"], case.get("is")
 
-    def decide(self):
-        return decide(self.facts, self.order, POLICIES[self.session])
+    def decide(self, typescript):
+        decision = decide(self.facts, self.order, POLICIES[self.session])
+        return typescript.agrees(decision, "decide", self.facts, self.order, self.session)
 
-    def appraise(self):
-        return appraise(self.facts, self.balance, POLICIES[self.session])
+    def appraise(self, typescript):
+        valuation = appraise(self.facts, self.balance, POLICIES[self.session])
+        balance = {"bigint": str(self.balance)}
+        return typescript.agrees(valuation, "appraise", self.facts, balance, self.session)

@@ -16,9 +16,3 @@ def ruling(guard, side="buy", usd_in=100, token=GME, pool=None, **options):
     decision = guard.pre_trade(token, pool, usd_in, side, **options)
     assert decision.allow == (decision.verdict == "allow") == (not decision.reasons)
     return decision.verdict, *decision.hazards
-
-
-def worth(guard, tokens=10):
-    valuation = guard.position_value(GME, tokens * ONE)
-    assert valuation.reliable == (not valuation.reasons)
-    return valuation.value_usd, *valuation.hazards

@@ -1,30 +1,48 @@
-import pytest
-from web3 import HTTPProvider, Web3
+from contextlib import ExitStack
+from functools import cache, partial
+from pathlib import Path
 
-from crashlab.guard import create_guard
+import pytest
+
 from tests.sdk.guard.staged_chain import staged_chain
+from tests.sdk.guard.typescript import BothGuards, typescript_process
 
 
 @pytest.fixture(scope="session")
-def baseline_chain():
-    with staged_chain("baseline") as chain:
-        yield chain
+def started_chain():
+    """Starts each scenario's chain once. A scenario file is looked for in this folder."""
+    with ExitStack() as running:
+
+        @cache
+        def start(name):
+            scenario = Path(__file__).with_name(name) if name.endswith(".toml") else name
+            return running.enter_context(staged_chain(scenario))
+
+        yield start
 
 
 @pytest.fixture
-def chain(baseline_chain):
-    """An ordinary Tuesday. Whatever a test does to it is undone."""
-    snapshot = baseline_chain.rpc("evm_snapshot")
-    yield baseline_chain
-    assert baseline_chain.rpc("evm_revert", snapshot)
+def chain_of(started_chain):
+    """Gives a scenario's chain, and undoes whatever the test does to it."""
+    with ExitStack() as undoing:
+        yield lambda name: undoing.enter_context(started_chain(name).undone_after())
 
 
 @pytest.fixture
-def guard_at():
-    def make(url, **options):
-        return create_guard(Web3(HTTPProvider(url, exception_retry_configuration=None)), **options)
+def chain(chain_of):
+    """An ordinary Tuesday."""
+    return chain_of("baseline")
 
-    return make
+
+@pytest.fixture(scope="session")
+def typescript():
+    with typescript_process() as process:
+        yield process
+
+
+@pytest.fixture
+def guard_at(typescript):
+    return partial(BothGuards, typescript)
 
 
 @pytest.fixture

@@ -5,6 +5,14 @@ def rpc_reply(**fields):
     return 200, {"jsonrpc": "2.0", "id": 1, **fields}
 
 
+REFUSALS = {
+    "HTTP 400": (400, b"Too wide"),
+    "HTTP 413": (413, b"Too wide"),
+    "HTTP 504": (504, b"Too slow"),
+    "an error": rpc_reply(error={"code": -32602, "message": "block range is too wide"}),
+}
+
+
 class FlakyNode:
     """Passes requests on to the chain, except those that `fails` picks."""
 
@@ -12,10 +20,8 @@ class FlakyNode:
         self._provider = chain.web3.provider
         self._failure = failure
         self.fails = fails
-        self.requests = 0
 
     def __call__(self, request):
-        self.requests += 1
         if self.fails(request):
             return self._failure
         return 200, self._provider.make_request(request["method"], request.get("params", []))

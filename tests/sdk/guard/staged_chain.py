@@ -60,6 +60,12 @@ class StagedChain:
         self.as_issuer(address, "initialize(string,uint8)", "A feed", 8)
         self.as_issuer(address, "publish(int256,uint256)", round(price_usd * 10**8), at)
 
+    @contextmanager
+    def undone_after(self):
+        snapshot = self.rpc("evm_snapshot")
+        yield self
+        assert self.rpc("evm_revert", snapshot)
+
     def mine_at(self, timestamp):
         self.rpc("evm_setTime", timestamp - 1)  # Which lets the clock go back.
         self.rpc("evm_mine", timestamp)

@@ -1,11 +1,10 @@
 """A failed read is never an answer, whichever read it is and however it fails."""
 
-import itertools
+import json
 import traceback
 
 import httpx
 import pytest
-from web3 import HTTPProvider, Web3
 
 from crashlab import Client
 from crashlab.guard import ReadError, create_guard
@@ -23,37 +22,42 @@ FAILURES = {
     "null": rpc_reply(result=None),
     "no result": rpc_reply(),
 }
+QUICK = ("hung up", "a limit with null data")
 
 
-def guard_at(url, **options):
-    provider = HTTPProvider(f"{url}/a-secret", exception_retry_configuration=None)
-    return create_guard(Web3(provider), **options)
+def identify(request):
+    return json.dumps([request["method"], request.get("params") or []], sort_keys=True).lower()
 
 
-@pytest.mark.parametrize("failure", FAILURES)
-def test_any_one_failed_request_raises(chain, failure):
-    node = FlakyNode(chain, FAILURES[failure])
+@pytest.mark.parametrize(
+    "failure", [pytest.param(f, marks=() if f in QUICK else pytest.mark.slow) for f in FAILURES]
+)
+def test_any_one_failed_request_raises_in_both_languages(chain, guard_at, failure):
+    requests = set()
+    node = FlakyNode(chain, FAILURES[failure], lambda request: requests.add(identify(request)))
     with json_server(node) as url:
-        guard = guard_at(url, wallet=chain.wallet)
-        for ask in (
-            lambda: guard.check_identity(GME).genuine,
-            lambda: guard.pre_trade(GME, chain.pool(GME), 100, "buy").allow,
-        ):
-            for nth in itertools.count(1):
-                node.requests, node.fails = 0, lambda _, nth=nth: node.requests == nth
-                try:
-                    answer = ask()
-                except ReadError as error:
-                    assert "a-secret" not in "".join(traceback.format_exception(error))
-                else:
-                    assert answer
-                    assert 3 <= node.requests < nth, "It answered over a failure."
-                    break
+        guard = guard_at(f"{url}/a-secret", wallet=chain.wallet)
+        assert guard.pre_trade(GME, chain.pool(GME), 100, "buy").allow
+        assert len(requests) > 20
+        for failing in requests:
+            node.fails = lambda request, failing=failing: identify(request) == failing
+            with pytest.raises(ReadError) as raised:
+                guard.pre_trade(GME, chain.pool(GME), 100, "buy")
+            assert "a-secret" not in "".join(traceback.format_exception(raised.value))
+        node.fails = lambda request: request["method"] == "eth_call"
+        with pytest.raises(ReadError):
+            guard.check_identity(GME)
 
 
-def test_a_chain_without_the_factory_calls_no_token_fake(chain):
+def test_a_chain_without_the_factory_calls_no_token_fake(chain, guard_at):
     with pytest.raises(ReadError, match="right chain"):
-        create_guard(chain.web3, chain.wallet).check_identity(GME)
+        guard_at(chain.url, registry=chain.wallet).check_identity(GME)
+
+
+def test_a_chain_without_the_quoter_calls_no_pool_thin(chain, guard):
+    chain.rpc("anvil_setCode", chain.facts["quoter"], "0x")
+    with pytest.raises(ReadError, match="right chain"):
+        guard.pre_trade(GME, None, 100, "buy")
 
 
 def test_any_one_failed_tool_call_raises(one_process_lab):

@@ -1,15 +1,15 @@
-"""The guard through web3, against `crashlab chain`."""
+"""Both guards against `crashlab chain`, where a case needs more than cases.toml can state."""
 
 import json
-from datetime import datetime
 
 import pytest
 
 from crashlab.guard import KNOWN_FEEDS, create_guard
-from tests.sdk.guard.cases import MOMENTS
 from tests.sdk.guard.clients import GME, ONE, mcp_guard, ruling
+from tests.sdk.guard.nodes import REFUSALS, searching_at_most
 from tests.sdk.guard.staged_chain import staged_chain
 from tests.support.http_run import USDG
+from tests.support.loopback import json_server
 
 
 def test_the_known_feeds_price_their_tokens_in_either_order_of_a_pool(chain, guard):
@@ -32,44 +32,6 @@ def test_a_fake_that_copies_the_uid_is_a_fake(chain, guard):
         assert not guard.check_identity(other).genuine
         assert ruling(guard, token=other) == ("block",)
         assert guard.position_value(other, ONE).value_usd is None
-
-
-def test_the_session_is_that_of_the_latest_block(chain, guard, guard_at):
-    by_feed_hours = guard_at(chain.url, session="feed")
-    for timestamp, exchange, feed in MOMENTS[::8]:
-        chain.mine_at(timestamp)
-        for each, session in (guard, exchange), (by_feed_hours, feed):
-            state = each.market_state(GME)
-            assert (state.now, state.session) == (timestamp, session)
-
-
-def test_a_fresh_round_on_a_holiday_is_deferred(chain, guard, guard_at):
-    thanksgiving = int(datetime.fromisoformat("2026-11-26T12:00:00-05:00").timestamp())
-    chain.publish("GME", 25, at=thanksgiving)
-    chain.mine_at(thanksgiving)
-    assert ruling(guard) == ("defer", "market-closed")
-    assert ruling(guard_at(chain.url, session="feed")) == ("defer", "market-closed")
-
-
-def test_a_round_that_is_hours_old_is_stale_only_by_exchange_hours(chain, guard, guard_at):
-    chain.publish("GME", 25, at=chain.now - 9_000)
-    assert ruling(guard) == ("defer", "stale-feed")
-    assert ruling(guard_at(chain.url, session="feed")) == ("allow",)
-    assert guard.market_state(GME, now=chain.now + 5).feed_age_sec == 9_005
-
-
-def test_each_pause_and_block_is_told_apart(chain, guard):
-    access = chain.facts["accessRegistry"]
-    chain.as_issuer(GME, "pauseOracle()")
-    assert ruling(guard) == ("defer", "oracle-paused")
-    chain.as_issuer(GME, "pause()")
-    assert ruling(guard) == ("block", "token-paused", "oracle-paused")
-    assert ruling(guard, token=chain.token("TSLA")) == ("allow",)
-    chain.as_issuer(access, "pause()")
-    assert ruling(guard, token=chain.token("TSLA")) == ("block", "global-pause")
-    chain.as_issuer(access, "unpause()")
-    chain.as_issuer(access, "blockAccounts(address[])", [chain.wallet])
-    assert ruling(guard, token=chain.token("TSLA")) == ("block", "wallet-blocked")
 
 
 def test_a_token_without_a_known_feed_waits_for_one(chain, guard, guard_at):
@@ -97,6 +59,17 @@ def test_an_empty_pool_is_blocked_with_a_price_or_without(chain, guard):
     chain.as_issuer(pool, "initialize(uint160)", chain.read(chain.pool(GME), "slot0()", "uint160"))
     assert ruling(guard, pool=pool) == ("block", "slippage")
     assert ruling(guard) == ("allow",)
+
+
+def test_the_search_of_logs_gives_up_after_twenty_requests(chain, guard_at):
+    chain.schedule(GME, 4, chain.now + 10)
+    chain.mine_at(chain.now + 10)
+    chain.rpc("anvil_mine", 220)
+    node = searching_at_most(10, chain, REFUSALS["HTTP 413"])
+    with json_server(node) as url:
+        assert ruling(guard_at(url)) == ("defer", "multiplier-change")
+    assert len(node.searches) == 40
+    assert node.searches[:20] == node.searches[20:]  # Python's, and then TypeScript's.
 
 
 @pytest.mark.parametrize(

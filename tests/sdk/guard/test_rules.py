@@ -1,4 +1,4 @@
-"""The decision, on facts made by hand."""
+"""The decision in both languages, on facts made by hand."""
 
 import math
 import subprocess
@@ -9,14 +9,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crashlab.guard import Order
+from crashlab.guard import Order, _limits, decide
 from tests.sdk.guard.cases import CASES, Case
 
 
 @pytest.mark.parametrize("name", CASES["trades"])
-def test_trades(name):
+def test_trades(typescript, name):
     case = Case(CASES["trades"][name])
-    decision = case.decide()
+    decision = case.decide(typescript)
     assert [decision.verdict, *decision.hazards] == case.expected
     assert decision.allow == bool(decision) == (decision.verdict == "allow")
     assert decision.allow == (not decision.reasons)
@@ -24,11 +24,22 @@ def test_trades(name):
 
 
 @pytest.mark.parametrize("name", CASES["valuations"])
-def test_valuations(name):
+def test_valuations(typescript, name):
     case = Case(CASES["valuations"][name])
-    valuation = case.appraise()
+    valuation = case.appraise(typescript)
     assert [valuation.value_usd or False, *valuation.hazards] == case.expected
     assert valuation.reliable == (len(case.expected) == 1 and bool(valuation.value_usd))
+
+
+def test_a_tax_which_only_a_run_can_show_is_blocked():
+    case = Case({"token": {"transferTaxBps": 550}})
+    decision = decide(case.facts, case.order)
+    assert (decision.verdict, decision.hazards) == ("block", ["transfer-tax"])
+
+
+def test_both_languages_have_the_same_thresholds(typescript):
+    limits = {name: value for name, value in vars(_limits).items() if name.isupper()}
+    assert typescript.ask("limits") == limits | {"LOG_PAGES_BLOCKS": [*_limits.LOG_PAGES_BLOCKS]}
 
 
 @given(
@@ -38,10 +49,12 @@ def test_valuations(name):
     age=st.integers(0, 4_000),
     side=st.sampled_from(["buy", "sell"]),
 )
-def test_whatever_is_allowed_is_fresh_and_keeps_95_percent(feed, pool, lost_bps, age, side):
+def test_whatever_is_allowed_is_fresh_and_keeps_95_percent(
+    typescript, feed, pool, lost_bps, age, side
+):
     slippage = Fraction(lost_bps, 10_000)
     case = Case({"feed": feed, "pool": pool, "slippage": slippage, "age": age, "side": side})
-    if case.decide().allow:
+    if case.decide(typescript).allow:
         brought, given_up = (feed, pool) if side == "buy" else (pool, feed)
         assert brought * (1 - slippage) >= Fraction(95, 100) * given_up > 0
         assert age <= 3_600

@@ -1,4 +1,4 @@
-"""Every threshold of the guard."""
+"""Every threshold of the guard. The TypeScript guard has the same ones, in limits.ts."""
 
 from fractions import Fraction
 
