@@ -1,17 +1,19 @@
 """What a route's handler has to work with."""
 
+from urllib.parse import urlsplit
+
 from starlette.requests import HTTPConnection
 
 from crashlab_gateway.limits.rates import AddressRates
 from crashlab_gateway.missed_calls import MissedCalls
 from crashlab_gateway.node.feeds import Feeds
-from crashlab_gateway.settings import GatewaySettings
+from crashlab_gateway.settings import ANY_DOMAIN, GatewaySettings
 from crashlab_kit.errors import StartupError
 from crashlab_kit.grpc.capacity import Capacity
 from crashlab_kit.grpc.channels import Channel
 from crashlab_kit.rates.limiter import RateLimiter
 from crashlab_kit.readiness import Readiness
-from crashlab_kit.settings import host_port, is_loopback
+from crashlab_kit.settings import host_port, is_loopback, listed
 from crashlab_protos.v1.accounts_pb2_grpc import AccountServiceStub
 from crashlab_protos.v1.runs_pb2_grpc import RunServiceStub
 
@@ -39,6 +41,16 @@ class Gateway:
         self.public_url = settings.public_url
         """The start of every link that we give out. Never the Host header, which anyone can set."""
         self.on_loopback = False
+
+    @property
+    def signup_domains(self) -> list[str]:
+        """Unless the operator says, anyone may sign up only where no other machine can reach."""
+        is_private = (
+            self.on_loopback
+            and not self.settings.trusted_proxies
+            and is_loopback(urlsplit(self.public_url).hostname or "")
+        )
+        return listed(self.settings.signup_domains) or ([ANY_DOMAIN] if is_private else [])
 
     def listening_on(self, host: str, port: int) -> None:
         self.on_loopback = is_loopback(host)

@@ -7,6 +7,8 @@ from pydantic import Field, SecretStr, field_validator
 from crashlab_kit.settings import Port, RateSettings, listed
 from crashlab_kit.urls import server_url
 
+ANY_DOMAIN = "*"
+
 
 class GatewaySettings(RateSettings):
     port: Port = Field(8787, description="The public HTTP port.")
@@ -24,7 +26,9 @@ class GatewaySettings(RateSettings):
         None, description="Their sender. By default, crashlab@ the public URL's host."
     )
     signup_domains: str = Field(
-        "", description="The only mail domains that may open accounts, comma-separated."
+        "",
+        description="The mail domains that may open accounts, comma-separated, or * for any. "
+        "Beyond loopback, none may by default.",
     )
 
     @field_validator("public_url")
@@ -61,8 +65,12 @@ class GatewaySettings(RateSettings):
     @classmethod
     def _domains(cls, text: str) -> str:
         domains = [domain.removeprefix("@") for domain in listed(text.lower())]
-        if not all(re.fullmatch(r"[\w-]+(\.[\w-]+)*", domain) for domain in domains):
-            raise ValueError("must be like example.com,example.org. Name each subdomain in full")
+        if domains != [ANY_DOMAIN] and not all(
+            re.fullmatch(r"[\w-]+(\.[\w-]+)*", domain) for domain in domains
+        ):
+            raise ValueError(
+                "must be * or like example.com,example.org. Name each subdomain in full"
+            )
         return ",".join(domains)
 
     @field_validator("trusted_proxies")

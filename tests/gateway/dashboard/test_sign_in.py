@@ -125,7 +125,7 @@ def test_no_secret_is_stored_or_logged(sqlite_site, inbox, newcomer):
 def test_a_public_url_makes_the_link_and_secures_the_cookies_and_asking_is_limited(tmp_path):
     """With no SMTP, so the link is printed."""
     variables = {"CRASHLAB_PUBLIC_URL": "https://Lab.example.com/", "CRASHLAB_RATE_LIMITS": "on"}
-    with deployment(tmp_path, **variables) as site:
+    with deployment(tmp_path, CRASHLAB_SIGNUP_DOMAINS="*", **variables) as site:
         form = site.http.get("/sign-in")
         headers = {"Cookie": form.headers["set-cookie"].partition(";")[0], "Host": "example.net"}
         fields = {
@@ -146,11 +146,29 @@ def test_a_public_url_makes_the_link_and_secures_the_cookies_and_asking_is_limit
     assert int(replies[-1].headers["retry-after"]) > 0
 
 
-def told_it_is_public(**settings):
+@pytest.mark.slow
+def test_behind_a_proxy_only_those_whom_the_operator_made_can_sign_in(tmp_path, inbox):
+    variables = {"CRASHLAB_SMTP_URL": f"smtp://127.0.0.1:{inbox.port}"}
+    with deployment(tmp_path, CRASHLAB_TRUSTED_PROXIES="10.0.0.1", **variables) as site:
+        stranger = Person(site.url)
+        assert "ask whoever runs this server" in stranger.read("/sign-in")
+        assert stranger.submit("/sign-in", email="stranger@example.com").status_code == 200
+        site.new_key("invited@example.com")
+        assert is_signed_in(Person(site.url, "invited@example.com").sign_in(inbox))
+    assert inbox.unread == []
+
+
+def test_beyond_loopback_sign_up_is_closed_until_it_is_opened():
+    assert told_it_is_public(public_url="http://localhost:8787").signup_domains == []
+    assert told_it_is_public("127.0.0.1", public_url="https://a.example").signup_domains == []
+    assert told_it_is_public(signup_domains="*").signup_domains == ["*"]
+
+
+def told_it_is_public(host="0.0.0.0", **settings):
     """A gateway that binds nothing, and whose runs service is a mock."""
     capacity = Capacity("gateway", ProcessSettings())
     gateway = Gateway(GatewaySettings(**settings), Mock(), Readiness(), capacity)
-    gateway.listening_on("0.0.0.0", 8787)
+    gateway.listening_on(host, 8787)
     return gateway
 
 
@@ -168,7 +186,7 @@ async def test_beyond_loopback_no_link_is_printed_and_no_address_is_guessed():
 
 
 @pytest.mark.parametrize("scheme", ["smtp", "smtps"])
-async def test_mail_goes_over_verified_tls_with_a_password(scheme, tmp_path, monkeypatch):
+async def test_mail_goes_over_tls_that_is_verified_beyond_loopback(scheme, tmp_path, monkeypatch):
     authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("127.0.0.1").configure_cert(tls)
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
@@ -184,6 +202,11 @@ async def test_mail_goes_over_verified_tls_with_a_password(scheme, tmp_path, mon
     options = implicit if scheme == "smtps" else {"tls_context": tls, "require_starttls": True}
     with mail_server(authenticator=admit, **options) as inbox, capture_logs() as logs:
         url = f"{scheme}://lab%40example.com:p%2Fw@127.0.0.1:{inbox.port}"
+        await mail.send(url, message)  # On loopback, nobody need vouch for the certificate.
+        assert inbox.take_link("a@example.com") == link
+
+        logins.clear()
+        monkeypatch.setattr(mail, "is_loopback", lambda _host: False)
         await mail.send(url, message)
         assert [line["event"] for line in logs] == ["mail_failed"] and not logins
 

@@ -41,7 +41,8 @@ async def send(smtp_url: str, message: EmailMessage) -> None:
 
     server = urlsplit(smtp_url)
     is_tls = server.scheme == "smtps"
-    needs_tls = bool(server.username) and not is_loopback(server.hostname or "")
+    is_remote = not is_loopback(server.hostname or "")
+    needs_tls = bool(server.username) and is_remote
     try:
         await aiosmtplib.send(
             message,
@@ -51,6 +52,8 @@ async def send(smtp_url: str, message: EmailMessage) -> None:
             password=server.password and unquote(server.password),
             use_tls=is_tls,
             start_tls=False if is_tls else needs_tls or None,  # None: whenever it is offered.
+            # A relay on this machine, such as Debian's, often signs its own certificate.
+            validate_certs=is_remote,
             timeout=_TIMEOUT_S,
         )
     except (aiosmtplib.SMTPException, OSError) as error:

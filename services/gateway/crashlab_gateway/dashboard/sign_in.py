@@ -16,8 +16,8 @@ from crashlab_gateway.dashboard.cookies import (
 from crashlab_gateway.dashboard.replies import onward, own_page, page, redirect
 from crashlab_gateway.gateway import Gateway, gateway_of
 from crashlab_gateway.limits.rates import SIGN_IN_LINKS
+from crashlab_gateway.settings import ANY_DOMAIN
 from crashlab_kit.errors import Code, ServiceError
-from crashlab_kit.settings import listed
 from crashlab_protos.v1 import accounts_pb2 as pb
 
 router = APIRouter(include_in_schema=False)
@@ -25,6 +25,11 @@ router = APIRouter(include_in_schema=False)
 
 def _can_deliver(gateway: Gateway) -> bool:
     return bool(gateway.settings.smtp_url) or gateway.on_loopback
+
+
+def _as_runs_takes(domains: list[str]) -> list[str]:
+    """To runs, an empty list means any domain. So closed sign-up is one that no address has."""
+    return [] if domains == [ANY_DOMAIN] else domains or [""]
 
 
 async def _deliver(gateway: Gateway, made: pb.CreateSignInLinkResponse, query: str) -> None:
@@ -47,7 +52,8 @@ def _form_page(request: Request, template: str, status: int = 200, **values: obj
         onward=onward(request.query_params.get("next")),
         can_deliver=_can_deliver(gateway),
         by_mail=bool(gateway.settings.smtp_url),
-        domains=listed(gateway.settings.signup_domains),
+        can_sign_up=bool(gateway.signup_domains),
+        domains=[each for each in gateway.signup_domains if each != ANY_DOMAIN],
         **values,
     )
     if not known:
@@ -65,7 +71,7 @@ async def ask_for_link(request: Request) -> Response:
     gateway, typed = gateway_of(request), (await read_form(request)).get("email", "")
     if not _can_deliver(gateway):
         return _form_page(request, "sign_in", 503, typed=typed, problem=None)
-    domains = listed(gateway.settings.signup_domains)
+    domains = _as_runs_takes(gateway.signup_domains)
     try:
         await gateway.rates.spend(SIGN_IN_LINKS, request)
         made = await gateway.accounts.CreateSignInLink(
