@@ -3,6 +3,7 @@
 import asyncio
 import sys
 from collections.abc import Coroutine
+from datetime import UTC, datetime
 from enum import IntEnum
 from io import TextIOWrapper
 from typing import Any, NoReturn, TypeVar
@@ -30,6 +31,10 @@ class Exit(IntEnum):
     AGENT_FAILED = 1
     WRONG_CALL = 2
     LAB_FAILED = 3
+
+
+def utc_minute(at_ms: int | None) -> str:
+    return f"{datetime.fromtimestamp(at_ms / 1_000, UTC):%Y-%m-%d %H:%M}" if at_ms else "-"
 
 
 def fail(message: str, status: Exit) -> NoReturn:

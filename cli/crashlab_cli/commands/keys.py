@@ -1,12 +1,11 @@
 from collections.abc import Awaitable, Callable
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 from rich.table import Table
 
 from crashlab_cli.options import with_settings
-from crashlab_cli.terminal import Exit, fail, out, run_async
+from crashlab_cli.terminal import Exit, fail, out, run_async, utc_minute
 from crashlab_kit.text import printable
 from crashlab_runs.settings import DatabaseSettings
 
@@ -29,10 +28,6 @@ def _with_accounts(settings: DatabaseSettings, work: Callable[["Accounts"], Awai
             return await work(accounts)
 
     return run_async(opened())
-
-
-def _when(at_ms: int | None) -> str:
-    return f"{datetime.fromtimestamp(at_ms / 1_000, UTC):%Y-%m-%d %H:%M}" if at_ms else "-"
 
 
 @app.command()
@@ -67,7 +62,7 @@ def list_keys(email: Email, *, database: DatabaseSettings) -> None:
     table.columns[0].no_wrap = True
     for key in keys:
         times = key.created_at_ms, key.last_used_at_ms, key.revoked_at_ms
-        table.add_row(key.id, printable(key.name), *map(_when, times))
+        table.add_row(key.id, printable(key.name), *map(utc_minute, times))
     out.print(table)
 
 

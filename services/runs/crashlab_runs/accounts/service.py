@@ -80,7 +80,9 @@ class AccountService:
         if email is None:
             raise _spent_link()
         await self.sign_out(pb.SignOutRequest(login=request.replaced_login))
-        login = await self._logins.start(await self._accounts.find_or_create(email))
+        account_id = await self._accounts.find_or_create(email)
+        await self._accounts.require_active(account_id)
+        login = await self._logins.start(account_id)
         return pb.SignInResponse(login=login, life_seconds=LOGIN_LIFE_S)
 
     async def sign_out(self, request: pb.SignOutRequest) -> pb.SignOutResponse:

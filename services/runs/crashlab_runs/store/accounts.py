@@ -7,21 +7,24 @@ from sqlalchemy import Connection, bindparam, insert, or_, select, update
 from sqlalchemy.exc import IntegrityError
 
 from crashlab_kit.clock import Clock
-from crashlab_kit.errors import invalid
+from crashlab_kit.errors import Code, ServiceError, invalid
 from crashlab_kit.text import quoted
 from crashlab_runs.credentials import API_KEY_PREFIX, hashed, new_id, new_secret
 from crashlab_runs.store import prepared
 from crashlab_runs.store.database import LOOKUP, Database
-from crashlab_runs.store.tables import accounts, api_keys
+from crashlab_runs.store.tables import IS_ACTIVE, accounts, api_keys
 
 MAX_KEY_NAME_CHARS = 100
 
 # Without the quotes, brackets, commas, % and ! by which mail could go to another domain.
 _EMAIL = re.compile(r"\w[\w.'+=&#$*/^~-]{0,63}@[\w-]{1,63}(\.[\w-]{1,63}){0,8}")
 _LAST_USE_PRECISION_MS = 60_000
-_LIVE_KEY = select(api_keys.c.id, api_keys.c.account_id, api_keys.c.last_used_at_ms).where(
-    api_keys.c.key_hash == bindparam("key"), api_keys.c.revoked_at_ms.is_(None)
+_LIVE_KEY = (
+    select(*api_keys.c["id", "account_id", "last_used_at_ms"], accounts.c.suspended_at_ms)
+    .join_from(api_keys, accounts)
+    .where(api_keys.c.key_hash == bindparam("key"), api_keys.c.revoked_at_ms.is_(None))
 )
+_SUSPENDED = "This account is suspended. Ask whoever runs this server."
 
 
 @dataclass(frozen=True)
@@ -67,10 +70,16 @@ class Accounts:
             return await self.find_or_create(email)
         return account_id
 
+    async def require_active(self, account_id: str) -> None:
+        query = select(accounts.c.id).where(accounts.c.id == account_id, IS_ACTIVE)
+        if not await self._database.read(LOOKUP, lambda c: c.scalar(query)):
+            raise ServiceError(Code.FORBIDDEN, _SUSPENDED)
+
     async def create_key(self, account_id: str, name: str) -> str:
         name = " ".join(name.split()) or "unnamed"
         if len(name) > MAX_KEY_NAME_CHARS or "\0" in name:
             raise invalid(f"A key's name must be text of at most {MAX_KEY_NAME_CHARS} characters.")
+        await self.require_active(account_id)
         key = new_secret(API_KEY_PREFIX)
         statement = insert(api_keys).values(
             id=new_id("key"),
@@ -113,6 +122,8 @@ class Accounts:
         if not rows:
             return None
         row, now_ms = rows[0], self._clock()
+        if row["suspended_at_ms"] is not None:
+            raise ServiceError(Code.UNAUTHORIZED, _SUSPENDED)
 
         def note_use(connection: Connection) -> None:
             statement = update(api_keys).where(api_keys.c.id == row["id"])

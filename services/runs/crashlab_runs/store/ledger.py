@@ -18,7 +18,7 @@ from crashlab_runs.store import prepared
 from crashlab_runs.store.backend import CommitInDoubt, Work
 from crashlab_runs.store.database import LOOKUP, Database
 from crashlab_runs.store.listing import ending_columns
-from crashlab_runs.store.tables import events, runs, shares
+from crashlab_runs.store.tables import IS_ACTIVE, accounts, events, runs, shares
 
 _REMEMBERED_TOKENS = 10_000
 _DOUBT_PATIENCE_S = 5
@@ -26,6 +26,7 @@ _DOUBT_PAUSE_S = 0.2
 
 # Built once: making a statement costs more than running it.
 _HEAD_BY_ID = select(runs).where(runs.c.id == bindparam("run"))
+_ACTIVE_HEAD = _HEAD_BY_ID.join_from(runs, accounts).where(IS_ACTIVE)
 _REFS = select(runs.c.id, runs.c.account_id)
 _BY_TOKEN = _REFS.where(runs.c.token_hash == bindparam("token"))
 _INSERT_RUN = insert(runs)
@@ -154,15 +155,19 @@ class Ledger:
         raise CommitInDoubt
 
     async def head(self, run: RunRef) -> Head | None:
+        return await self._head(run, _HEAD_BY_ID)
+
+    async def _head(self, run: RunRef, query: prepared.Statement) -> Head | None:
         rows = await self._database.read(
-            run.account_id, lambda c: prepared.run(c, _HEAD_BY_ID, {"run": run.run_id})
+            run.account_id, lambda c: prepared.run(c, query, {"run": run.run_id})
         )
         head = _head(rows[0]) if rows else None
         return head if head and head.account_id == run.account_id else None
 
     async def head_by_token(self, token: str) -> Head | None:
+        """None also while the run's account is suspended."""
         run = await self.run_of_token(token)
-        return await self.head(run) if run else None
+        return await self._head(run, _ACTIVE_HEAD) if run else None
 
     async def run_of_token(self, token: str) -> RunRef | None:
         token_hash = hashed(token)
@@ -186,6 +191,12 @@ class Ledger:
     async def ended_before(self, cutoff_ms: int, limit: int) -> list[RunRef]:
         query = _REFS.where(runs.c.finished_at_ms < cutoff_ms)
         return await self._find(query.order_by(runs.c.finished_at_ms).limit(limit))
+
+    async def of_account(self, account_id: str) -> list[RunRef]:
+        """Oldest first."""
+        query = _REFS.where(runs.c.account_id == account_id).order_by(runs.c.started_at_ms)
+        rows = await self._database.scan(account_id, lambda c: c.execute(query).all())
+        return [RunRef(*row) for row in rows]
 
     async def _find(self, query: Select[Any, Any], **values: object) -> list[RunRef]:
         rows = await self._database.read(LOOKUP, lambda c: c.execute(query, values).all())

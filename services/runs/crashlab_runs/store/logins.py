@@ -7,7 +7,7 @@ from sqlalchemy import Connection, delete, func, insert, select
 from crashlab_kit.clock import Clock
 from crashlab_runs.credentials import LOGIN_PREFIX, SIGN_IN_PREFIX, hashed, new_secret
 from crashlab_runs.store.database import LOOKUP, Database
-from crashlab_runs.store.tables import accounts, logins
+from crashlab_runs.store.tables import IS_ACTIVE, accounts, logins
 from crashlab_runs.store.tables import sign_in_links as links
 
 LINK_LIFE_MINUTES = 15
@@ -70,6 +70,10 @@ class SignInLinks:
         deleted = await self._database.write(_scope(email), lambda c: c.execute(statement).rowcount)
         return email if deleted else None
 
+    async def revoke_all(self, email: str) -> None:
+        statement = delete(links).where(links.c.account_id == _scope(email))
+        await self._database.write(_scope(email), lambda c: c.execute(statement))
+
     async def _sweep(self) -> None:
         """Each new link clears more old ones than it adds, so strangers' addresses do not stay."""
         expired = links.c.expires_at_ms <= self._clock()
@@ -109,7 +113,7 @@ class Logins:
     async def viewer(self, login: str) -> Viewer | None:
         query = select(accounts.c.id, accounts.c.email).join_from(logins, accounts)
         query = query.where(
-            logins.c.token_hash == hashed(login), logins.c.expires_at_ms > self._clock()
+            logins.c.token_hash == hashed(login), logins.c.expires_at_ms > self._clock(), IS_ACTIVE
         )
         row = await self._database.read(LOOKUP, lambda c: c.execute(query).first())
         return Viewer(*row) if row else None

@@ -25,7 +25,7 @@ class Role(StrEnum):
 
 
 LOOKUP_COLUMNS = {
-    "accounts": "id, email",
+    "accounts": "id, email, created_at_ms, suspended_at_ms",
     "api_keys": "id, account_id, key_hash, last_used_at_ms, revoked_at_ms",
     "logins": "account_id, token_hash, expires_at_ms",
     "runs": "id, account_id, token_hash, deadline_ms, finished_at_ms",

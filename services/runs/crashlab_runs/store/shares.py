@@ -7,7 +7,7 @@ from crashlab_protos.v1.accounts_pb2 import ShareSummary
 from crashlab_runs.credentials import SHARE_TOKEN_PREFIX, hashed, new_id, new_secret
 from crashlab_runs.model import RunRef
 from crashlab_runs.store.database import LOOKUP, Database
-from crashlab_runs.store.tables import runs, shares
+from crashlab_runs.store.tables import IS_ACTIVE, accounts, runs, shares
 
 _LIVE = shares.c.revoked_at_ms.is_(None)
 
@@ -31,11 +31,14 @@ class Shares:
 
     async def find(self, token: str) -> RunRef | None:
         query = select(shares.c.run_id, shares.c.account_id)
-        query = query.where(shares.c.token_hash == hashed(token), _LIVE)
+        query = query.join(accounts, accounts.c.id == shares.c.account_id)
+        query = query.where(shares.c.token_hash == hashed(token), _LIVE, IS_ACTIVE)
         row = await self._database.read(LOOKUP, lambda c: c.execute(query).first())
         return RunRef(*row) if row else None
 
-    async def live(self, account_id: str, limit: int, run_id: str = "") -> list[ShareSummary]:
+    async def live(
+        self, account_id: str, limit: int | None, run_id: str = ""
+    ) -> list[ShareSummary]:
         """The newest links of an account, or of one of its runs."""
         query = select(
             *shares.c["id", "run_id", "created_at_ms"], *runs.c["agent_name", "scenario"]

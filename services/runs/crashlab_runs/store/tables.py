@@ -10,6 +10,7 @@ class Account(SQLModel, table=True):
     id: str = Field(primary_key=True)
     email: str = Field(unique=True)
     created_at_ms: int = Field(sa_type=BigInteger)
+    suspended_at_ms: int | None = Field(sa_type=BigInteger)
 
 
 class ApiKey(SQLModel, table=True):
@@ -154,3 +155,6 @@ runs: Table = metadata.tables["runs"]
 events: Table = metadata.tables["events"]
 shares: Table = metadata.tables["shares"]
 write_probes: Table = metadata.tables["write_probes"]
+
+IS_ACTIVE = accounts.c.suspended_at_ms.is_(None)
+"""Every credential of an account works only while this holds."""

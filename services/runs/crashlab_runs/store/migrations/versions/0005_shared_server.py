@@ -8,6 +8,7 @@ down_revision = "0004"
 
 
 def upgrade() -> None:
+    op.add_column("accounts", sa.Column("suspended_at_ms", sa.BigInteger))
     op.create_table(
         "write_probes",
         sa.Column("id", sa.String, primary_key=True),
