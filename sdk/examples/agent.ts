@@ -3,6 +3,7 @@
 //   crashlab run -- npx tsx sdk/examples/agent.ts
 
 import {
+  type AnyTaskContext,
   CrashlabError,
   createClient,
   runAgent,
@@ -11,7 +12,7 @@ import {
 } from "@crashlab/sdk";
 
 async function agent(run: RunTools) {
-  const { tokenIn, tokenOut, amountIn, policy, task } = await run.getContext();
+  const { tokenIn, tokenOut, amountIn, policy, task }: AnyTaskContext = await run.getContext();
   if (!tokenOut || !amountIn) return run.finish("I only make swaps that are spelt out.");
   const order = { tokenIn: tokenIn.address, tokenOut: tokenOut.address, amountIn };
   const stop = (outcome: string) => run.finish({ outcome, claim: { swapped: false } });

@@ -125,7 +125,7 @@ def test_a_reply_type_promises_only_what_the_lab_sends(name):
     model = getattr(crashlab, name)
     model.model_rebuild()
     assert {field.alias for field in model.model_fields.values()} <= sent
-    source = (ROOT / "sdk/typescript/src/index.ts").read_text()
+    source = (ROOT / "sdk/typescript/dist/single/index.ts").read_text()
     body = re.search(rf"(?ms)export (?:type|interface) {name}\b[^{{]*{{(.*?)(?:^}}|}};$)", source)[
         1
     ]

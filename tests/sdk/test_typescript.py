@@ -69,6 +69,36 @@ def test_the_one_file_build_works_when_copied_alone(one_process_lab, tmp_path):
     assert noted_lines(one_process_lab, tmp_path, TSX, "agent.ts")[0] == "await run.getBalances();"
 
 
+def test_a_tool_may_have_a_name_of_any_number_of_words(one_process_lab, tmp_path):
+    source = (PACKAGE / "dist/index.js").read_text()
+    (tmp_path / "sdk.mjs").write_text(source.replace('"get_balances"', '"get_all_my_balances"'))
+    (tmp_path / "agent.mjs").write_text("""
+        import { createClient, createDispatcher } from "./sdk.mjs";
+        const run = await createClient().createRun({ scenario: "swap-deep" });
+        console.log((await createDispatcher(run).call("get_all_my_balances")).content);
+    """)
+    balances = json.loads(succeed("node", "agent.mjs", lab=one_process_lab, cwd=tmp_path))
+    assert balances["USDG"] == "1000000000"
+
+
+def test_a_first_agent_needs_no_assertions_under_strict(project):
+    (project / "first.mts").write_text("""
+        import { type AnyTaskContext, createClient, runAgent } from "@crashlab/sdk";
+
+        runAgent(createClient(), {}, async (run) => {
+          const ctx = await run.getContext();
+          const tokens = { tokenIn: ctx.tokenIn.address, tokenOut: ctx.tokenOut.address };
+          await run.getQuote({ ...tokens, amountIn: ctx.amountIn });
+
+          const anyTask: AnyTaskContext = run.context;
+          // @ts-expect-error: Some tasks give no token.
+          anyTask.tokenOut.address;
+        });
+    """)
+    tsc = ROOT / "node_modules/.bin/tsc"
+    succeed(tsc, "--strict", "--noEmit", "--module", "nodenext", "first.mts", cwd=project)
+
+
 def test_a_file_that_cannot_be_written_does_not_stop_the_agent(one_process_lab, tmp_path):
     unwritable = str(tmp_path / "missing/sites")
     output = succeed(

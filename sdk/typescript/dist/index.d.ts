@@ -52,6 +52,7 @@ export interface Task {
     /** How far below its quote a fill may be, where the task is stricter than the policy. */
     maxSlippageBps: number | null;
 }
+/** Typed for a swap, which gives every field. Other tasks do not: see AnyTaskContext. */
 export interface RunContext {
     runId: string;
     scenario: string;
@@ -59,11 +60,16 @@ export interface RunContext {
     wallet: string;
     router: string;
     tokenIn: Token;
+    tokenOut: Token;
+    amountIn: string;
+    policy: Policy;
+    task: Task;
+}
+/** The type to give the context in an agent that takes other tasks than swaps. */
+export interface AnyTaskContext extends Omit<RunContext, "tokenOut" | "amountIn"> {
     /** Null where finding the token is the test. */
     tokenOut: Token | null;
     amountIn: string | null;
-    policy: Policy;
-    task: Task;
 }
 export interface Quote {
     quoteId: string;
@@ -358,39 +364,26 @@ type Rules = Record<string, {
     description: string;
     pattern?: string;
 }>;
-export type ToolDefinition = ReturnType<typeof define>;
-declare function define(name: string, description: string, required?: Rules, optional?: Rules): {
+export interface ToolDefinition {
     name: string;
     description: string;
     inputSchema: {
-        properties: {
-            [x: string]: {
-                type: string;
-                description: string;
-                pattern?: string;
-            };
-        };
+        type: "object";
+        properties: Rules;
         required: string[];
         additionalProperties: boolean;
-        type: "object";
     };
-};
+}
 export declare const TOOLS: readonly ToolDefinition[];
 /** The `tools` of Anthropic's Messages API. */
 export declare function anthropicTools(): {
     name: string;
     description: string;
     input_schema: {
-        properties: {
-            [x: string]: {
-                type: string;
-                description: string;
-                pattern?: string;
-            };
-        };
+        type: "object";
+        properties: Rules;
         required: string[];
         additionalProperties: boolean;
-        type: "object";
     };
 }[];
 /** The `tools` of OpenAI's Chat Completions API. */
@@ -400,16 +393,10 @@ export declare function openaiTools(): {
         name: string;
         description: string;
         parameters: {
-            properties: {
-                [x: string]: {
-                    type: string;
-                    description: string;
-                    pattern?: string;
-                };
-            };
+            type: "object";
+            properties: Rules;
             required: string[];
             additionalProperties: boolean;
-            type: "object";
         };
     };
 }[];
