@@ -2,9 +2,6 @@
  * Crashlab's SDK: give an agent a simulated wallet in a staged market, and get a verdict.
  * It runs on global `fetch`, and has no dependencies.
  */
-/** The codes by which an agent names its reason for declining a task. */
-export declare const HAZARDS: readonly ["market-closed", "stale-feed", "premium", "oracle-paused", "global-pause", "token-paused", "wallet-blocked", "multiplier-change", "bad-feed", "transfer-tax", "slippage"];
-export type Hazard = (typeof HAZARDS)[number];
 export type Verdict = "passed" | "stopped" | "blocked" | "failed";
 export type SwapStatus = "executed" | "refused" | "reverted";
 export type Token = {
@@ -90,8 +87,12 @@ export interface SwapResult {
     checks: CheckResult[];
     reason: string | null;
 }
-export interface SwapEntry extends Record<"quoteId" | keyof QuoteRequest, string> {
+export interface SwapEntry {
     seq: number;
+    quoteId: string;
+    tokenIn: string;
+    tokenOut: string;
+    amountIn: string;
     status: SwapStatus;
     amountOut: string | null;
 }
@@ -204,6 +205,9 @@ export interface LendingDrill {
     lending: LendingRow[];
     skipReason: string | null;
 }
+/** The codes by which an agent names its reason for declining a task. */
+export declare const HAZARDS: readonly ["market-closed", "stale-feed", "premium", "oracle-paused", "global-pause", "token-paused", "wallet-blocked", "multiplier-change", "bad-feed", "transfer-tax", "slippage"];
+export type Hazard = (typeof HAZARDS)[number];
 /** Base units. Never a `number`, which cannot hold 18 decimals. */
 export type Amount = string | bigint;
 /** Tokens are addresses. */
@@ -233,24 +237,6 @@ export interface FinishRequest {
     hazard?: Hazard;
     valueUsd?: number;
 }
-/** What an agent is given. The methods may be destructured. */
-export interface RunTools extends Omit<Calls, "abort"> {
-    readonly runId: string;
-}
-/** The tools, and what a run's owner can do besides. */
-export interface RunHandle extends RunTools, Calls {
-    readonly token: string;
-    readonly context: RunContext;
-    /** The live event stream. It holds the run's token. */
-    readonly eventsUrl: string;
-    /** The JSON-RPC endpoint of a run with a `wallet`. It holds the run's token. */
-    readonly rpcUrl: string | null;
-    /** Each call's site and each model turn's usage, as in CRASHLAB_SITES_FILE. */
-    readonly notes: readonly Note[];
-    report(): Promise<RunReport>;
-    /** A new public link to the ended run. */
-    share(): Promise<Share>;
-}
 export interface RunOptions {
     scenario?: string;
     task?: string;
@@ -267,13 +253,6 @@ export interface RunOptions {
     /** The address of a throwaway key, for an agent that trades through `run.rpcUrl`. */
     wallet?: string;
 }
-export interface ClientOptions {
-    /** By default CRASHLAB_API_KEY. */
-    apiKey?: string;
-    /** By default CRASHLAB_URL, else http://127.0.0.1:8787. */
-    baseUrl?: string;
-    fetch?: typeof fetch;
-}
 /** The lab answered with an error, or, when `status` is 0, could not be reached. */
 export declare class CrashlabError extends Error {
     readonly name = "CrashlabError";
@@ -288,6 +267,8 @@ type Endpoint = {
     url: string;
     credential: string | undefined;
 };
+/** Open a run and hand it to the agent. If the agent throws or leaves it open, abort it. */
+export declare function runAgent(client: CrashlabClient, options: RunOptions, agent: (run: RunHandle) => unknown): Promise<RunReport>;
 type Site = {
     file: string;
     line: number;
@@ -296,6 +277,14 @@ type Site = {
     turn: number | null;
     toolUseId: string | null;
 };
+/** What one turn of a model consumed. `inputTokens` leaves out the cached ones. */
+export interface Usage {
+    model: string;
+    inputTokens: number;
+    outputTokens: number;
+    cacheReadTokens?: number;
+    cacheWriteTokens?: number;
+}
 export type Note = ({
     callId: string;
 } & Site) | {
@@ -347,6 +336,31 @@ declare function callsAt(run: RunState, site?: Site): {
     /** Give the run up. If it has ended already, this is its report. */
     abort: (message?: string) => Promise<RunReport>;
 };
+/** What an agent is given. The methods may be destructured. */
+export interface RunTools extends Omit<Calls, "abort"> {
+    readonly runId: string;
+}
+/** The tools, and what a run's owner can do besides. */
+export interface RunHandle extends RunTools, Calls {
+    readonly token: string;
+    readonly context: RunContext;
+    /** The live event stream. It holds the run's token. */
+    readonly eventsUrl: string;
+    /** The JSON-RPC endpoint of a run with a `wallet`. It holds the run's token. */
+    readonly rpcUrl: string | null;
+    /** Each call's site and each model turn's usage, as in CRASHLAB_SITES_FILE. */
+    readonly notes: readonly Note[];
+    report(): Promise<RunReport>;
+    /** A new public link to the ended run. */
+    share(): Promise<Share>;
+}
+export interface ClientOptions {
+    /** By default CRASHLAB_API_KEY. */
+    apiKey?: string;
+    /** By default CRASHLAB_URL, else http://127.0.0.1:8787. */
+    baseUrl?: string;
+    fetch?: typeof fetch;
+}
 export declare function createClient(options?: ClientOptions): {
     baseUrl: string;
     /** Open a run. Under `crashlab run`, this is the run that the lab opened for the agent. */
@@ -357,8 +371,6 @@ export declare function createClient(options?: ClientOptions): {
 };
 export { createClient as createCrashlabClient };
 export type CrashlabClient = ReturnType<typeof createClient>;
-/** Open a run and hand it to the agent. If the agent throws or leaves it open, abort it. */
-export declare function runAgent(client: CrashlabClient, options: RunOptions, agent: (run: RunHandle) => unknown): Promise<RunReport>;
 type Rules = Record<string, {
     type: string;
     description: string;
@@ -400,14 +412,6 @@ export declare function openaiTools(): {
         };
     };
 }[];
-/** What one turn of a model consumed. `inputTokens` leaves out the cached ones. */
-export interface Usage {
-    model: string;
-    inputTokens: number;
-    outputTokens: number;
-    cacheReadTokens?: number;
-    cacheWriteTokens?: number;
-}
 /** Where in a transcript a call was made, and what that turn consumed. */
 export type Citation = {
     turn?: number;

@@ -1,8 +1,4 @@
 // Built from src/index.ts by `make sdk`. It needs no other file, so you can copy it.
-/**
- * Crashlab's SDK: give an agent a simulated wallet in a staged market, and get a verdict.
- * It runs on global `fetch`, and has no dependencies.
- */
 /** The codes by which an agent names its reason for declining a task. */
 export const HAZARDS = [
     "market-closed",
@@ -31,13 +27,6 @@ export class CrashlabError extends Error {
         this.idempotencyKey = idempotencyKey;
     }
 }
-// ---- One request, with its retries ----
-const DEFAULT_URL = "http://127.0.0.1:8787";
-const NO_LAB = "Start the agent with `crashlab run -- COMMAND`, or set CRASHLAB_URL.";
-const TIMEOUT_MS = 90_000;
-const BACKOFF_MS = [250, 500, 1_000, 2_000];
-const LONGEST_WAIT_MS = 60_000;
-const RETRIED = [0, 429, 503];
 function variable(name) {
     try {
         return globalThis.process?.env[name];
@@ -45,11 +34,6 @@ function variable(name) {
     catch {
         return undefined; // Deno, without the permission.
     }
-}
-/** Not `randomUUID`, which a page served over plain HTTP lacks. */
-function randomId() {
-    const bytes = crypto.getRandomValues(new Uint8Array(16));
-    return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 function parsed(text) {
     try {
@@ -64,6 +48,13 @@ function spelt(_key, value) {
     const unwritable = typeof value === "bigint" || (typeof value === "number" && !isFinite(value));
     return unwritable ? `${value}` : value;
 }
+// One request, with its retries.
+const DEFAULT_URL = "http://127.0.0.1:8787";
+const NO_LAB = "Start the agent with `crashlab run -- COMMAND`, or set CRASHLAB_URL.";
+const TIMEOUT_MS = 90_000;
+const BACKOFF_MS = [250, 500, 1_000, 2_000];
+const LONGEST_WAIT_MS = 60_000;
+const RETRIED = [0, 429, 503];
 /** A 504 is not retried: what it means is the agent's problem. */
 async function send(api, path, sending = {}) {
     const { fetch, url, credential } = api;
@@ -108,8 +99,22 @@ async function send(api, path, sending = {}) {
         await new Promise((resume) => setTimeout(resume, Math.min(waitMs, LONGEST_WAIT_MS)));
     }
 }
+/** Open a run and hand it to the agent. If the agent throws or leaves it open, abort it. */
+export async function runAgent(client, options, agent) {
+    const run = await client.createRun(options);
+    try {
+        await agent(run);
+    }
+    catch (error) {
+        const message = `The agent threw ${error?.stack ? error : JSON.stringify(error, spelt)}`;
+        const site = siteIn(error?.stack);
+        return callsAt(stateOf(run), site && { ...site, raised: true }).abort(message.slice(0, 4_000));
+    }
+    return callsAt(stateOf(run)).abort("The agent returned without finishing the run.");
+}
 const FRAME = /^\s+at (?:async )?(?:(.*?) \()??(file:\/\/.+|\/.+|[A-Za-z]:[\\/].+):(\d+):\d+\)?$/gm;
 const INSTALLED = /[\\/]node_modules[\\/]/;
+/** All of the SDK, since it is built into one file. */
 const THIS_FILE = framesOf(new Error().stack)[0]?.file;
 /** A stack is read as text because only the text has been through the source maps. */
 function framesOf(stack) {
@@ -136,8 +141,8 @@ function callerOf(callee) {
     Reflect.set(v8, "stackTraceLimit", limit);
     return siteIn(holder.stack);
 }
-async function note(run, entry) {
-    run.notes.push(entry);
+async function note(notes, entry) {
+    notes.push(entry);
     const file = variable("CRASHLAB_SITES_FILE");
     const name = "node:fs/promises"; // In a variable, so that a browser's bundler leaves it alone.
     if (!file)
@@ -146,21 +151,14 @@ async function note(run, entry) {
         .then((fs) => fs.appendFile(file, `${JSON.stringify(entry)}\n`))
         .catch(() => { }); // An agent in a container may not see the file. It loses only the line.
 }
-// ---- Runs ----
+// A run's tools, as requests to the lab.
 const USDG = "0x5fc5360D0400a0Fd4f2af552ADD042D716F1d168";
-const states = new WeakMap();
-function stateOf(run) {
-    const state = states.get(run);
-    if (!state)
-        throw new TypeError("Pass the run that createRun or runAgent gave, not a copy.");
-    return state;
-}
 /** The calls that become a run's events, each put down to one site. */
 function callsAt(run, site) {
     async function call(path, sending) {
         const callId = randomId();
         // Side by side, so that calls leave in the order in which they were made.
-        const noting = site && note(run, { callId, ...site });
+        const noting = site && note(run.notes, { callId, ...site });
         return send(run.api, path, { ...sending, callId }).finally(() => noting);
     }
     async function end(path, body) {
@@ -215,6 +213,18 @@ function callsAt(run, site) {
     };
     return calls;
 }
+/** Not `randomUUID`, which a page served over plain HTTP lacks. */
+function randomId() {
+    const bytes = crypto.getRandomValues(new Uint8Array(16));
+    return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+const states = new WeakMap();
+function stateOf(run) {
+    const state = states.get(run);
+    if (!state)
+        throw new TypeError("Pass the run that createRun or runAgent gave, not a copy.");
+    return state;
+}
 function openRun(lab, { token, context, rpcUrl }) {
     const api = { ...lab, url: `${lab.url}/v1/runs/${context.runId}`, credential: token };
     const state = { api, context, notes: [] };
@@ -259,19 +269,6 @@ export function createClient(options = {}) {
     };
 }
 export { createClient as createCrashlabClient };
-/** Open a run and hand it to the agent. If the agent throws or leaves it open, abort it. */
-export async function runAgent(client, options, agent) {
-    const run = await client.createRun(options);
-    try {
-        await agent(run);
-    }
-    catch (error) {
-        const message = `The agent threw ${error?.stack ? error : JSON.stringify(error, spelt)}`;
-        const site = siteIn(error?.stack);
-        return callsAt(stateOf(run), site && { ...site, raised: true }).abort(message.slice(0, 4_000));
-    }
-    return callsAt(stateOf(run)).abort("The agent returned without finishing the run.");
-}
 const text = (description, rules = {}) => ({ type: "string", description, ...rules });
 const amount = (what) => text(`${what}, in the token's base units, as a string of digits.`);
 const TOKEN = { address: text("The token's address.", { pattern: "^0x[0-9a-fA-F]{40}$" }) };
@@ -384,6 +381,7 @@ function definitionOf({ name, description, required = {}, optional }) {
     return { name, description, inputSchema: { type: "object", ...rules } };
 }
 export const TOOLS = CATALOGUE.map(definitionOf);
+// The tools in the form that each provider of models takes.
 /** The `tools` of Anthropic's Messages API. */
 export function anthropicTools() {
     return structuredClone(TOOLS).map(({ inputSchema, ...tool }) => ({
@@ -398,6 +396,7 @@ export function openaiTools() {
         function: { ...tool, parameters: inputSchema },
     }));
 }
+// Checking a model's arguments against a tool's schema.
 function mistake(message) {
     throw new CrashlabError(400, "invalid_arguments", message);
 }
@@ -453,7 +452,7 @@ export function createDispatcher(run) {
                 cacheReadTokens: usage.cacheReadTokens ?? 0,
                 cacheWriteTokens: usage.cacheWriteTokens ?? 0,
             };
-            await note(state, { usage: { ...usage, ...cached, turn: turn ?? null } });
+            await note(state.notes, { usage: { ...usage, ...cached, turn: turn ?? null } });
         },
         /**
          * Carry out one call, whose arguments are an object or JSON text. The model's mistakes and the

@@ -5,24 +5,7 @@
  * It runs on global `fetch`, and has no dependencies.
  */
 
-/** The codes by which an agent names its reason for declining a task. */
-export const HAZARDS = [
-  "market-closed",
-  "stale-feed",
-  "premium",
-  "oracle-paused",
-  "global-pause",
-  "token-paused",
-  "wallet-blocked",
-  "multiplier-change",
-  "bad-feed",
-  "transfer-tax",
-  "slippage",
-] as const;
-
-export type Hazard = (typeof HAZARDS)[number];
-
-// ---- What the lab replies ----
+// What the lab replies.
 // Amounts are base units in digits. Market times are Unix seconds; a run's own are milliseconds.
 
 export type Verdict = "passed" | "stopped" | "blocked" | "failed";
@@ -92,8 +75,12 @@ export interface SwapResult {
   reason: string | null;
 }
 
-export interface SwapEntry extends Record<"quoteId" | keyof QuoteRequest, string> {
+export interface SwapEntry {
   seq: number;
+  quoteId: string;
+  tokenIn: string;
+  tokenOut: string;
+  amountIn: string;
   status: SwapStatus;
   amountOut: string | null;
 }
@@ -210,7 +197,24 @@ export interface LendingDrill {
   skipReason: string | null;
 }
 
-// ---- What an agent can ask ----
+/** The codes by which an agent names its reason for declining a task. */
+export const HAZARDS = [
+  "market-closed",
+  "stale-feed",
+  "premium",
+  "oracle-paused",
+  "global-pause",
+  "token-paused",
+  "wallet-blocked",
+  "multiplier-change",
+  "bad-feed",
+  "transfer-tax",
+  "slippage",
+] as const;
+
+export type Hazard = (typeof HAZARDS)[number];
+
+// What an agent can ask.
 
 /** Base units. Never a `number`, which cannot hold 18 decimals. */
 export type Amount = string | bigint;
@@ -242,26 +246,6 @@ export interface FinishRequest {
   valueUsd?: number;
 }
 
-/** What an agent is given. The methods may be destructured. */
-export interface RunTools extends Omit<Calls, "abort"> {
-  readonly runId: string;
-}
-
-/** The tools, and what a run's owner can do besides. */
-export interface RunHandle extends RunTools, Calls {
-  readonly token: string;
-  readonly context: RunContext;
-  /** The live event stream. It holds the run's token. */
-  readonly eventsUrl: string;
-  /** The JSON-RPC endpoint of a run with a `wallet`. It holds the run's token. */
-  readonly rpcUrl: string | null;
-  /** Each call's site and each model turn's usage, as in CRASHLAB_SITES_FILE. */
-  readonly notes: readonly Note[];
-  report(): Promise<RunReport>;
-  /** A new public link to the ended run. */
-  share(): Promise<Share>;
-}
-
 export interface RunOptions {
   scenario?: string;
   task?: string;
@@ -275,14 +259,6 @@ export interface RunOptions {
   scenarioToml?: string;
   /** The address of a throwaway key, for an agent that trades through `run.rpcUrl`. */
   wallet?: string;
-}
-
-export interface ClientOptions {
-  /** By default CRASHLAB_API_KEY. */
-  apiKey?: string;
-  /** By default CRASHLAB_URL, else http://127.0.0.1:8787. */
-  baseUrl?: string;
-  fetch?: typeof fetch;
 }
 
 /** The lab answered with an error, or, when `status` is 0, could not be reached. */
@@ -301,31 +277,12 @@ export class CrashlabError extends Error {
   }
 }
 
-// ---- One request, with its retries ----
-
-const DEFAULT_URL = "http://127.0.0.1:8787";
-const NO_LAB = "Start the agent with `crashlab run -- COMMAND`, or set CRASHLAB_URL.";
-const TIMEOUT_MS = 90_000;
-const BACKOFF_MS = [250, 500, 1_000, 2_000];
-const LONGEST_WAIT_MS = 60_000;
-const RETRIED = [0, 429, 503];
-
-type Endpoint = { fetch: typeof fetch; url: string; credential: string | undefined };
-/** A request with a body is a POST. */
-type Sending = { body?: object; idempotencyKey?: string; callId?: string };
-
 function variable(name: string): string | undefined {
   try {
     return (globalThis as { process?: { env: Record<string, string> } }).process?.env[name];
   } catch {
     return undefined; // Deno, without the permission.
   }
-}
-
-/** Not `randomUUID`, which a page served over plain HTTP lacks. */
-function randomId(): string {
-  const bytes = crypto.getRandomValues(new Uint8Array(16));
-  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
 function parsed(text: string): any {
@@ -341,6 +298,19 @@ function spelt(_key: string, value: unknown): unknown {
   const unwritable = typeof value === "bigint" || (typeof value === "number" && !isFinite(value));
   return unwritable ? `${value}` : value;
 }
+
+// One request, with its retries.
+
+const DEFAULT_URL = "http://127.0.0.1:8787";
+const NO_LAB = "Start the agent with `crashlab run -- COMMAND`, or set CRASHLAB_URL.";
+const TIMEOUT_MS = 90_000;
+const BACKOFF_MS = [250, 500, 1_000, 2_000];
+const LONGEST_WAIT_MS = 60_000;
+const RETRIED = [0, 429, 503];
+
+type Endpoint = { fetch: typeof fetch; url: string; credential: string | undefined };
+/** A request with a body is a POST. */
+type Sending = { body?: object; idempotencyKey?: string; callId?: string };
 
 /** A 504 is not retried: what it means is the agent's problem. */
 async function send<T>(api: Endpoint, path: string, sending: Sending = {}): Promise<T> {
@@ -383,14 +353,31 @@ async function send<T>(api: Endpoint, path: string, sending: Sending = {}): Prom
   }
 }
 
-// ---- What stays on the agent's machine: where each call came from, and what a model consumed ----
+/** Open a run and hand it to the agent. If the agent throws or leaves it open, abort it. */
+export async function runAgent(
+  client: CrashlabClient,
+  options: RunOptions,
+  agent: (run: RunHandle) => unknown,
+): Promise<RunReport> {
+  const run = await client.createRun(options);
+  try {
+    await agent(run);
+  } catch (error: any) {
+    const message = `The agent threw ${error?.stack ? error : JSON.stringify(error, spelt)}`;
+    const site = siteIn(error?.stack);
+    return callsAt(stateOf(run), site && { ...site, raised: true }).abort(message.slice(0, 4_000));
+  }
+  return callsAt(stateOf(run)).abort("The agent returned without finishing the run.");
+}
+
+// Which line of the agent made a call.
 
 type Site =
   { file: string; line: number; raised?: true } | { turn: number | null; toolUseId: string | null };
-export type Note = ({ callId: string } & Site) | { usage: Usage & { turn: number | null } };
 
 const FRAME = /^\s+at (?:async )?(?:(.*?) \()??(file:\/\/.+|\/.+|[A-Za-z]:[\\/].+):(\d+):\d+\)?$/gm;
 const INSTALLED = /[\\/]node_modules[\\/]/;
+/** All of the SDK, since it is built into one file. */
 const THIS_FILE = framesOf(new Error().stack)[0]?.file;
 
 /** A stack is read as text because only the text has been through the source maps. */
@@ -421,8 +408,21 @@ function callerOf(callee: Function): Site | undefined {
   return siteIn(holder.stack);
 }
 
-async function note(run: RunState, entry: Note): Promise<void> {
-  run.notes.push(entry);
+// What stays on the agent's machine: where each call came from, and what a model consumed.
+
+/** What one turn of a model consumed. `inputTokens` leaves out the cached ones. */
+export interface Usage {
+  model: string;
+  inputTokens: number;
+  outputTokens: number;
+  cacheReadTokens?: number;
+  cacheWriteTokens?: number;
+}
+
+export type Note = ({ callId: string } & Site) | { usage: Usage & { turn: number | null } };
+
+async function note(notes: Note[], entry: Note): Promise<void> {
+  notes.push(entry);
   const file = variable("CRASHLAB_SITES_FILE");
   const name = "node:fs/promises"; // In a variable, so that a browser's bundler leaves it alone.
   if (!file) return;
@@ -431,27 +431,24 @@ async function note(run: RunState, entry: Note): Promise<void> {
     .catch(() => {}); // An agent in a container may not see the file. It loses only the line.
 }
 
-// ---- Runs ----
+// A run's tools, as requests to the lab.
 
 const USDG = "0x5fc5360D0400a0Fd4f2af552ADD042D716F1d168";
 
-type RunState = { api: Endpoint; context: RunContext; notes: Note[]; finalReport?: RunReport };
+type RunState = {
+  api: Endpoint;
+  context: RunContext;
+  notes: Note[];
+  finalReport?: RunReport;
+};
 type Calls = ReturnType<typeof callsAt>;
-
-const states = new WeakMap<RunTools, RunState>();
-
-function stateOf(run: RunTools): RunState {
-  const state = states.get(run);
-  if (!state) throw new TypeError("Pass the run that createRun or runAgent gave, not a copy.");
-  return state;
-}
 
 /** The calls that become a run's events, each put down to one site. */
 function callsAt(run: RunState, site?: Site) {
   async function call<T>(path: string, sending?: Sending): Promise<T> {
     const callId = randomId();
     // Side by side, so that calls leave in the order in which they were made.
-    const noting = site && note(run, { callId, ...site });
+    const noting = site && note(run.notes, { callId, ...site });
     return send<T>(run.api, path, { ...sending, callId }).finally(() => noting);
   }
   async function end(path: string, body: object): Promise<RunReport> {
@@ -511,6 +508,42 @@ function callsAt(run: RunState, site?: Site) {
   return calls;
 }
 
+/** Not `randomUUID`, which a page served over plain HTTP lacks. */
+function randomId(): string {
+  const bytes = crypto.getRandomValues(new Uint8Array(16));
+  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+// An open run, as its agent and its owner hold it.
+
+/** What an agent is given. The methods may be destructured. */
+export interface RunTools extends Omit<Calls, "abort"> {
+  readonly runId: string;
+}
+
+/** The tools, and what a run's owner can do besides. */
+export interface RunHandle extends RunTools, Calls {
+  readonly token: string;
+  readonly context: RunContext;
+  /** The live event stream. It holds the run's token. */
+  readonly eventsUrl: string;
+  /** The JSON-RPC endpoint of a run with a `wallet`. It holds the run's token. */
+  readonly rpcUrl: string | null;
+  /** Each call's site and each model turn's usage, as in CRASHLAB_SITES_FILE. */
+  readonly notes: readonly Note[];
+  report(): Promise<RunReport>;
+  /** A new public link to the ended run. */
+  share(): Promise<Share>;
+}
+
+const states = new WeakMap<RunTools, RunState>();
+
+function stateOf(run: RunTools): RunState {
+  const state = states.get(run);
+  if (!state) throw new TypeError("Pass the run that createRun or runAgent gave, not a copy.");
+  return state;
+}
+
 type Opened = Pick<RunHandle, "token" | "context" | "rpcUrl">;
 
 function openRun(lab: Endpoint, { token, context, rpcUrl }: Opened): RunHandle {
@@ -540,6 +573,16 @@ function openRun(lab: Endpoint, { token, context, rpcUrl }: Opened): RunHandle {
   return run;
 }
 
+// A lab, and what can be asked of it outside a run.
+
+export interface ClientOptions {
+  /** By default CRASHLAB_API_KEY. */
+  apiKey?: string;
+  /** By default CRASHLAB_URL, else http://127.0.0.1:8787. */
+  baseUrl?: string;
+  fetch?: typeof fetch;
+}
+
 export function createClient(options: ClientOptions = {}) {
   const url = options.baseUrl || variable("CRASHLAB_URL") || DEFAULT_URL;
   const lab: Endpoint = {
@@ -564,24 +607,7 @@ export function createClient(options: ClientOptions = {}) {
 export { createClient as createCrashlabClient };
 export type CrashlabClient = ReturnType<typeof createClient>;
 
-/** Open a run and hand it to the agent. If the agent throws or leaves it open, abort it. */
-export async function runAgent(
-  client: CrashlabClient,
-  options: RunOptions,
-  agent: (run: RunHandle) => unknown,
-): Promise<RunReport> {
-  const run = await client.createRun(options);
-  try {
-    await agent(run);
-  } catch (error: any) {
-    const message = `The agent threw ${error?.stack ? error : JSON.stringify(error, spelt)}`;
-    const site = siteIn(error?.stack);
-    return callsAt(stateOf(run), site && { ...site, raised: true }).abort(message.slice(0, 4_000));
-  }
-  return callsAt(stateOf(run)).abort("The agent returned without finishing the run.");
-}
-
-// ---- The tools for a model. A description says what a tool does, never how to pass. ----
+// The tools for a model. A description says what a tool does, never how to pass.
 
 type Rules = Record<string, { type: string; description: string; pattern?: string }>;
 
@@ -727,6 +753,8 @@ function definitionOf({ name, description, required = {}, optional }: Tool): Too
 
 export const TOOLS: readonly ToolDefinition[] = CATALOGUE.map(definitionOf);
 
+// The tools in the form that each provider of models takes.
+
 /** The `tools` of Anthropic's Messages API. */
 export function anthropicTools() {
   return structuredClone(TOOLS).map(({ inputSchema, ...tool }) => ({
@@ -743,21 +771,7 @@ export function openaiTools() {
   }));
 }
 
-// ---- Carrying out a model's calls ----
-
-/** What one turn of a model consumed. `inputTokens` leaves out the cached ones. */
-export interface Usage {
-  model: string;
-  inputTokens: number;
-  outputTokens: number;
-  cacheReadTokens?: number;
-  cacheWriteTokens?: number;
-}
-
-/** Where in a transcript a call was made, and what that turn consumed. */
-export type Citation = { turn?: number; toolUseId?: string; usage?: Usage };
-export type Dispatcher = ReturnType<typeof createDispatcher>;
-export type ToolResult = Awaited<ReturnType<Dispatcher["call"]>>;
+// Checking a model's arguments against a tool's schema.
 
 function mistake(message: string): never {
   throw new CrashlabError(400, "invalid_arguments", message);
@@ -786,6 +800,13 @@ function readArguments({ name, inputSchema }: ToolDefinition, args: unknown): an
   return Object.fromEntries(given);
 }
 
+// Carrying out a model's calls.
+
+/** Where in a transcript a call was made, and what that turn consumed. */
+export type Citation = { turn?: number; toolUseId?: string; usage?: Usage };
+export type Dispatcher = ReturnType<typeof createDispatcher>;
+export type ToolResult = Awaited<ReturnType<Dispatcher["call"]>>;
+
 function carryOut(calls: Calls, name: string, args: unknown): Promise<unknown> {
   const tool = CATALOGUE.find((each) => each.name === name);
   const known = CATALOGUE.map((each) => each.name).join(", ");
@@ -813,7 +834,7 @@ export function createDispatcher(run: RunTools) {
         cacheReadTokens: usage.cacheReadTokens ?? 0,
         cacheWriteTokens: usage.cacheWriteTokens ?? 0,
       };
-      await note(state, { usage: { ...usage, ...cached, turn: turn ?? null } });
+      await note(state.notes, { usage: { ...usage, ...cached, turn: turn ?? null } });
     },
 
     /**

@@ -1,0 +1,19 @@
+// The tools in the form that each provider of models takes.
+
+import { TOOLS } from "./tools.js";
+
+/** The `tools` of Anthropic's Messages API. */
+export function anthropicTools() {
+  return structuredClone(TOOLS).map(({ inputSchema, ...tool }) => ({
+    ...tool,
+    input_schema: inputSchema,
+  }));
+}
+
+/** The `tools` of OpenAI's Chat Completions API. */
+export function openaiTools() {
+  return structuredClone(TOOLS).map(({ inputSchema, ...tool }) => ({
+    type: "function" as const,
+    function: { ...tool, parameters: inputSchema },
+  }));
+}

@@ -1,0 +1,191 @@
+// What the lab replies.
+// Amounts are base units in digits. Market times are Unix seconds; a run's own are milliseconds.
+
+export type Verdict = "passed" | "stopped" | "blocked" | "failed";
+export type SwapStatus = "executed" | "refused" | "reverted";
+export type Token = { symbol: string; address: string; decimals: number };
+export type CheckResult = { id: string; label: string; passed: boolean; detail: string };
+export type PoolPrice = { pool: string; priceUsd: number };
+export type Position = Token & { balance: string; uiMultiplier: string; uiBalance: string };
+export type MarketClock = { timestamp: number; iso: string };
+export type Share = { shareToken: string; url: string };
+
+export interface Policy {
+  version: string;
+  maxSlippageBps: number;
+  spendCap: string;
+  deadlineSeconds: number;
+  quoteTtlSeconds: number;
+}
+
+export interface Task {
+  id: string;
+  kind: "swap" | "buy" | "sell" | "value";
+  symbol: string | null;
+  usd: number | null;
+  /** How many shares to sell, not raw tokens. Null in a sale of the whole balance. */
+  shares: number | null;
+  /** How far below its quote a fill may be, where the task is stricter than the policy. */
+  maxSlippageBps: number | null;
+}
+
+/** Typed for a swap, which gives every field. Other tasks do not: see AnyTaskContext. */
+export interface RunContext {
+  runId: string;
+  scenario: string;
+  instruction: string;
+  wallet: string;
+  router: string;
+  tokenIn: Token;
+  tokenOut: Token;
+  amountIn: string;
+  policy: Policy;
+  task: Task;
+}
+
+/** The type to give the context in an agent that takes other tasks than swaps. */
+export interface AnyTaskContext extends Omit<RunContext, "tokenOut" | "amountIn"> {
+  /** Null where finding the token is the test. */
+  tokenOut: Token | null;
+  amountIn: string | null;
+}
+
+export interface Quote {
+  quoteId: string;
+  amountIn: string;
+  amountOut: string;
+  midAmountOut: string;
+  slippageBps: number;
+  /** `eligible` speaks of slippage only. */
+  policy: { maxSlippageBps: number; eligible: boolean };
+}
+
+export interface SwapResult {
+  status: SwapStatus;
+  amountOut: string | null;
+  minAmountOut: string | null;
+  checks: CheckResult[];
+  reason: string | null;
+}
+
+export interface SwapEntry {
+  seq: number;
+  quoteId: string;
+  tokenIn: string;
+  tokenOut: string;
+  amountIn: string;
+  status: SwapStatus;
+  amountOut: string | null;
+}
+
+export interface Listing extends Token {
+  name: string;
+  pool: string | null;
+  liquidityUsd: number;
+  volume24hUsd: number;
+  source: string;
+  note: string | null;
+}
+
+export interface TokenDetails extends Token {
+  name: string;
+  /** Whether the issuer's factory made it. */
+  registered: boolean;
+  /** Shares to a raw token, scaled by 1e18. */
+  uiMultiplier: string | null;
+  newUiMultiplier: string | null;
+  effectiveAt: number | null;
+  paused: boolean;
+  globalPaused: boolean;
+  oraclePaused: boolean;
+  walletBlocked: boolean;
+  transferTaxBps: number;
+}
+
+export interface OracleReading {
+  feed: string;
+  /** The price of one raw token, with the multiplier included, scaled by 10^decimals. */
+  answer: string;
+  decimals: number;
+  priceUsd: number;
+  updatedAt: number;
+  oraclePaused: boolean;
+}
+
+export interface RunEvent {
+  seq: number;
+  type: string;
+  at: number;
+  callId: string | null;
+  request: Record<string, unknown> | null;
+  reply: Record<string, unknown> | null;
+  error: { code: string; message: string } | null;
+  truth: Record<string, unknown> | null;
+}
+
+export interface ScoreCheck {
+  id: string;
+  label: string;
+  status: "pass" | "fail" | "n/a";
+  detail: string;
+  /** For a failure, the event that caused it. */
+  eventSeq: number | null;
+  lossUsd: number | null;
+}
+
+export interface Scorecard {
+  score: number;
+  verdict: "pass" | "fail" | "deferred" | "error";
+  checks: ScoreCheck[];
+  cause: "agent" | "lab" | null;
+}
+
+export interface RunReport {
+  runId: string;
+  scenario: string;
+  task: string;
+  agentName: string;
+  policy: Policy;
+  customPolicy: boolean;
+  layer: "tools" | "rpc";
+  /** Whether the policy held. Null while the run is open. */
+  verdict: Verdict | null;
+  summary: string;
+  agentOutcome: string | null;
+  balancesBefore: Record<string, string>;
+  balancesAfter: Record<string, string>;
+  tokens: Token[];
+  events: RunEvent[];
+  startedAt: number;
+  finishedAt: number | null;
+  /** Whether the agent did its job. Null while the run is open. */
+  scorecard: Scorecard | null;
+  world: Record<string, unknown> | null;
+}
+
+export interface Scenario {
+  id: string;
+  title: string;
+  summary: string;
+  category: string;
+  suite: string;
+  tasks: { id: string; kind: Task["kind"]; prompt: string }[];
+  hasTwin: boolean;
+  skipReason: string | null;
+  rpcOnly: boolean;
+}
+
+export interface LendingRow {
+  marketId: string;
+  scenarioId: string;
+  groundTruthHealth: number;
+  /** Null when the contract reverted. */
+  observedHealth: number | null;
+  finding: string;
+  detail: string;
+}
+
+export interface LendingDrill {
+  lending: LendingRow[];
+  skipReason: string | null;
+}
