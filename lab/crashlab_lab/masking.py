@@ -14,7 +14,9 @@ from pydantic.alias_generators import to_snake
 Secret = tuple[str, str]
 """A name to show in its place, and the value."""
 
-_SURELY_SECRET = re.compile(r"secret|passw(or)?d|passphrase|mnemonic|priv(ate)?_?key|api_?key")
+_SURELY_SECRET = re.compile(
+    r"secret|passw(or)?d|passphrase|mnemonic|priv(ate)?_?key|api_?key|(^|_)(pass|pwd?)$"
+)
 _MAYBE_SECRET = re.compile(
     r"(keys?|tokens?|(^|_)(pass|pwd?|pk|auth|authorization|bearer|cookie|credentials?|jwt|seed"
     r"|phrase|signer|project_id))(_|$)"
@@ -30,7 +32,10 @@ _COMMON = (
 
 _PLAIN_VALUE = re.compile(
     r"[\d_.]{1,24}|0x[0-9a-fA-F]{40}(, ?0x[0-9a-fA-F]{40})*|[~.]{0,2}(/[\w.@ -]{1,31})+/?"
+    r"|[A-Z]?[a-z_-]{1,15}|[A-Z_-]{1,15}"
 )
+_SYMBOLS = re.compile(r"([A-Za-z.]{1,10}\d?([,/] ?|$))+")
+_SHORT_HEX_KEY = re.compile(r"[0-9a-f]{32}")
 _HEX_KEY = re.compile(r"(?<![0-9a-zA-Z])(?:0x)?([0-9a-fA-F]{64})(?![0-9a-zA-Z])")
 _VENDORS_KEY = re.compile(
     r"\b(?:sk-|gh[pos]_|github_pat_|xox[bp]-|gsk_|xai-|AIza)(?=[\w-]{0,200}\d)[\w-]{20,}"
@@ -60,8 +65,8 @@ def _looks_secret(name: str, value: str) -> bool:
         return False
     if _SURELY_SECRET.search(words):
         return True
-    is_word = len(value) < _WHOLE_WORD_BELOW_CHARS and not re.search(r"\d", value)
-    is_plain = is_word or len(value) < 8 or _PLAIN_VALUE.fullmatch(value)
+    is_symbols = "token" in words and _SYMBOLS.fullmatch(value)
+    is_plain = is_symbols or len(value) < 8 or _PLAIN_VALUE.fullmatch(value)
     return bool(_MAYBE_SECRET.search(words)) and not is_plain
 
 
@@ -84,7 +89,7 @@ def _by_shape(text: str) -> Iterator[Secret]:
 def _in_value(name: str, value: str) -> Iterator[Secret]:
     value = value.strip()
     label = name.lstrip("-").replace("-", "_").upper() or "secret"
-    if _looks_secret(name, value):
+    if _looks_secret(name, value) or _SHORT_HEX_KEY.fullmatch(value):
         yield label, value
         # A list of keys, a key file in JSON or a PEM block is printed in parts too.
         yield from ((label, part) for part in re.findall(r"[\w+/=-]{24,}", value))

@@ -1,6 +1,5 @@
 """What an SDK or the preload noted: the site of each call, and a model's usage."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,10 +13,10 @@ from pydantic_core import from_json
 
 from crashlab import RunReport, ScoreCheck
 from crashlab._notes import blamed_call
+from crashlab_lab.play.signatures import RAW_TRANSACTION
 from crashlab_reports.results import LlmUsage
 
 _COUNTS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
-_RAW_TRANSACTION = re.compile("0x([0-9a-f]{100,})")
 
 
 class Note(BaseModel):
@@ -62,7 +61,7 @@ class Notes:
         request = next(
             (each.request for each in report.events if each.seq == check.event_seq), None
         )
-        raw = _RAW_TRANSACTION.search(str(request).lower())
+        raw = RAW_TRANSACTION.search(str(request).lower())
         return self.sends.get(sha256(raw[1].encode()).hexdigest()) if raw else None
 
     @property

@@ -43,6 +43,7 @@ class Played:
         return replace(
             self,
             report=RunReport.model_validate_json(report),
+            output=self.output and mask(self.output),
             transcript=masked_values(self.transcript, mask),
             excuse=self.excuse and mask(self.excuse),
             fence=self.fence and Fence.model_validate(masked_values(self.fence.model_dump(), mask)),

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from crashlab import Client, RunOptions
 from crashlab_kit.text import quoted
 from crashlab_lab.errors import WrongCall
+from crashlab_lab.masking import Mask
 from crashlab_lab.plan.selection import require_known
 from crashlab_lab.play.launcher import Launcher
 from crashlab_lab.play.players import Played
+from crashlab_lab.play.signatures import signed_by_others
 from crashlab_lab.play.watchdog import Watchdog
 
 TRADING_TASKS = ("swap", "buy", "sell")
@@ -92,4 +94,5 @@ class SigningPlayer:
         ending = self.launcher.launch(
             client, run, watchdog, variables, secrets=[("private key", private_key)]
         )
-        return Played.by_command(run.abort(ending.error) if ending.error else run.finish(), ending)
+        report = run.abort(ending.error) if ending.error else run.finish()
+        return Played.by_command(report, ending).masked(Mask(signed_by_others(report, wallet)))
