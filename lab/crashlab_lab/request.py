@@ -14,7 +14,7 @@ from crashlab import Policy
 from crashlab_kit.errors import ServiceError
 from crashlab_kit.text import quoted
 from crashlab_lab.connection import chosen_market
-from crashlab_lab.env_files import read_env_files
+from crashlab_lab.env_files import env_files, read_env_files
 from crashlab_lab.errors import WrongCall
 from crashlab_lab.masking import Mask
 from crashlab_lab.plan.selection import Stage, require_known
@@ -93,8 +93,8 @@ class Request:
 
     @cached_property
     def _variables(self) -> list[tuple[str, str]]:
-        in_files = read_env_files(bot_folders(self.command), self.command) if self.command else []
-        return [*os.environ.items(), *in_files]
+        files = env_files(bot_folders(self.command), self.command) if self.command else ()
+        return [*os.environ.items(), *read_env_files(files)]
 
     @property
     def settings(self) -> dict[str, str]:

@@ -8,11 +8,13 @@ import os
 import shutil
 import stat
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+
+from crashlab_lab.env_files import env_files, with_values
 
 SCRATCH_PREFIX = "crashlab-run-"
 
@@ -99,6 +101,7 @@ class Plan:
         self._others: set[Path] = set()
         self._entries_left, self._bytes_left = _MOST_ENTRIES, _MOST_BYTES
         self._own = bot_folders(command)
+        self._env_files = [each.absolute() for each in env_files(self._own, command)]
         self.home = Path.home().resolve()
         # A bot's state most likely lies beside its script, so those folders are served first.
         starts = [*(script.parent for script in scripts_in(command)), *self._own]
@@ -171,7 +174,8 @@ class Plan:
                 each for each in entries or () if each.suffix in _SCRIPTS and not each.is_symlink()
             )
 
-    def carry_out(self, root: Path) -> Copy:
+    def carry_out(self, root: Path, variables: Mapping[str, str]) -> Copy:
+        """`variables` are the run's own, such as its key."""
         copy = Copy(root)
         for folder in sorted(self._folders):
             copy.of(folder).mkdir(parents=True, exist_ok=True)
@@ -181,6 +185,14 @@ class Plan:
         for other in self._others:
             target = copy.of(other.resolve()) if self._links_within(other) else other
             copy.of(other).symlink_to(target)
+        # Many loaders let the file override the environment, and the bot would use its real key.
+        for file in map(copy.of, self._env_files):
+            with suppress(OSError):
+                before = file.read_bytes()
+                after = with_values(before, variables)
+                if after != before and file.parent.resolve().is_relative_to(root):
+                    file.unlink()  # It may be a link to the real one.
+                    file.write_bytes(after)
         return copy
 
     def redirected(self, copy: Copy, text: str) -> str:

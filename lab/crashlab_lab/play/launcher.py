@@ -118,6 +118,7 @@ class Launcher:
             child = Child(self._command, os.environ, Path.cwd(), scratch)
             copy = Copy(scratch / "copy")
             if self._plan:
+                self._plan.carry_out(copy.root, variables or {})
                 child = self._in_copy(child, self._plan, copy)
             lab_url = f"http://127.0.0.1:{port}" if self._deployed else client.base_url
             told = {
@@ -164,7 +165,6 @@ class Launcher:
         return proxy_variables(port) | trust
 
     def _in_copy(self, child: Child, plan: Plan, copy: Copy) -> Child:
-        plan.carry_out(copy.root)
         redirected = partial(plan.redirected, copy)
         folder, temporary = copy.of(child.folder), child.scratch / "tmp"
         temporary.mkdir()
