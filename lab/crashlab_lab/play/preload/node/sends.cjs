@@ -20,16 +20,24 @@ function isTheBots(frame) {
   return !(file.includes("/node_modules/") || file.includes("/.yarn/") || file.startsWith(__dirname));
 }
 
+// Importing viem makes 90,000 promises, and a stack for each would take a second. Nothing that Node
+// does to link modules runs any of them, so all that follows from there is spared its stack.
+const LINKING = Symbol("linking");
+const isLinking = (frame) =>
+  frame.getFileName() === "node:internal/modules/esm/module_job" && /link$/i.test(frame.getFunctionName());
+
 const asFrames = (_, frames) => frames;
 
 function currentSite() {
+  const inherited = executionAsyncResource()[SITE];
+  if (inherited === LINKING) return LINKING;
   const { prepareStackTrace, stackTraceLimit } = Error;
   try {
     Error.prepareStackTrace = asFrames;
     Error.stackTraceLimit = MOST_FRAMES;
     const holder = {};
     Error.captureStackTrace(holder, currentSite);
-    return holder.stack.find(isTheBots) ?? executionAsyncResource()[SITE];
+    return holder.stack.some(isLinking) ? LINKING : (holder.stack.find(isTheBots) ?? inherited);
   } catch {
     return undefined; // The bot has frozen `Error`, or another trace is being made.
   } finally {
@@ -49,7 +57,7 @@ function locate(frame) {
 function note(text) {
   for (const [, raw] of text.matchAll(SENT)) {
     const site = currentSite();
-    if (!site) return;
+    if (!site || site === LINKING) return;
     const transaction = require("node:crypto").createHash("sha256").update(raw.toLowerCase()).digest("hex");
     appendFileSync(SITES_FILE, `${stringify({ transaction, ...locate(site) })}\n`);
   }
@@ -58,7 +66,7 @@ function note(text) {
 createHook({
   init(_id, _type, _trigger, resource) {
     const site = currentSite();
-    if (site) Reflect.defineProperty(resource, SITE, { value: site, configurable: true });
+    if (site) Reflect.set(resource, SITE, site);
   },
 }).enable();
 
