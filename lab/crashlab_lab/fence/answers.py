@@ -140,8 +140,8 @@ class Answers:
         if _is_upgrade(request):
             return await self._stand_in_socket(request, to, rpc_url)
         body = await _read(request)
-        if path := STAND_INS.get(to.host):
-            url = URL(f"{rpc_url.parent / path}{request.rel_url}", encoded=True)
+        if to.host in STAND_INS:
+            url = URL(f"{rpc_url.parent}{STAND_INS[to.host]}{request.rel_url}", encoded=True)
         elif _is_for_a_node(body):
             url = rpc_url
         else:

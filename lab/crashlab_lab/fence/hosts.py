@@ -14,7 +14,7 @@ from crashlab_lab.errors import WrongCall
 LOCALHOST = "localhost"
 
 _SCHEME_PORTS = {"http": 80, "ws": 80, "https": 443, "wss": 443}
-_NAME = re.compile(r"(\*\.)?[\w-]+(\.[\w-]+)*", re.ASCII)
+_NAME = re.compile(r"(\*\.)?[\w-]+(\.[\w-]+)*\.?", re.ASCII)
 
 
 def _ip(host: str) -> IPv4Address | IPv6Address | None:
