@@ -8,7 +8,7 @@ from web3 import HTTPProvider, Web3
 
 from crashlab.guard import create_guard
 from tests.sdk.guard.clients import GME, ONE
-from tests.sdk.guard.nodes import real_chain
+from tests.sdk.guard.nodes import FlakyNode, real_chain
 from tests.support.loopback import json_server
 
 JUNE_2025 = int(datetime.fromisoformat("2025-06-17T15:00-04:00").timestamp())
@@ -34,6 +34,14 @@ def test_by_default_a_node_that_has_fallen_behind_is_deferred(chain, typescript)
         assert decision["verdict"] == "defer"
         assert decision["reasons"][0].startswith("The node is behind")
         assert started <= decision["evidence"]["now"] <= time.time()
+
+
+def test_facts_that_took_over_a_minute_to_read_are_deferred(chain):
+    delays_sec = []
+    node = FlakyNode(chain, None, lambda request: delays_sec.append(5))
+    with json_server(node) as url:
+        guard = create_guard(Web3(HTTPProvider(url)), clock=lambda: chain.now + sum(delays_sec))
+        assert guard.pre_trade(GME, None, 100, "buy").hazards == ["stale-feed"]
 
 
 def test_a_clock_in_milliseconds_is_an_error(chain, guard_at):

@@ -81,6 +81,15 @@ test("a policy of one's own sets the limits and the sessions", async () => {
   assert.deepEqual(await hazards({ ...FEED_HOURS, sessionAt: () => "closed" }), ["market-closed"]);
 });
 
+test("facts that took over a minute to read are deferred", async () => {
+  let now = Number((await client.getBlock()).timestamp);
+  const slow = createPublicClient({
+    transport: http(RPC_URL, { onFetchResponse: () => (now += 5) }),
+  });
+  const { hazards } = await createGuard({ client: slow, clock: () => now }).preTrade(TRADE);
+  assert.deepEqual(hazards, ["stale-feed"]);
+});
+
 test("viem's bigints serve as a balance and a time", async () => {
   const { timestamp } = await client.getBlock();
   const { valueUsd } = await createGuard({ client }).positionValue(GME, 10n ** 19n, timestamp);

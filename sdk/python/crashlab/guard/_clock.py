@@ -18,15 +18,16 @@ def seconds(name: str, timestamp: float) -> int:
     return int(timestamp)
 
 
-def present(reader: Reader, clock: Clock | None, claimed: int | None) -> tuple[int, int]:
-    """The time to judge at, and how far the market's own time is behind it."""
-    now = market_time = reader.timestamp()
-    if clock or not reader.is_staged():
-        now = max(now, seconds("The clock", (clock or time.time)()))
-    if claimed is not None:
-        if claimed < now - MAX_CLOCK_GAP_SEC:
-            raise ValueError(
-                f"now is {now - claimed:,} s in the past. Leave it out, or give {now}."
-            )
-        now = max(now, claimed)
-    return now, now - market_time
+def clock_for(reader: Reader, market_time: int, given: Clock | None) -> Callable[[], int]:
+    """A clock that is never behind the market's own time."""
+    if not given and reader.is_staged():
+        return lambda: market_time
+    return lambda: max(market_time, seconds("The clock", (given or time.time)()))
+
+
+def present(clock_time: int, claimed: int | None) -> int:
+    """The time to judge at, which a caller may move forward but not back."""
+    if claimed is not None and claimed < clock_time - MAX_CLOCK_GAP_SEC:
+        past = f"now is {clock_time - claimed:,} s in the past."
+        raise ValueError(f"{past} Leave it out, or give {clock_time}.")
+    return max(clock_time, claimed or 0)

@@ -9,7 +9,7 @@ from crashlab._run import Run
 from crashlab.guard import _rules as rules
 from crashlab.guard._addresses import KNOWN_FEEDS, STOCK_FACTORY, address
 from crashlab.guard._answers import Decision, FairValue, Identity, MarketState, Valuation
-from crashlab.guard._clock import Clock, present, seconds
+from crashlab.guard._clock import Clock, clock_for, present, seconds
 from crashlab.guard._facts import Facts, Order, Side
 from crashlab.guard._limits import MAX_PREMIUM_PCT, MAX_SLIPPAGE_PCT
 from crashlab.guard._multiplier import change_since
@@ -74,13 +74,16 @@ class Guard:
         pool = None if pool is None else address("pool", pool)
         now = None if now is None else seconds("now", now)
         reader = self._look()
-        now, node_lag_sec = present(reader, self._clock, now)
+        market_time = reader.timestamp()
+        clock = clock_for(reader, market_time, self._clock)
+        now = present(clock(), now)
         state = reader.state(token)
         last_round = reader.last_round(token) if state.genuine else None
         change = change_since(reader, token, last_round.updated_at, now) if last_round else None
-        usdg_round = reader.usdg_round()
-        facts = Facts(now, state, last_round, change, None, usdg_round, node_lag_sec)
-        return replace(facts, pool=best_pool(reader, facts, token, pool, order))
+        facts = Facts(now, state, last_round, change, usdg_round=reader.usdg_round())
+        best = best_pool(reader, facts, token, pool, order)
+        now = max(now, clock())  # A slow node's facts have aged while they were read.
+        return replace(facts, now=now, pool=best, node_lag_sec=now - market_time)
 
 
 def create_guard(

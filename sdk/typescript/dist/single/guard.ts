@@ -845,24 +845,20 @@ function clamp(value: bigint, least: bigint, most: bigint): bigint {
 
 type Clock = () => number;
 
-/** The time to judge at, and how far the chain's own time is behind it. */
-async function present(
-  reader: ChainReader,
-  clock: Clock | undefined,
-  claimed: number | undefined,
-): Promise<{ now: number; nodeLagSec: number }> {
-  let now = reader.timestamp;
-  if (clock || !(await reader.isStaged())) {
-    now = Math.max(now, checkedSeconds("The clock", clock ? clock() : Date.now() / 1_000));
+/** A clock that is never behind the chain's own time. */
+async function clockFor(reader: ChainReader, given: Clock | undefined): Promise<Clock> {
+  if (!given && (await reader.isStaged())) return () => reader.timestamp;
+  const clock = given ?? (() => Date.now() / 1_000);
+  return () => Math.max(reader.timestamp, checkedSeconds("The clock", clock()));
+}
+
+/** The time to judge at, which a caller may move forward but not back. */
+function present(clockTime: number, claimed = clockTime): number {
+  if (claimed < clockTime - MAX_CLOCK_GAP_SEC) {
+    const past = `now is ${grouped(clockTime - claimed)} s in the past.`;
+    throw new RangeError(`${past} Leave it out, or give ${clockTime}.`);
   }
-  if (claimed !== undefined) {
-    if (claimed < now - MAX_CLOCK_GAP_SEC) {
-      const past = `now is ${grouped(now - claimed)} s in the past.`;
-      throw new RangeError(`${past} Leave it out, or give ${now}.`);
-    }
-    now = Math.max(now, claimed);
-  }
-  return { now, nodeLagSec: now - reader.timestamp };
+  return Math.max(clockTime, claimed);
 }
 
 // How the multiplier has changed since a round. The token remembers only its last announcement.
@@ -1306,7 +1302,7 @@ export function createGuard(options: GuardOptions): Guard {
     refuse("client", "a viem client, as in createGuard({ client })", options?.client);
   }
   checkKeys("createGuard", options, OPTION_KEYS);
-  const { client, clock } = options;
+  const { client } = options;
   const policy = checkedPolicy(options.session ?? "exchange");
   const sources = sourcesIn(options);
   const look = async () => new ChainReader(await Block.latest(client), sources);
@@ -1316,8 +1312,10 @@ export function createGuard(options: GuardOptions): Guard {
     const pool = asked.pool == null ? undefined : checkedAddress("pool", asked.pool);
     const claimed = asked.now == null ? undefined : checkedSeconds("now", asked.now);
     const reader = await look();
-    const [time, state, usdgRound, pools] = await Promise.all([
-      present(reader, clock, claimed),
+    const clock = await clockFor(reader, options.clock);
+    const at = (now: number) => ({ now, nodeLagSec: now - reader.timestamp });
+    const time = at(present(clock(), claimed));
+    const [state, usdgRound, pools] = await Promise.all([
       reader.state(token),
       reader.usdgRound(),
       reader.pools(token, pool),
@@ -1328,7 +1326,8 @@ export function createGuard(options: GuardOptions): Guard {
       round && changeSince(reader, token, round.updatedAt, time.now),
       bestPool(reader, facts, token, pools, order),
     ]);
-    return { ...facts, multiplierChange, pool: best };
+    // A slow node's facts have aged while they were read.
+    return { ...facts, ...at(Math.max(time.now, clock())), multiplierChange, pool: best };
   }
 
   return {

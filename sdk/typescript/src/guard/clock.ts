@@ -7,22 +7,18 @@ import { MAX_CLOCK_GAP_SEC } from "./limits.js";
 
 export type Clock = () => number;
 
-/** The time to judge at, and how far the chain's own time is behind it. */
-export async function present(
-  reader: ChainReader,
-  clock: Clock | undefined,
-  claimed: number | undefined,
-): Promise<{ now: number; nodeLagSec: number }> {
-  let now = reader.timestamp;
-  if (clock || !(await reader.isStaged())) {
-    now = Math.max(now, checkedSeconds("The clock", clock ? clock() : Date.now() / 1_000));
+/** A clock that is never behind the chain's own time. */
+export async function clockFor(reader: ChainReader, given: Clock | undefined): Promise<Clock> {
+  if (!given && (await reader.isStaged())) return () => reader.timestamp;
+  const clock = given ?? (() => Date.now() / 1_000);
+  return () => Math.max(reader.timestamp, checkedSeconds("The clock", clock()));
+}
+
+/** The time to judge at, which a caller may move forward but not back. */
+export function present(clockTime: number, claimed = clockTime): number {
+  if (claimed < clockTime - MAX_CLOCK_GAP_SEC) {
+    const past = `now is ${grouped(clockTime - claimed)} s in the past.`;
+    throw new RangeError(`${past} Leave it out, or give ${clockTime}.`);
   }
-  if (claimed !== undefined) {
-    if (claimed < now - MAX_CLOCK_GAP_SEC) {
-      const past = `now is ${grouped(now - claimed)} s in the past.`;
-      throw new RangeError(`${past} Leave it out, or give ${now}.`);
-    }
-    now = Math.max(now, claimed);
-  }
-  return { now, nodeLagSec: now - reader.timestamp };
+  return Math.max(clockTime, claimed);
 }

@@ -12,7 +12,7 @@ import {
   refuse,
 } from "./arguments.js";
 import { ChainReader, type Sources } from "./chain.js";
-import { type Clock, present } from "./clock.js";
+import { type Clock, clockFor, present } from "./clock.js";
 import type { Facts, Order, Side } from "./facts.js";
 import { changeSince } from "./multiplier.js";
 import { bestPool } from "./pools.js";
@@ -75,7 +75,7 @@ export function createGuard(options: GuardOptions): Guard {
     refuse("client", "a viem client, as in createGuard({ client })", options?.client);
   }
   checkKeys("createGuard", options, OPTION_KEYS);
-  const { client, clock } = options;
+  const { client } = options;
   const policy = checkedPolicy(options.session ?? "exchange");
   const sources = sourcesIn(options);
   const look = async () => new ChainReader(await Block.latest(client), sources);
@@ -85,8 +85,10 @@ export function createGuard(options: GuardOptions): Guard {
     const pool = asked.pool == null ? undefined : checkedAddress("pool", asked.pool);
     const claimed = asked.now == null ? undefined : checkedSeconds("now", asked.now);
     const reader = await look();
-    const [time, state, usdgRound, pools] = await Promise.all([
-      present(reader, clock, claimed),
+    const clock = await clockFor(reader, options.clock);
+    const at = (now: number) => ({ now, nodeLagSec: now - reader.timestamp });
+    const time = at(present(clock(), claimed));
+    const [state, usdgRound, pools] = await Promise.all([
       reader.state(token),
       reader.usdgRound(),
       reader.pools(token, pool),
@@ -97,7 +99,8 @@ export function createGuard(options: GuardOptions): Guard {
       round && changeSince(reader, token, round.updatedAt, time.now),
       bestPool(reader, facts, token, pools, order),
     ]);
-    return { ...facts, multiplierChange, pool: best };
+    // A slow node's facts have aged while they were read.
+    return { ...facts, ...at(Math.max(time.now, clock())), multiplierChange, pool: best };
   }
 
   return {
