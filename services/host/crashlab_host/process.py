@@ -17,7 +17,9 @@ from crashlab_kit.grpc.tls import server_credentials
 from crashlab_kit.settings import host_port, is_loopback
 from crashlab_kit.telemetry.exporting import traces
 from crashlab_kit.telemetry.logs import configure_logs
+from crashlab_kit.telemetry.metrics import BUILD
 from crashlab_kit.telemetry.probes import Probes, metrics_server
+from crashlab_kit.version import VERSION
 
 log = structlog.get_logger()
 
@@ -53,6 +55,8 @@ async def serve(names: Collection[str], config: Configuration) -> None:
     """Serve until SIGTERM, which drains first, or SIGINT. A second signal ends the drain."""
     process, signals = config.process, _stop_signals()
     configure_logs(process.log_level)
+    log.info("starting", version=VERSION, services=list(names))
+    BUILD.labels(VERSION).set(1)
     _allow_many_connections()
     # Together, the services offer only the policy over gRPC: the others are no one else's business.
     together = set(names) == set(SERVICES)

@@ -48,3 +48,15 @@ COMMIT_SECONDS = Histogram(
     "Time to make a write durable, waiting included.",
     buckets=_LATENCY_BUCKETS_S,
 )
+DEPENDENCY_SECONDS = Histogram(
+    "crashlab_dependency_call_duration_seconds",
+    "Time that a call to a dependency takes, as its caller sees it.",
+    ["dependency", "operation", "outcome"],
+    buckets=_LATENCY_BUCKETS_S,
+)
+BUILD = Gauge("crashlab_build_info", "Always 1. Its label is the running release.", ["version"])
+CERTIFICATE_EXPIRY = Gauge(
+    "crashlab_certificate_expiry_timestamp_seconds",
+    "When the certificates in use from a file run out. Absent without TLS.",
+    ["file"],
+)
