@@ -1,9 +1,13 @@
 """What operators rely on: telemetry that holds no secret, outages, crashes and orderly stops."""
 
+import json
 import secrets
+import signal
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from importlib.metadata import version
 
 import httpx
 import pytest
@@ -11,7 +15,8 @@ import pytest
 from tests.support.deployment import WIRINGS, deployment
 from tests.support.http_run import ORDER, error_of, failed_checks, ok
 from tests.support.otlp import otlp_receiver
-from tests.support.processes import eventually
+from tests.support.processes import crashlab, eventually
+from tests.support.rpc import metric
 from tests.support.sse import messages
 
 KEY = {"Idempotency-Key": "order-1"}
@@ -75,20 +80,52 @@ def assert_unavailable(reply):
 def test_one_trace_runs_from_the_request_to_every_hop(lab, collector):
     run, (trace_id, headers) = lab.open(), traced()
     ok(run.post("swap", run.quoted_order(), headers))
-    eventually(lambda: len(collector.spans(trace_id)) >= 4)
-
-    spans = collector.spans(trace_id)
-    names = {span.span_id: span.name for span in spans} | {"1" * 16: "the caller"}
     request, call = "POST /v1/runs/{runId}/swap", "crashlab.v1.RunService/CallTool"
-    assert {span.name: names[span.parent_id] for span in spans} == {
-        request: "the caller",
-        call: request,
-        "crashlab.v1.MarketService/Step": call,
-        "crashlab.v1.PolicyService/CheckSwap": call,
-    }
-    assert len(spans) == 4
-    assert len({span.service for span in spans}) == len(set(lab.servers.values()))
+    expected = [
+        (request, None),
+        (call, request),
+        ("crashlab.v1.MarketService/Step", call),
+        ("crashlab.v1.PolicyService/CheckSwap", call),
+    ]
+
+    def served():
+        return [(span.name, caller and caller.name) for span, caller in collector.callers(trace_id)]
+
+    eventually(lambda: sorted(served()) == sorted(expected))
+    spans, processes = collector.spans(trace_id), len(set(lab.servers.values()))
+    assert [span.parent_id for span in spans if span.name == request] == ["1" * 16]
+    assert len({span.service for span in spans}) == processes
+    assert {span.resource["service.version"] for span in spans} == {version("crashlab")}
     assert run.id in {span.attributes.get("crashlab.run_id") for span in spans}
+    hops = {"runs CallTool", "market Step", "policy CheckSwap"} if processes > 1 else set()
+    assert {s.name for s in spans if s.is_client} == {"database read", "database write", *hops}
+
+
+def test_the_first_line_and_a_metric_say_which_version_is_running(lab):
+    assert crashlab("--version").stdout == f"crashlab {version('crashlab')}\n"
+    for server in set(lab.servers.values()):
+        assert json.loads(server.log_path.read_text().splitlines()[0])["version"] == version(
+            "crashlab"
+        )
+        assert metric(server, "crashlab_build_info", version=version("crashlab")) == 1
+
+
+@four_processes
+def test_a_slow_hop_shows_in_its_callers_metric_and_not_in_the_callees(lab):
+    runs, market = lab.servers["runs"], lab.servers["market"]
+
+    def seconds():
+        return (
+            metric(runs, "crashlab_dependency_call_duration_seconds_sum", dependency="market"),
+            metric(market, "crashlab_rpc_duration_seconds_sum"),
+        )
+
+    run, before = lab.open(), seconds()
+    market.process.send_signal(signal.SIGSTOP)
+    threading.Timer(1.5, market.process.send_signal, [signal.SIGCONT]).start()
+    run.quote()
+    asked_s, served_s = (now - then for now, then in zip(seconds(), before, strict=True))
+    assert asked_s > served_s + 0.5
 
 
 def test_an_error_names_the_trace_of_its_log_line(lab):
@@ -122,7 +159,7 @@ def test_no_secret_reaches_a_log_a_metric_a_span_a_report_or_the_database(lab, c
     lab.http.get(f"/{lab.key}", headers={"Connection": "upgrade", "Upgrade": "websocket"})
     trace_id, headers = traced()
     report = lab.http.get(share["path"], headers=headers)
-    eventually(lambda: len(collector.spans(trace_id)) >= 2)
+    eventually(lambda: len(collector.callers(trace_id)) >= 2)
 
     places = {path.name: path.read_bytes() for path in lab.folder.iterdir() if path.is_file()}
     places |= {name: metrics(server).encode() for name, server in lab.servers.items()}

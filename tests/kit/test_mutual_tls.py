@@ -1,5 +1,7 @@
 """Four processes under mutual TLS, with two other teams admitted to the policy service."""
 
+from datetime import UTC, datetime
+
 import grpc
 import pytest
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
@@ -7,8 +9,11 @@ from grpc_health.v1.health_pb2_grpc import HealthStub
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
+from prometheus_client import REGISTRY
 
 from crashlab_kit.grpc.admission import token_digest
+from crashlab_kit.grpc.tls import server_credentials
+from crashlab_kit.settings import TrustSettings
 from crashlab_protos.v1.policy_pb2_grpc import PolicyServiceStub
 from tests.policy.questions import question
 from tests.support.certificates import Authority, as_variables
@@ -115,3 +120,21 @@ def test_without_a_certificate_from_our_authority_there_is_no_connection(
         with channel:
             assert rpc_error(HealthStub(channel).Check, HealthCheckRequest())[0] == "UNAVAILABLE"
     assert probe(lab.servers[service], "/ready").status_code == 200
+
+
+def test_the_expiry_of_a_certificate_is_a_metric_that_follows_its_renewal(tmp_path):
+    authority = Authority(tmp_path)
+
+    def issued_until(year):
+        return TrustSettings(
+            **authority.issue("lone", "127.0.0.1", not_after=datetime(year, 1, 1, tzinfo=UTC))
+        )
+
+    def year_of(file):
+        name = "crashlab_certificate_expiry_timestamp_seconds"
+        return datetime.fromtimestamp(REGISTRY.get_sample_value(name, {"file": file}), UTC).year
+
+    server_credentials(issued_until(2100))
+    assert (year_of("--tls-cert-file"), year_of("--tls-client-ca-file")) == (2100, 3000)
+    issued_until(2200)
+    assert year_of("--tls-cert-file") == 2200

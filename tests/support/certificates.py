@@ -13,9 +13,9 @@ class Authority:
         self.file = folder / "ca.pem"
         self._ca.cert_pem.write_to_path(self.file)
 
-    def issue(self, holder, *names):
+    def issue(self, holder, *names, **dates):
         """Writes a certificate and its key, and gives the settings for mutual TLS with them."""
-        issued = self._ca.issue_cert(*names)
+        issued = self._ca.issue_cert(*names, **dates)
         chain, key = self._folder / f"{holder}.pem", self._folder / f"{holder}.key"
         issued.cert_chain_pems[0].write_to_path(chain)
         issued.private_key_pem.write_to_path(key)

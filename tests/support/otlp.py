@@ -16,6 +16,8 @@ class Span:
     span_id: str
     parent_id: str
     attributes: dict
+    is_client: bool
+    resource: dict
 
 
 def _attributes(pairs):
@@ -36,6 +38,16 @@ class Receiver(trace_service_pb2_grpc.TraceServiceServicer):
         self.exports.append(request)
         return trace_service_pb2.ExportTraceServiceResponse()
 
+    def callers(self, trace_id):
+        """For each span of a server, that of the server which called it, or None."""
+        spans = {span.span_id: span for span in self.spans(trace_id)}
+
+        def caller(span):
+            parent = spans.get(span.parent_id)
+            return caller(parent) if parent and parent.is_client else parent
+
+        return [(span, caller(span)) for span in spans.values() if not span.is_client]
+
     def spans(self, trace_id=None):
         return [
             Span(
@@ -45,6 +57,8 @@ class Receiver(trace_service_pb2_grpc.TraceServiceServicer):
                 span_id=span.span_id.hex(),
                 parent_id=span.parent_span_id.hex(),
                 attributes=_attributes(span.attributes),
+                is_client=span.kind == span.SPAN_KIND_CLIENT,
+                resource=_attributes(process.resource.attributes),
             )
             for export in list(self.exports)
             for process in export.resource_spans

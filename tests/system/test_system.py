@@ -51,11 +51,17 @@ def test_one_trace_spans_the_four_services_and_every_log_can_find_it(fleet, http
     traced = {"traceparent": f"00-{trace_id}-00f067aa0ba902b7-01", "baggage": "crashlab.run_id=x"}
     assert run.post("swap", run.quoted_order(), traced).headers["X-Trace-Id"] == trace_id
 
-    eventually(lambda: len(collector.spans(trace_id)) == len(SERVICES))
-    spans = {span.service.removeprefix("crashlab-"): span for span in collector.spans(trace_id)}
-    for callee, caller in {"runs": "gateway", "market": "runs", "policy": "runs"}.items():
-        assert spans[callee].parent_id == spans[caller].span_id
-    assert [spans[name].attributes["crashlab.run_id"] for name in SERVICES] == [run.id] * 4
+    def callers():
+        def name(span):
+            return span and span.service.removeprefix("crashlab-")
+
+        return {name(span): name(caller) for span, caller in collector.callers(trace_id)}
+
+    expected = {"gateway": None, "runs": "gateway", "market": "runs", "policy": "runs"}
+    eventually(lambda: callers() == expected)
+    served = [span for span, _ in collector.callers(trace_id)]
+    assert [span.attributes["crashlab.run_id"] for span in served] == [run.id] * 4
+    assert "redis count" in [span.name for span in collector.spans(trace_id)]
 
     for service, event in {"gateway": "request", "policy": "decision"}.items():
         lines = [line for server in fleet.replicas[service] for line in server.lines(event)]

@@ -7,6 +7,7 @@ from urllib.parse import unquote, urlsplit
 import structlog
 
 from crashlab_kit.settings import is_loopback
+from crashlab_kit.telemetry.dependencies import calling
 
 log = structlog.get_logger()
 
@@ -44,17 +45,18 @@ async def send(smtp_url: str, message: EmailMessage) -> None:
     is_remote = not is_loopback(server.hostname or "")
     needs_tls = bool(server.username) and is_remote
     try:
-        await aiosmtplib.send(
-            message,
-            hostname=server.hostname,
-            port=server.port or (465 if is_tls else 587),
-            username=server.username and unquote(server.username),
-            password=server.password and unquote(server.password),
-            use_tls=is_tls,
-            start_tls=False if is_tls else needs_tls or None,  # None: whenever it is offered.
-            # A relay on this machine, such as Debian's, often signs its own certificate.
-            validate_certs=is_remote,
-            timeout=_TIMEOUT_S,
-        )
+        with calling("smtp", "send"):
+            await aiosmtplib.send(
+                message,
+                hostname=server.hostname,
+                port=server.port or (465 if is_tls else 587),
+                username=server.username and unquote(server.username),
+                password=server.password and unquote(server.password),
+                use_tls=is_tls,
+                start_tls=False if is_tls else needs_tls or None,  # None: whenever it is offered.
+                # A relay on this machine, such as Debian's, often signs its own certificate.
+                validate_certs=is_remote,
+                timeout=_TIMEOUT_S,
+            )
     except (aiosmtplib.SMTPException, OSError) as error:
         log.error("mail_failed", cause=repr(error).replace(message["To"], "the recipient"))

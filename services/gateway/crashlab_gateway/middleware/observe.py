@@ -15,7 +15,7 @@ from crashlab_gateway.errors import BUG, error_response
 from crashlab_gateway.health import PROBES
 from crashlab_kit.telemetry.logs import log_calls
 from crashlab_kit.telemetry.metrics import HTTP_SECONDS
-from crashlab_kit.telemetry.tracing import Headers, Span, Tracer
+from crashlab_kit.telemetry.tracing import Headers, ServerSpan, name_run, trace_header_names
 
 log = structlog.get_logger()
 
@@ -47,7 +47,7 @@ def record_request(method: str, scope: Scope, status: int, seconds: float) -> No
         log_calls("request", [line])
 
 
-def _record(scope: Scope, status: int, span: Span, seconds: float) -> None:
+def _record(scope: Scope, status: int, span: ServerSpan, seconds: float) -> None:
     method, route = scope.get("method", "GET"), _route(scope)  # A socket's handshake is a GET.
     method = method if method in HTTPMethod.__members__ else "OTHER"
     record_request(method, scope, status, seconds)
@@ -58,15 +58,15 @@ def _record(scope: Scope, status: int, span: Span, seconds: float) -> None:
     )
     # Until a call has succeeded, what stands for the run's id could be anything, even a token.
     if status < 400 and (run_id := scope.get("path_params", {}).get("runId")):
-        span.name_run(run_id)
+        name_run(run_id)
 
 
 class Observe:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
         # Our services believe the baggage that reaches them, so a stranger's stops here.
-        names = Tracer.span.header_names - {"baggage"}
-        self._trace_headers = {name.lower().encode(): name for name in names}
+        names = trace_header_names() - {"baggage"}
+        self._trace_headers = {name.encode(): name for name in names}
 
     def _callers_trace(self, scope: Scope) -> Headers:
         return {
@@ -88,7 +88,7 @@ class Observe:
                 _record(scope, status, span, time.perf_counter() - started_s)
             await send(message)
 
-        span = Tracer.span("HTTP", self._callers_trace(scope), {})
+        span = ServerSpan("HTTP", self._callers_trace(scope), {})
         with span:
             try:
                 await self._app(scope, receive, observed_send)

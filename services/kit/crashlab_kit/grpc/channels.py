@@ -29,6 +29,7 @@ from crashlab_kit.grpc.replicas import Replica, Replicas, Resolver, parse_addres
 from crashlab_kit.grpc.rpc import SHED_METADATA_KEY, Service, methods_of
 from crashlab_kit.grpc.tls import client_files
 from crashlab_kit.settings import ProcessSettings, TrustSettings
+from crashlab_kit.telemetry.dependencies import calling
 from crashlab_kit.telemetry.tracing import onward_headers
 
 log = structlog.get_logger()
@@ -53,10 +54,12 @@ class _Remote:
     credential: dict[str, str]
 
     def unary_unary(self, path: str, **codecs: Any) -> Unary:
+        operation = path.rpartition("/")[2]
+
         async def call(request: Message) -> Message:
             async def attempt(replica: Replica, timeout_s: float) -> Message:
                 rpc = replica.unary(path, codecs)
-                with self._translating(replica):
+                with calling(self.peer, operation, replica.target), self._translating(replica):
                     response = await rpc(request, timeout=timeout_s, metadata=self._metadata())
                 return cast(Message, response)
 
@@ -65,13 +68,15 @@ class _Remote:
         return call
 
     def unary_stream(self, path: str, **codecs: Any) -> Stream:
+        operation = path.rpartition("/")[2]
+
         async def call(request: Message) -> AsyncIterator[Message]:
             async def begin(replica: Replica, timeout_s: float) -> tuple[Replica, Any, object]:
                 rpc = replica.channel.unary_stream(path, **codecs)
-                responses = rpc(request, metadata=self._metadata())
-                begun.callback(responses.cancel)
-                # A stream may last as long as a run, so only its first message has a deadline.
-                with self._translating(replica):
+                # A stream may last as long as a run, so only its first message is timed.
+                with calling(self.peer, operation, replica.target), self._translating(replica):
+                    responses = rpc(request, metadata=self._metadata())
+                    begun.callback(responses.cancel)
                     return replica, responses, await asyncio.wait_for(responses.read(), timeout_s)
 
             with ExitStack() as begun:

@@ -216,9 +216,7 @@ class Replicas:
             await self._look_up()
 
     async def _look_up(self) -> None:
-        if self._tls:
-            self._tls.renewed()
-        pems = self._tls.pems if self._tls else None
+        pems = self._tls.current() if self._tls else None
         for address, known in self._by_address.items():
             try:
                 ips = await self._resolve(address.host)

@@ -25,7 +25,7 @@ from crashlab_kit.errors import OUR_FAULT, Code, ServiceError
 from crashlab_kit.grpc.admission import Gate, Origin, current_caller
 from crashlab_kit.grpc.capacity import Capacity
 from crashlab_kit.telemetry.metrics import RPC_SECONDS
-from crashlab_kit.telemetry.tracing import Attributes, Span, Tracer
+from crashlab_kit.telemetry.tracing import Attributes, ServerSpan
 
 log = structlog.get_logger()
 
@@ -95,9 +95,9 @@ class _Observed:
 
     def __init__(self, method: Method, origin: Origin | None) -> None:
         self._method = method
-        self._span = Tracer.span(method.name, origin and origin.metadata, method.span_attributes)
+        self._span = ServerSpan(method.name, origin and origin.metadata, method.span_attributes)
 
-    def __enter__(self) -> Span:
+    def __enter__(self) -> ServerSpan:
         self._started_s = time.perf_counter()
         return self._span
 

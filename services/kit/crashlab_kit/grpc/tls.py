@@ -9,6 +9,7 @@ import structlog
 
 from crashlab_kit.errors import StartupError
 from crashlab_kit.settings import TrustSettings
+from crashlab_kit.telemetry.metrics import CERTIFICATE_EXPIRY
 
 log = structlog.get_logger()
 
@@ -40,6 +41,12 @@ def _key_and_chain(key: Path, chain: Path) -> tuple[bytes, bytes]:
         ) from error
 
 
+def _expiries_s(pem: bytes | None) -> list[float]:
+    from cryptography.x509 import load_pem_x509_certificates  # Slow, and only TLS needs it.
+
+    return [each.not_valid_after_utc.timestamp() for each in load_pem_x509_certificates(pem or b"")]
+
+
 def _stamp(path: Path) -> tuple[int, int, int] | None:
     try:
         status = path.stat()
@@ -56,19 +63,24 @@ class PemFiles:
         self._flag = flag
         self._seen = self._stamps()
         self.pems = self._read()
+        if self.pems.chain:
+            expiry = CERTIFICATE_EXPIRY.labels("--tls-cert-file")
+            expiry.set_function(lambda: min(_expiries_s(self.current().chain)))
+        if self.pems.authorities:  # While they change, the file holds the old one beside the new.
+            expiry = CERTIFICATE_EXPIRY.labels(flag)
+            expiry.set_function(lambda: max(_expiries_s(self.current().authorities)))
 
-    def renewed(self) -> bool:
-        """Takes up files that have changed, and says whether it did."""
+    def current(self) -> Pems:
+        """Takes up files that have changed."""
         before, self._seen = self._seen, self._stamps()
-        if self._seen == before:
-            return False
-        try:
-            self.pems = self._read()
-        except StartupError as error:
-            log.warning("certificates_not_renewed", cause=str(error))
-            return False
-        log.info("certificates_renewed")
-        return True
+        if self._seen != before:
+            try:
+                self.pems = self._read()
+            except StartupError as error:
+                log.warning("certificates_not_renewed", cause=str(error))
+            else:
+                log.info("certificates_renewed")
+        return self.pems
 
     def _stamps(self) -> list[object]:
         return [_stamp(path) for path in self._paths if path]
@@ -84,13 +96,16 @@ def server_credentials(trust: TrustSettings) -> grpc.ServerCredentials | None:
     if trust.tls_cert_file is None:
         return None
     files = PemFiles(trust, trust.tls_client_ca_file, "--tls-client-ca-file")
+    served = files.pems
 
     def current() -> grpc.ServerCertificateConfiguration:
-        key, chain, authorities = files.pems
+        key, chain, authorities = served
         return grpc.ssl_server_certificate_configuration([(key or b"", chain or b"")], authorities)
 
     def before_handshake() -> grpc.ServerCertificateConfiguration | None:
-        return current() if files.renewed() else None
+        nonlocal served
+        before, served = served, files.current()
+        return None if served is before else current()
 
     mutual = trust.tls_client_ca_file is not None
     return grpc.dynamic_ssl_server_credentials(current(), before_handshake, mutual)  # type: ignore[arg-type]

@@ -14,6 +14,7 @@ from redis.asyncio import BlockingConnectionPool, SSLConnection
 from crashlab_kit.background import in_background
 from crashlab_kit.errors import StartupError
 from crashlab_kit.rates.windows import Windows, WindowsDown
+from crashlab_kit.telemetry.dependencies import calling
 from crashlab_kit.telemetry.metrics import RATE_LIMIT_STORE_UP
 
 log = structlog.get_logger()
@@ -83,8 +84,9 @@ class SharedWindows:
         self, limit: RateLimitItem, holder: str, cost: int, timeout_s: float
     ) -> int | None:
         try:
-            async with asyncio.timeout(timeout_s):
-                return await self._windows.spend(limit, holder, cost)
+            with calling("redis", "count"):
+                async with asyncio.timeout(timeout_s):
+                    return await self._windows.spend(limit, holder, cost)
         except (RedisError, OSError) as error:
             if self._up is not False:
                 log.warning("rate_limit_store_down", cause=str(error) or "no answer in time")

@@ -1,73 +1,95 @@
-"""Every call is part of a trace, which its log lines and errors name.
-
-OpenTelemetry comes in only when the standard OTEL_* variables say where to export to. Without
-that, a trace is just an id, and the library's spans would cost as much as a policy decision.
-"""
+"""Every call is part of an OpenTelemetry trace, which its log lines and errors name."""
 
 import random
-import re
 from collections.abc import Mapping
-from contextvars import ContextVar
-from typing import ClassVar
+from functools import cache
+
+from opentelemetry import baggage, context, trace
+from opentelemetry.propagators.textmap import TextMapPropagator
+
+from crashlab_kit.errors import StartupError
+from crashlab_kit.version import VERSION
 
 Attributes = Mapping[str, str | int]
 Headers = Mapping[str, str]
 
-_TRACEPARENT = re.compile("00-(?!0{32})[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
-_TRACE_ID = slice(3, 35)
+_RUN_ID = "crashlab.run_id"
+
+tracer = trace.get_tracer("crashlab", VERSION)
 
 
-class Span:
-    """One call's part in a trace. This kind records nothing, and passes its W3C header on as it is.
+@cache
+def propagator() -> TextMapPropagator:
+    try:
+        from opentelemetry import propagate  # Importing it reads the variable.
+    except ValueError as error:
+        raise StartupError(f"OTEL_PROPAGATORS: {error}") from error
+    return propagate.get_global_textmap()
 
-    `with span:` makes it the current one.
-    """
 
-    header_names: ClassVar[frozenset[str]] = frozenset({"traceparent"})
+@cache
+def trace_header_names() -> frozenset[str]:
+    return frozenset(name.lower() for name in propagator().fields)
+
+
+def _parent(headers: Headers | None) -> context.Context:
+    if headers is None:
+        return context.get_current()
+    if trace_header_names().isdisjoint(headers):  # Finding nothing is not cheap.
+        return context.Context()
+    return propagator().extract(headers, context.Context())
+
+
+class ServerSpan:
+    """The span of a call that this process serves. `with span:` makes it the current one."""
 
     def __init__(self, name: str, headers: Headers | None, attributes: Attributes) -> None:
         """With no headers, the call was made in this process, and continues the current trace."""
-        parent = (onward_headers() if headers is None else headers).get("traceparent")
-        if not (parent and _TRACEPARENT.fullmatch(parent)):
-            parent = f"00-{random.getrandbits(128):032x}-{random.getrandbits(64):016x}-00"
-        self._parent = parent
-        self.trace_id = parent[_TRACE_ID]
+        parent = _parent(headers)
+        self._span = tracer.start_span(name, parent, trace.SpanKind.SERVER, attributes)
+        if not self._span.get_span_context().is_valid:
+            # Without its SDK, OpenTelemetry makes no ids, and logs and errors still need one.
+            ids = trace.SpanContext(random.getrandbits(128), random.getrandbits(64), False)
+            self._span = trace.NonRecordingSpan(ids)
+        if self._span.is_recording() and (run_id := baggage.get_baggage(_RUN_ID, parent)):
+            self._span.set_attribute(_RUN_ID, str(run_id))
+        self._context = trace.set_span_in_context(self._span, parent)
 
     def __enter__(self) -> None:
-        self._outer = current_span.set(self)
+        self._outer = context.attach(self._context)
 
     def __exit__(self, *_error: object) -> None:
-        current_span.reset(self._outer)
+        context.detach(self._outer)
 
-    def onward(self) -> Headers:
-        """The headers for the calls that this one makes."""
-        return {"traceparent": self._parent}
+    @property
+    def trace_id(self) -> str:
+        return trace.format_trace_id(self._span.get_span_context().trace_id)
 
     def describe(self, name: str, attributes: Attributes, *, failure: str | None = None) -> None:
         """What is known only once the call has an outcome."""
+        self._span.update_name(name)
+        self._span.set_attributes(attributes)
+        if failure is not None:
+            self._span.set_status(trace.StatusCode.ERROR, failure)
 
-    def name_run(self, run_id: str) -> None:
-        """For this span, and for those of the calls that it goes on to make."""
-
-    def end(self) -> None: ...
-
-
-current_span: ContextVar[Span | None] = ContextVar("span", default=None)
-
-
-class Tracer:
-    span = Span
-    """The kind of span that this process makes."""
+    def end(self) -> None:
+        self._span.end()
 
 
 def current_trace_id() -> str | None:
-    return span.trace_id if (span := current_span.get()) else None
+    ids = trace.get_current_span().get_span_context()
+    return trace.format_trace_id(ids.trace_id) if ids.is_valid else None
 
 
 def onward_headers() -> Headers:
-    return span.onward() if (span := current_span.get()) else {}
+    """For the calls that the current one makes."""
+    headers: dict[str, str] = {}
+    propagator().inject(headers)
+    return headers
 
 
 def name_run(run_id: str) -> None:
-    if span := current_span.get():
-        span.name_run(run_id)
+    """On the current span, and as baggage for the services that know nothing of runs."""
+    if (span := trace.get_current_span()).is_recording():
+        span.set_attribute(_RUN_ID, run_id)
+        context.attach(baggage.set_baggage(_RUN_ID, run_id))  # It is detached with the span.

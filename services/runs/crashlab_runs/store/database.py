@@ -16,6 +16,7 @@ from sqlalchemy.exc import DataError, DBAPIError, OperationalError
 
 from crashlab_kit.background import in_background
 from crashlab_kit.errors import Code, ServiceError, StartupError, invalid
+from crashlab_kit.telemetry.dependencies import calling
 from crashlab_kit.telemetry.metrics import COMMIT_SECONDS
 from crashlab_runs.settings import SQLITE_URL_PREFIX, DatabaseSettings
 from crashlab_runs.store import space
@@ -51,15 +52,17 @@ class Database:
 
     async def read(self, scope: Scope, work: Work[T]) -> T:
         """For rows that an index leads straight to."""
-        return await self._outcome(self._backend.read, scope, work, commits=False)
+        with calling("database", "read"):
+            return await self._outcome(self._backend.read, scope, work, commits=False)
 
     async def scan(self, scope: Scope, work: Work[T]) -> T:
         """For a read that may take long."""
-        return await self._outcome(self._backend.scan, scope, work, commits=False)
+        with calling("database", "scan"):
+            return await self._outcome(self._backend.scan, scope, work, commits=False)
 
     async def write(self, scope: Scope, work: Work[T]) -> T:
         """Returns once the work is durable."""
-        with COMMIT_SECONDS.time():
+        with calling("database", "write"), COMMIT_SECONDS.time():
             return await self._outcome(self._backend.write, scope, work, commits=True)
 
     async def ping(self) -> None:
