@@ -95,7 +95,7 @@ services:
       POSTGRES_PASSWORD: ${PASSWORD}
     volumes: ["postgres:/var/lib/postgresql/data"]
     healthcheck:
-      test: [CMD, pg_isready, --host, 127.0.0.1]
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, crashlab]
       interval: 2s
       start_period: 60s
 
@@ -107,8 +107,8 @@ services:
   prometheus:
     image: prom/prometheus:v2.53.0
     restart: unless-stopped
-    command: [--config.file=/etc/prometheus/compose.yaml, --storage.tsdb.path=/prometheus]
-    volumes: ["./prometheus:/etc/prometheus:ro"]
+    command: [--config.file=/etc/prometheus/compose.yaml, --storage.tsdb.path=/prometheus, --web.user-assets=/docs]
+    volumes: ["./prometheus:/etc/prometheus:ro", "../docs:/docs:ro"]
     ports: ["127.0.0.1:9090:9090"]
 
 volumes:

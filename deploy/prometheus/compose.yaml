@@ -1,6 +1,8 @@
 global:
   scrape_interval: 15s
   evaluation_interval: 15s
+  external_labels:
+    runbook: http://localhost:9090/user/runbook.md # Prometheus serves it.
 
 rule_files: [slos.yaml, alerts.yaml]
 

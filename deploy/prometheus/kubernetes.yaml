@@ -2,6 +2,8 @@
 global:
   scrape_interval: 15s
   evaluation_interval: 15s
+  external_labels:
+    runbook: https://git.example.com/crashlab/docs/runbook.md # Where you keep it.
 
 rule_files: [slos.yaml, alerts.yaml]
 

@@ -30,12 +30,15 @@ groups:
 
       - record: slo:crashlab_events:rate5m
         labels: {slo: decisions}
-        expr: sum(rate(crashlab_rpc_duration_seconds_count{method="CheckSwap"}[5m]))
+        expr: sum(rate(crashlab_rpc_duration_seconds_count{service="PolicyService"}[5m]))
       - record: slo:crashlab_bad_events:rate5m
         labels: {slo: decisions}
         expr: |
-          sum(rate(crashlab_rpc_duration_seconds_count{method="CheckSwap"}[5m]))
-          - (sum(rate(crashlab_rpc_duration_seconds_bucket{method="CheckSwap", code!~"INTERNAL|UNAVAILABLE", le="0.025"}[5m])) or vector(0))
+          sum(rate(crashlab_rpc_duration_seconds_count{service="PolicyService"}[5m]))
+          - (sum(
+            rate(crashlab_rpc_duration_seconds_bucket{service="PolicyService", method!="CheckSwaps", code!~"INTERNAL|UNAVAILABLE", le="0.025"}[5m])
+            or rate(crashlab_rpc_duration_seconds_bucket{method="CheckSwaps", code!~"INTERNAL|UNAVAILABLE", le="0.25"}[5m])
+          ) or vector(0))
       - record: slo:crashlab_budget:ratio
         labels: {slo: decisions}
         expr: vector(0.001)
@@ -59,13 +62,20 @@ groups:
         expr: |
           sum_over_time(slo:crashlab_bad_events:rate5m[3d])
           / sum_over_time(slo:crashlab_events:rate5m[3d]) / slo:crashlab_budget:ratio
+      - record: slo:crashlab_burn:fast
+        expr: |
+          (slo:crashlab_burn:ratio_rate1h > 14.4 and slo:crashlab_burn:ratio_rate5m > 14.4)
+          or (slo:crashlab_burn:ratio_rate6h > 6 and slo:crashlab_burn:ratio_rate30m > 6)
 
       # A service that has no target at all counts as 0, where `up` would have nothing to say.
+      # The policy may run alone, so the others are expected only where one was seen within a day.
       - record: job:crashlab_replicas:sum
         expr: |
           sum by (job) (up{job=~"crashlab-.+"})
-          or label_replace(vector(0), "job", "crashlab-envoy", "", "")
-          or label_replace(vector(0), "job", "crashlab-gateway", "", "")
-          or label_replace(vector(0), "job", "crashlab-runs", "", "")
-          or label_replace(vector(0), "job", "crashlab-market", "", "")
           or label_replace(vector(0), "job", "crashlab-policy", "", "")
+          or (
+            label_replace(vector(0), "job", "crashlab-envoy", "", "")
+            or label_replace(vector(0), "job", "crashlab-gateway", "", "")
+            or label_replace(vector(0), "job", "crashlab-runs", "", "")
+            or label_replace(vector(0), "job", "crashlab-market", "", "")
+          ) and on () max_over_time(up{job=~"crashlab-(gateway|runs|market)"}[1d])

@@ -23,7 +23,10 @@ def test_each_alert_is_seen_to_fire_and_has_its_entry_in_the_runbook():
     assert {case["alertname"] for case in cases if "exp_alerts" in case} == set(names)
     assert re.findall(r"^## (Crashlab\w+)$", (DOCS / "runbook.md").read_text(), re.M) == names
     for alert in alerts():
-        assert alert["annotations"]["runbook"] == f"docs/runbook.md#{alert['alert'].lower()}"
+        link = "{{ $externalLabels.runbook }}#" + alert["alert"].lower()
+        assert alert["annotations"]["runbook_url"] == link
+    for name in ("compose.yaml", "kubernetes.yaml"):
+        assert shipped(name)["global"]["external_labels"]["runbook"].startswith("http")
 
 
 def test_every_metric_is_documented_and_on_a_dashboard():

@@ -33,7 +33,7 @@ spec:
               valueFrom:
                 secretKeyRef: {name: crashlab, key: password}
           readinessProbe:
-            exec: {command: [pg_isready, --host, 127.0.0.1]}
+            exec: {command: [pg_isready, --host, 127.0.0.1, --username, crashlab]}
           resources:
             requests: {cpu: 250m, memory: 256Mi}
             limits: {memory: 1Gi}
