@@ -84,7 +84,8 @@ async def test_postgresql_onto_another_server_under_another_name(postgres, tmp_p
 
     with PostgresServer(tmp_path) as other:
         setup = commands_under("Setting up")[0].replace("change-me", PASSWORD)
-        await shell(tmp_path, "psql", ADMIN_URL=other.url())(setup)
+        no_superuser = other.url(login=other.new_login("CREATEROLE CREATEDB"))
+        await shell(tmp_path, "psql", ADMIN_URL=no_superuser)(setup)
         url = other.url("crashlab", "crashlab")
         await shell(tmp_path, "pg_restore", CRASHLAB_DATABASE_URL=url)(restore)
         assert sql(url, "SELECT * FROM events") == [], "row-level security came along"

@@ -161,7 +161,7 @@ async def test_a_commit_wakes_the_watchers_of_its_run_and_account_on_another_rep
     scribe, replica
 ):
     head, quiet = (await scribe.open()).head, (await scribe.open()).head
-    await scribe.database.changes.take_announced()
+    scribe.database.changes.take_announced()
     with (
         replica.changes.watching(head.run_id) as run_changed,
         replica.changes.watching(head.account_id) as account_changed,

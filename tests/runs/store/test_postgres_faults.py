@@ -114,7 +114,7 @@ async def test_a_server_that_turns_read_only_is_left(scribe, postgres, direct_ur
 
 async def test_hints_flow_again_after_a_crash(scribe, replica, postgres):
     head, _ = await scribe.open()
-    await scribe.database.changes.take_announced()
+    scribe.database.changes.take_announced()
     with replica.changes.watching(head.run_id) as changed:
         async with scribe.database.relaying(), replica.relaying(), asyncio.timeout(120):
             await changed.wait()

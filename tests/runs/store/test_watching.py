@@ -50,4 +50,4 @@ async def test_a_stream_catches_up_after_an_outage_with_no_hint(scribe, replica,
         errors.append(Code.UNAUTHORIZED)
         with pytest.raises(ServiceError):
             await anext(stream)
-    assert not scribe.database.changes.are_watched
+    assert not scribe.database.changes.watched

@@ -1,6 +1,10 @@
 """Hints between replicas, over PostgreSQL's LISTEN and NOTIFY.
 
-They are sent after the commit and in batches: a NOTIFY inside it would make commits take turns.
+Each replica listens on a channel of its own, and lists what it watches in a table, so a commit is
+told only to those that watch it. A channel for each run would not do: PostgreSQL wakes every
+listener for every notification, and compares it with each of that listener's channels.
+
+Hints are sent after the commit and in batches: a NOTIFY inside it would make commits take turns.
 """
 
 import asyncio
@@ -10,13 +14,32 @@ import psycopg
 import structlog
 from psycopg import AsyncConnection
 
-from crashlab_runs.model import RunRef
 from crashlab_runs.store.changes import Changes
+from crashlab_runs.store.postgres_engine import SESSION
+from crashlab_runs.store.row_security import Role
 
 log = structlog.get_logger()
 
-_CHANNEL = "crashlab_changes"
-_NOTIFY = f"SELECT pg_notify('{_CHANNEL}', hint) FROM unnest(%s::text[]) AS hint"
+_CHANNEL_PREFIX = "crashlab_"
+_SCOPE = "replicas"
+_BEGIN = f"""
+    {SESSION};
+    SELECT set_config('role', current_database() || '_{Role.ACCOUNT}', false),
+           set_config('crashlab.account_id', '{_SCOPE}', false),
+           set_config('synchronous_commit', 'off', false)
+"""
+_FORGET_THE_DEAD = """
+    DELETE FROM watches WHERE listener = %s OR listener NOT IN (SELECT pid FROM pg_stat_activity)
+"""
+_WATCH = f"""
+    INSERT INTO watches (listener, subject, account_id)
+    SELECT %s, unnest(%s::text[]), '{_SCOPE}' ON CONFLICT DO NOTHING
+"""
+_UNWATCH = "DELETE FROM watches WHERE listener = %s AND subject = ANY(%s)"
+_NOTIFY = f"""
+    SELECT pg_notify('{_CHANNEL_PREFIX}' || listener, subject) FROM watches
+    WHERE listener <> %s AND subject = ANY(%s)
+"""
 _BATCH_INTERVAL_S = 0.02
 _RECONNECT_S = 0.5
 
@@ -36,23 +59,31 @@ async def _relay(parameters: dict[str, Any], changes: Changes) -> None:
         await AsyncConnection.connect(autocommit=True, **parameters) as sender,
         asyncio.TaskGroup() as tasks,
     ):
-        own_pid = sender.info.backend_pid
-        await listener.execute(f"LISTEN {_CHANNEL}")
-        tasks.create_task(_send(sender, changes))
-        changes.wake_everyone()  # Whatever was sent while we were not listening is gone.
+        # Not from the driver, to which a pooler gives an id of its own making.
+        [(pid,)] = await (await listener.execute("SELECT pg_backend_pid()")).fetchall()
+        await listener.execute(f"LISTEN {_CHANNEL_PREFIX}{pid}")
+        tasks.create_task(_send(sender, pid, changes))
         async for hint in listener.notifies():
-            if hint.pid != own_pid:
-                run_id, _, account_id = hint.payload.partition(" ")
-                changes.wake(RunRef(run_id, account_id))
+            changes.wake([hint.payload])
 
 
-async def _send(sender: AsyncConnection, changes: Changes) -> None:
+async def _send(sender: AsyncConnection, pid: int, changes: Changes) -> None:
+    await sender.execute(_BEGIN)
+    await sender.execute(_FORGET_THE_DEAD, [pid])
+    listed: set[str] = set()
     while True:
-        runs = await changes.take_announced()
-        try:
-            await sender.execute(_NOTIFY, [[" ".join(run) for run in runs]])
-        except BaseException:
-            for run in runs:  # For the next connection.
-                changes.announce(run)
-            raise
+        watched = set(changes.watched)
+        if begun := watched - listed:
+            await sender.execute(_WATCH, [pid, list(begun)])
+            changes.wake(begun)  # Nobody told us of what was committed before this.
+        if ended := listed - watched:
+            await sender.execute(_UNWATCH, [pid, list(ended)])
+        listed = watched
+        if announced := changes.take_announced():
+            try:
+                await sender.execute(_NOTIFY, [pid, list(announced)])
+            except BaseException:
+                changes.send_later(announced)  # For the next connection.
+                raise
         await asyncio.sleep(_BATCH_INTERVAL_S)
+        await changes.news()

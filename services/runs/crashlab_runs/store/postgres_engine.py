@@ -26,7 +26,7 @@ _CONNECTION_DEFAULTS = {
 
 # A frozen replica must not keep a run's rows locked. The search path is pinned because its
 # default, "$user", would change with the role.
-_SESSION = """
+SESSION = """
     SELECT set_config('statement_timeout', '10s', false),
            set_config('idle_in_transaction_session_timeout', '10s', false),
            set_config('search_path', quote_ident(coalesce(current_schema(), 'public')), false)
@@ -84,7 +84,7 @@ def _connect(_dialect: object, _record: object, args: Any, options: Any) -> Impa
 
 
 def _configure(connection: Any, _record: object) -> None:
-    connection.execute(_SESSION)
+    connection.execute(SESSION)
     connection.commit()
 
 

@@ -78,8 +78,8 @@ class Sqlite:
         while True:
             with suppress(DBAPIError):
                 if seen is None:  # What happened before the first poll is unknown.
-                    changes.wake_everyone()
-                grown, seen = _grown_runs(self._reader, seen if changes.are_watched else None)
+                    changes.wake(changes.watched)
+                grown, seen = _grown_runs(self._reader, seen if changes.watched else None)
                 for run in grown:
                     changes.wake(run)
             await asyncio.sleep(_POLL_S)

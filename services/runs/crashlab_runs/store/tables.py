@@ -135,6 +135,18 @@ class Share(SQLModel, table=True):
     revoked_at_ms: int | None = Field(sa_type=BigInteger)
 
 
+class Watch(SQLModel, table=True):
+    """A replica that wants to hear of commits. Only PostgreSQL uses it."""
+
+    __tablename__ = "watches"
+
+    subject: str = Field(primary_key=True)
+    """The id of a run or of an account."""
+    listener: int = Field(primary_key=True)
+    """The process id of the replica's listening connection."""
+    account_id: str
+
+
 class WriteProbe(SQLModel, table=True):
     """Written and deleted again, to learn whether a disk that was full has room."""
 

@@ -10,6 +10,12 @@ down_revision = "0004"
 def upgrade() -> None:
     op.add_column("accounts", sa.Column("suspended_at_ms", sa.BigInteger))
     op.create_table(
+        "watches",
+        sa.Column("subject", sa.String, primary_key=True),
+        sa.Column("listener", sa.Integer, primary_key=True),
+        sa.Column("account_id", sa.String, nullable=False),
+    )
+    op.create_table(
         "write_probes",
         sa.Column("id", sa.String, primary_key=True),
         sa.Column("account_id", sa.String, nullable=False),
