@@ -162,7 +162,8 @@ class Launcher:
         trust = (
             routes.node.authority.trust_variables(scratch, self._settings) if routes.node else {}
         )
-        return proxy_variables(port) | trust
+        # Or every `npx` would ask the registry for news, and be listed as stopped.
+        return proxy_variables(port) | trust | {"npm_config_update_notifier": "false"}
 
     def _in_copy(self, child: Child, plan: Plan, copy: Copy) -> Child:
         redirected = partial(plan.redirected, copy)

@@ -1,14 +1,18 @@
 """A signing bot leaves its user's files as they were, and no process behind."""
 
 import json
+import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from landlockpy import abi_version
 
 from tests.lab.scripts import command
 from tests.support.processes import CRASHLAB, clean_env, eventually, is_gone
+
+_SCOPES_SIGNALS_ABI = 6  # Linux 6.12.
 
 
 def write(folder, files):
@@ -168,4 +172,4 @@ def test_a_bot_cannot_signal_its_live_twin(run_once, tmp_path):
         run_once("--rpc", "--", "sh", "-c", "kill $(cat bot.pid)")
         twin.communicate(b"\n")
 
-    assert twin.returncode == 0
+    assert twin.returncode == (0 if abi_version() >= _SCOPES_SIGNALS_ABI else -signal.SIGTERM)
