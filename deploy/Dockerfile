@@ -22,6 +22,8 @@ RUN uv sync --locked --no-dev --no-editable
 RUN crashlab setup
 
 FROM base
+LABEL org.opencontainers.image.title=crashlab \
+      org.opencontainers.image.version=0.1.0
 COPY --from=build /opt/crashlab /opt/crashlab
 ENV HOME=/tmp
 USER 65532:65532
