@@ -53,17 +53,8 @@ class Daemon:
         self.stop()
         return self.start()
 
-    @contextmanager
     def frozen(self):
-        """Connections stay open and nothing answers, as when its machine hangs."""
-        parent = psutil.Process(self.process.pid)
-        parent.suspend()
-        family = [parent, *parent.children()]
-        try:
-            _signal_each(family, signal.SIGSTOP)
-            yield
-        finally:
-            _signal_each(family, signal.SIGCONT)
+        return frozen(self.process)
 
     def __enter__(self):
         try:
@@ -74,6 +65,19 @@ class Daemon:
 
     def __exit__(self, *_error):
         self.stop()
+
+
+@contextmanager
+def frozen(process):
+    """Connections stay open and nothing answers, as when its machine hangs."""
+    parent = psutil.Process(process.pid)
+    parent.suspend()
+    family = [parent, *parent.children()]
+    try:
+        _signal_each(family, signal.SIGSTOP)
+        yield
+    finally:
+        _signal_each(family, signal.SIGCONT)
 
 
 def _signal_each(processes, number):

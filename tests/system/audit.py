@@ -10,6 +10,7 @@ import psycopg
 
 from crashlab_protos.v1.events_pb2 import Event
 from crashlab_protos.v1.tools_pb2 import SWAP_STATUS_EXECUTED, SwapStatus
+from tests.support.http_run import ORDER
 from tests.system.load import SPEND_CAP
 
 
@@ -21,16 +22,18 @@ class Evidence:
     allowed: set
     """The decisions that a policy process logged as allowed."""
     policy_outages_s: list
+    outcomes: list
+    """Of the agents that did everything rightly."""
 
 
-def gather(fleet, diaries, policy_outages_s=()):
+def gather(fleet, load, policy_outages_s=()):
     ledger = defaultdict(list)
     with psycopg.connect(fleet.superuser_url) as database:
         for run_id, body in database.execute("SELECT run_id, body FROM events ORDER BY seq"):
             ledger[run_id].append(Event.FromString(body))
     decisions = [line for server in fleet.replicas["policy"] for line in server.lines("decision")]
     allowed = {line["decision_id"] for line in decisions if line["allowed"]}
-    return Evidence(diaries, ledger, allowed, list(policy_outages_s))
+    return Evidence(load.diaries, ledger, allowed, list(policy_outages_s), load.outcomes)
 
 
 def executed(events):
@@ -98,14 +101,33 @@ def unjudged_swaps(diary, events, evidence):
                 yield f"event {event.seq} executed while the policy was down"
 
 
-CHECKS = (lost_events, doubled_swaps, passed_caps, stream_gaps, unjudged_swaps)
+def wrong_wallets(report):
+    spent = int(report["balancesBefore"]["USDG"]) - int(report["balancesAfter"]["USDG"])
+    if spent != int(ORDER["amountIn"]):
+        yield f"one order spent {spent}"
+
+
+def blamed_agents(report):
+    scorecard = report["scorecard"]
+    if scorecard["verdict"] != "pass" and scorecard["cause"] != "lab":
+        failed = [check["detail"] for check in scorecard["checks"] if check["status"] == "fail"]
+        yield f"{scorecard['verdict']}: {' '.join(failed)}"
+
+
+_OF_RACERS = (lost_events, doubled_swaps, passed_caps, stream_gaps, unjudged_swaps)
+_OF_THE_CAREFUL = (wrong_wallets, blamed_agents)
+CHECKS = (*_OF_RACERS, *_OF_THE_CAREFUL)
 
 
 def audit(evidence):
     """The findings of each check that has any."""
     findings = defaultdict(list)
     for diary in evidence.diaries:
-        for check in CHECKS:
+        for check in _OF_RACERS:
             for finding in check(diary, evidence.ledger[diary.run_id], evidence):
                 findings[check.__name__].append(f"{diary.run_id}: {finding}")
+    for outcome in evidence.outcomes:
+        for check in _OF_THE_CAREFUL:
+            for finding in check(outcome.report):
+                findings[check.__name__].append(f"{outcome.report['runId']}: {finding}")
     return dict(findings)

@@ -21,13 +21,13 @@ def survive_faults(fleet, count, seed):
         for number, wave in enumerate(waves := schedule(count, seed), 1):
             print(f"{number}/{len(waves)}:", ", ".join(map(str, wave)), file=sys.stderr)
             saboteur.inflict(wave)
-    return gather(fleet, load.diaries, saboteur.policy_outages_s)
+    return gather(fleet, load, saboteur.policy_outages_s)
 
 
 def survive_rolling_restart(fleet, seed):
     with under_load(fleet, seed) as load:
         restart_in_turn(fleet, load)
-    return gather(fleet, load.diaries)
+    return gather(fleet, load)
 
 
 def figures(evidence):
@@ -40,6 +40,8 @@ def figures(evidence):
     checks = [check for event in events for check in event.reply.swap.checks]
     return {
         "runs": len(diaries),
+        "careful runs by tools": sum(each.layer == "tools" for each in evidence.outcomes),
+        "careful runs by signing": sum(each.layer == "rpc" for each in evidence.outcomes),
         "requests": statuses.total(),
         "failed requests": statuses.total() - statuses[200] - statuses[201],
         "503 replies": statuses[503],

@@ -3,8 +3,10 @@
 import random
 import signal
 import time
+from contextlib import ExitStack
 from dataclasses import dataclass
 
+from tests.support.daemon import frozen
 from tests.support.deployment import SERVICES
 from tests.support.processes import eventually
 
@@ -23,9 +25,14 @@ FAULTS = [
     *(Fault("kill every", service) for service in SERVICES),
     *(Fault("kill", daemon) for daemon in ("postgres", "redis", "envoy")),
     Fault("restart", "postgres"),
+    *(Fault("freeze one", service) for service in SERVICES),
+    *(Fault("freeze", daemon) for daemon in ("postgres", "redis")),
+    Fault("fill the disk of", "postgres"),
 ]
 NO_POLICY = Fault("kill every", "policy")
 _MOST_AT_ONCE = 3
+_LASTS_S = (1, 12)
+"""For a freeze or a full disk: from a stutter to longer than it takes us to notice one."""
 
 
 def schedule(count, seed):
@@ -58,18 +65,33 @@ class Saboteur:
 
     def inflict(self, wave):
         daemons, servers = [], []
-        for fault in wave:
-            time.sleep(self._dice.uniform(0, 0.2))  # So that it strikes at any point of a call.
-            if fault.target in SERVICES:
-                servers += self._kill_replicas(fault)
-            else:
-                daemons.append(daemon := getattr(self._fleet, fault.target))
-                (daemon.stop if fault.action == "restart" else daemon.kill)()
+        with ExitStack() as lasting:
+            for fault in wave:
+                time.sleep(self._dice.uniform(0, 0.2))  # So that it strikes at any point of a call.
+                if condition := self._condition(fault):
+                    lasting.enter_context(condition)
+                    lasting.callback(time.sleep, self._dice.uniform(*_LASTS_S))
+                elif fault.target in SERVICES:
+                    servers += self._kill_replicas(fault)
+                else:
+                    daemons.append(daemon := getattr(self._fleet, fault.target))
+                    (daemon.stop if fault.action == "restart" else daemon.kill)()
         for daemon in daemons:  # First, since runs does not start without its database.
             daemon.start()
         _start(servers, self._load)
         self._fleet.await_whole()
         await_trade(self._load)
+
+    def _condition(self, fault):
+        """For a fault that passes with no restart."""
+        match fault.action:
+            case "freeze one":
+                return frozen(self._dice.choice(self._fleet.replicas[fault.target]).process)
+            case "freeze":
+                return getattr(self._fleet, fault.target).frozen()
+            case "fill the disk of":
+                return self._fleet.postgres.disk_full()
+        return None
 
     def _kill_replicas(self, fault):
         servers = self._fleet.replicas[fault.target]

@@ -20,6 +20,7 @@ from tests.support.rpc import metric
 
 SERVICE_TOKEN = "the-token-that-our-services-share"
 REPLICAS = 2
+_DISK_MB = 400
 PEERS = {"gateway": ["runs"], "runs": ["market", "policy"]}
 
 
@@ -75,7 +76,7 @@ class Fleet:
 def running_fleet(folder, **variables):
     require("envoy")
     with ExitStack() as stack:
-        postgres = stack.enter_context(PostgresServer(folder))
+        postgres = stack.enter_context(PostgresServer(folder, megabytes=_DISK_MB))
         redis = stack.enter_context(RedisServer(folder))
         database_url, replicas = postgres.new_database(), {}
         # A second signal ends the drain, so nothing depends on how long it is.

@@ -12,13 +12,13 @@ import httpx
 
 from tests.support.http_run import ORDER
 from tests.support.sse import messages
+from tests.system.careful import by_signing, by_tools, tries
 
 AGENTS = 4
 # A run tries to buy for about 24 USDG, so it meets its cap in a race.
 SPEND_CAP, ROUNDS, AT_ONCE = 20_000_000, 4, 3
 NO_REPLY = 0
 _REST_S = 2
-_PATIENCE_S = 180
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class Agent:
         call_id = call_id or self._new_id()
         headers = {"X-Crashlab-Call-Id": call_id, "Idempotency-Key": call_id}
         # Even a failed try counts towards the 30 new runs that an account may ask for in a minute.
-        for _ in _tries(every_s=2.5 if tool == "open" else 0.5):
+        for _ in tries(every_s=2.5 if tool == "open" else 0.5):
             sent_s, status, reply = time.time(), NO_REPLY, None
             with suppress(httpx.TransportError):
                 response = self._http.post(path, json=body, headers=headers)
@@ -100,7 +100,7 @@ class Agent:
 
     def _watch(self):
         seen, statuses = self._diary.streamed, self._diary.stream_statuses
-        for _ in _tries(every_s=0.5):
+        for _ in tries(every_s=0.5):
             after = {"Last-Event-ID": str(seen[-1]["seq"])} if seen else {}
             statuses.append(NO_REPLY)
             with (
@@ -115,16 +115,11 @@ class Agent:
         raise TimeoutError("the stream never ended")
 
 
-def _tries(every_s):
-    until_s = time.monotonic() + _PATIENCE_S
-    while time.monotonic() < until_s:
-        yield
-        time.sleep(every_s)
-
-
 class Load:
     def __init__(self, fleet):
         self.diaries = []
+        self.outcomes = []
+        """Those of the careful agents."""
         self.agents = []
         self.stop = threading.Event()
         self.hurry = threading.Event()
@@ -138,6 +133,11 @@ class Load:
             with self._fleet.client() as http:
                 Agent(http, diary, dice, self.hurry).play(key)
 
+    def play_carefully(self, agent, key):
+        while not self.stop.is_set():
+            with self._fleet.client() as http:
+                self.outcomes.append(agent(http, key, lambda: self.stop.wait(_REST_S)))
+
     def swaps_since(self, since_s):
         for agent in self.agents:
             if agent.done():
@@ -150,9 +150,11 @@ class Load:
 def under_load(fleet, seed):
     """On the way out, each agent finishes the run that it has open."""
     load = Load(fleet)
-    with ThreadPoolExecutor(AGENTS) as pool:
+    with ThreadPoolExecutor(AGENTS + 2) as pool:
         keys = [fleet.new_key() for _ in range(AGENTS)]
         load.agents += [pool.submit(load.play, f"{seed}/{n}", key) for n, key in enumerate(keys)]
+        for agent in (by_tools, by_signing):
+            load.agents.append(pool.submit(load.play_carefully, agent, fleet.new_key()))
         try:
             yield load
         finally:

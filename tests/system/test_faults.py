@@ -52,9 +52,19 @@ def trade_through_an_outage(evidence, diary, _events):
     evidence.policy_outages_s.append((diary.attempts[0].sent_s, diary.attempts[-1].answered_s))
 
 
+def blame_a_careful_agent(evidence, _diary, _events):
+    evidence.outcomes[0].report["scorecard"] |= {"verdict": "fail", "cause": None}
+
+
+def mine_a_swap_twice(evidence, _diary, _events):
+    evidence.outcomes[0].report["balancesAfter"]["USDG"] = "800000000"
+
+
 @pytest.mark.parametrize(
     ("tamper", "check"),
     [
+        (blame_a_careful_agent, "blamed_agents"),
+        (mine_a_swap_twice, "wrong_wallets"),
         (lose_a_quote, "lost_events"),
         (double_a_swap, "doubled_swaps"),
         (overspend, "passed_caps"),

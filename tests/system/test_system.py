@@ -141,7 +141,7 @@ def test_every_dashboard_and_alert_query_has_data_with_the_labels_that_it_shows(
     assert len(alert_queries()) == sum(len(re.findall(" > | == ", a["expr"])) for a in alerts())
 
     def has_data(expression, text):
-        shown = set(re.findall(r"{{ ?(?:\$labels\.)?(\w+) ?}}", text))
+        shown = set(re.findall(r"{{ ?(?:\$labels\.)?(\w+) ?}}", text)) - {"end"}
         series = prometheus.query(expression)
         return any(shown <= labels.keys() and math.isfinite(value) for labels, value in series)
 
