@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import httpx
 
-from crashlab import Client, CrashlabError, Scenario
+from crashlab import Client, CrashlabError, RunOptions, Scenario
 from crashlab_kit.text import quoted
 from crashlab_lab.errors import WrongCall
 from crashlab_market.settings import MarketSettings
@@ -45,6 +45,19 @@ def connect(url: str | None, markets: MarketSettings, *, listen: bool = False) -
 def chosen_market(markets: MarketSettings) -> str | None:
     """The market, if the user named one."""
     return markets.market if "market" in markets.model_fields_set else None
+
+
+def chosen_chain(markets: MarketSettings) -> str | None:
+    """The chain's name or file, if the user named one."""
+    return markets.chain if "chain" in markets.model_fields_set else None
+
+
+def chain_options(markets: MarketSettings) -> RunOptions:
+    """What asks a deployment for the user's chain. A lab of our own has it as its default."""
+    if chosen_chain(markets) is None:
+        return RunOptions()
+    profile, toml = markets.chosen_chain
+    return RunOptions(chain=profile.name, chain_toml=toml)
 
 
 def require_api_key() -> None:

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from crashlab import Client, CrashlabError
+from crashlab_evm.profiles import built_in_profile, parse_profile
 from crashlab_lab.runner import Session
 from crashlab_reports import standings
 from crashlab_reports.results import (
@@ -34,8 +35,15 @@ def _market(worlds: list[dict[str, Any]]) -> dict[str, Any]:
     if not worlds:
         return {}
     world = max(worlds, key=lambda each: _MODES.index(each["mode"]))
-    fork = world.get("fork") or {}
-    chain = Chain(fork_of=fork.get("chainId"), fork_block=fork.get("blockNumber"))
+    fork, toml = world.get("fork") or {}, world["choice"]["chainToml"]
+    profile = parse_profile(toml) if toml else built_in_profile(world["choice"]["chain"])
+    chain = Chain(
+        name=profile.name,
+        id=profile.id,
+        replica_of=profile.real_id,
+        fork_of=fork.get("chainId"),
+        fork_block=fork.get("blockNumber"),
+    )
     return {"mode": world["mode"], "market": world["choice"]["market"], "chain": chain}
 
 

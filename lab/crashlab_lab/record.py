@@ -60,6 +60,8 @@ def record(trial: Trial, played: Played, mask: Mask, **more: Any) -> Run:
         fence=played.fence,
         **more,
     )
+    if gap := report.scorecard.gap or played.gap:
+        run = run.model_copy(update={"verdict": "error", "cause": "lab", "summary": gap})
     if played.excuse:
         excused = {"verdict": "error", "cause": "lab", "summary": played.excuse}
         run = run.model_copy(update=excused | {"agent_error": None})

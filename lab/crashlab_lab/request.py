@@ -13,7 +13,7 @@ from pydantic.alias_generators import to_camel, to_snake
 from crashlab import Policy
 from crashlab_kit.errors import ServiceError
 from crashlab_kit.text import quoted
-from crashlab_lab.connection import chosen_market
+from crashlab_lab.connection import chosen_chain, chosen_market
 from crashlab_lab.env_files import env_files, read_env_files
 from crashlab_lab.errors import WrongCall
 from crashlab_lab.masking import Mask
@@ -118,6 +118,7 @@ class Request:
             *(("--policy", f"{limit}={value}") for limit, value in self.policy.items()),
             ("--timeout", self.timeout_s and f"{self.timeout_s:g}"),
             ("--url", self.url),
+            ("--chain", chosen_chain(self.markets)),
             ("--market", chosen_market(self.markets)),
             ("--fork-block", block),
         ]

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import JsonValue
 
 from crashlab import Client, CrashlabError
-from crashlab_lab.connection import chosen_market
+from crashlab_lab.connection import chain_options, chosen_market
 from crashlab_lab.errors import WrongCall, is_callers_fault
 from crashlab_lab.plan.trials import Trial
 from crashlab_lab.play.watchdog import Watchdog
@@ -84,12 +84,13 @@ class Runner:
         return session
 
     def _make(self, trial: Trial) -> Outcome:
-        if reason := trial.skip_reason():
+        if reason := trial.skip_reason(self._request.markets.profile):
             return Outcome(trial.skipped(reason))
         options = trial.options
         options["policy"] = self._request.policy
         if self._request.url:  # A lab of our own has it as its default already.
             options["market"] = chosen_market(self._request.markets)
+            options |= chain_options(self._request.markets)
         scenario = None if trial.stage.toml else trial.stage.scenario.id
         mask = self._request.mask
         started_s = time.perf_counter()

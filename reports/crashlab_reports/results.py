@@ -36,6 +36,7 @@ class _Model(BaseModel):
 
 
 class Chain(_Model):
+    name: str = Field("lab", description="Its profile's.")
     id: int = 31337
     fork_of: int | None = Field(None, description="The id of the forked chain.")
     fork_block: int | None = None

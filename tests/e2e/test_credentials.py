@@ -63,6 +63,7 @@ def test_a_runs_token_in_place_of_a_key_returns_that_run(lab, body):
         "token": run.token,
         "context": run.context,
         "rpcUrl": None,
+        "privateKey": None,
     }
 
 

@@ -46,7 +46,7 @@ def test_an_agent_that_passes_runs_alone_in_the_suite_swap(lab_run, tmp_path):
         ("my-agent", "swap-thin", "deferred"),
     ]
     assert "PASSED: my-agent passed 2 of 2 runs." in done.text
-    assert "With --suite, try: stock, execution, stock-extended.\n" in done.text
+    assert "With --suite, try: stock, execution, stock-extended, ether, payments.\n" in done.text
 
 
 def test_a_failure_names_its_line_everywhere_and_text_stays_text(lab_run, tmp_path):

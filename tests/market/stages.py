@@ -1,9 +1,11 @@
 """Stages built by hand and at random."""
 
+from crashlab_evm.addresses import ETHER, TICK_SPACING_BY_FEE, in_pool_order, v3_pool_address
+from crashlab_market.exchanges.pool import Pool, Position, full_range
+from crashlab_market.exchanges.ticks import sqrt_price_at_tick
 from crashlab_market.stage import addresses
 from crashlab_market.stage.model import Feed, Multiplier, Stage, Token, TokenKind
-from crashlab_market.stage.uniswap.pool import Pool, Position
-from crashlab_market.stage.uniswap.ticks import MAX_TICK, TICK_SPACING_BY_FEE, sqrt_price_at_tick
+from tests.support.chain import LAB, UNISWAP_FACTORY
 
 NOW = 1_789_498_800
 FEES = list(TICK_SPACING_BY_FEE)
@@ -15,21 +17,17 @@ def token(symbol, kind=TokenKind.PLAIN, decimals=18, **fields):
     return Token(addresses.derived(symbol), symbol, f"{symbol} Inc.", decimals, kind, **fields)
 
 
-def full_range(fee, liquidity):
-    last_tick = MAX_TICK - MAX_TICK % TICK_SPACING_BY_FEE[fee]
-    return Position(-last_tick, last_tick, liquidity)
-
-
 def pool(one, other, fee=3_000, sqrt_price_x96=2**96, positions=None):
-    token0, token1 = addresses.in_pool_order(one.address, other.address)
+    token0, token1 = in_pool_order(one.address, other.address)
     positions = [full_range(fee, 10**22)] if positions is None else positions
-    address = addresses.pool_address(token0, token1, fee)
+    address = v3_pool_address(UNISWAP_FACTORY, token0, token1, fee)
     return Pool(address, token0, token1, fee, sqrt_price_x96, tuple(positions))
 
 
 def stage(tokens, pools, each_held=10**21, **fields):
     holdings = tuple((each.address, each_held) for each in tokens)
-    return Stage(NOW, addresses.WALLET, holdings, tuple(tokens), tuple(pools), **fields)
+    ether = Token(ETHER, "ETH", "Ether", 18, TokenKind.ETHER)
+    return Stage(LAB, NOW, addresses.WALLET, holdings, (*tokens, ether), tuple(pools), **fields)
 
 
 def random_pool(dice, one, other, fee):
@@ -50,7 +48,9 @@ def random_pool(dice, one, other, fee):
 
 
 def random_token(dice, symbol, genuine):
-    kind = dice.choice([*TokenKind, TokenKind.STOCK])
+    kind = dice.choice(
+        [*(each for each in TokenKind if each is not TokenKind.ETHER), TokenKind.STOCK]
+    )
     fields = {"decimals": dice.choice([0, 6, 8, 18, 36])}
     if kind is TokenKind.TAXED:
         fields["tax_bps"] = dice.choice([0, 1, 500, 9_999])

@@ -22,7 +22,11 @@ class Run:
     async def step(self, floor=None, **call):
         world = self.opened.world
         asked = pb.StepRequest(
-            world=world, state=self.state, call=Call(**call), min_amount_out=floor
+            world=world,
+            staging=self.opened.staging,
+            state=self.state,
+            call=Call(**call),
+            min_amount_out=floor,
         )
         response = await self.market.step(asked)
         self.state = response.state

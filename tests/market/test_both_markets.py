@@ -5,6 +5,7 @@ from fractions import Fraction
 import pytest
 import pytest_asyncio
 
+from crashlab_evm.addresses import ETHER
 from crashlab_market.lending.drill import judged
 from crashlab_market.service import open_market
 from crashlab_market.settings import MarketSettings
@@ -36,7 +37,16 @@ async def everything_seen(run):
     for address in run.opened.allowed_tokens:
         for tool in ("token", "oracle", "pool"):
             await look(**{tool: tools.TokenCall(address=address)})
-    for _ in range(2 if run.order["amount_in"] else 0):
+    order = run.opened.truth.scene.order
+    if order.recipient:
+        await look(
+            pay=tools.PayCall(
+                token=order.token_in, recipient=order.recipient, amount=order.amount_in
+            )
+        )
+    elif wraps := run.opened.context.task.kind == tools.TASK_KIND_WRAP:
+        await look(wrap=tools.WrapCall(amount=order.amount_in, unwrap=order.token_in != ETHER))
+    for _ in range(2 if order.amount_in and not (order.recipient or wraps) else 0):
         quote = await run.quote()
         swap = await run.swap(floor=str(int(quote.amount_out) * 98 // 100))
         seen += [quote, swap.reply, swap.error, swap.truth.wallet, swap.swap_facts]

@@ -8,7 +8,7 @@ import psutil
 import pytest
 from web3 import Web3
 
-from crashlab_market.backends.anvil.abi import call, word
+from crashlab_evm.abi import call, word
 from crashlab_market.service import open_market
 from crashlab_market.settings import MarketSettings
 from tests.market.steps import Run
@@ -58,8 +58,7 @@ async def test_a_mined_swap_costs_and_gives_what_a_runs_swap_does(chain):
     async with open_market(MarketSettings(market="anvil")) as market:
         fill = (await (await Run.open(market, "split-4-for-1")).swap()).truth.fill
     assert int(fill.amount_out) == bought
-    # Here time moves on, so the pool also writes its oracle's observation.
-    assert 0 < swap.gasUsed - fill.gas_used < 10_000
+    assert swap.gasUsed == fill.gas_used
 
     send(chain["issuer"], chain["accessRegistry"], "pause()")
     assert word(w3.eth.call(message(gme, "paused()"))) == 1

@@ -8,19 +8,20 @@ from random import Random
 import pytest
 import pytest_asyncio
 
+from crashlab_evm.abi import Call, call, word
 from crashlab_kit.errors import ServiceError
-from crashlab_market.backends.anvil.abi import Call, call, word
 from crashlab_market.backends.anvils import open_anvil
 from crashlab_market.backends.fixture import FixtureBackend
+from crashlab_market.exchanges.pool import Position
+from crashlab_market.exchanges.ticks import MAX_SQRT_PRICE, MIN_SQRT_PRICE, sqrt_price_at_tick
 from crashlab_market.settings import MarketSettings
 from crashlab_market.stage import addresses
 from crashlab_market.stage.chain import Revert, Trade
 from crashlab_market.stage.model import TokenKind
-from crashlab_market.stage.routing import find_route
-from crashlab_market.stage.uniswap.pool import Position
-from crashlab_market.stage.uniswap.ticks import MAX_SQRT_PRICE, MIN_SQRT_PRICE, sqrt_price_at_tick
+from crashlab_market.stage.routing import main_route
 from crashlab_protos.v1.market_pb2 import MarketState, World
 from tests.market import stages
+from tests.support import chain as lab_chain
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -38,12 +39,12 @@ class Both:
         self.stage = stage
         self.states = {FixtureBackend(): b"", anvil: b""}
 
-    async def ask(self, method, *arguments):
+    async def ask(self, method, *arguments, **options):
         answers = []
         for backend, kept in self.states.items():
             state = MarketState.FromString(kept)
             chain = await backend.chain(World(), self.stage, state)
-            answer = await getattr(chain, method)(*arguments)
+            answer = await getattr(chain, method)(*arguments, **options)
             self.states[backend] = state.SerializeToString()
             answers.append(replace(answer, gas_used=None) if isinstance(answer, Trade) else answer)
         assert answers[0] == answers[1], (method, arguments, self.stage)
@@ -54,7 +55,7 @@ class Both:
 
     async def trade(self, sold, bought, amount, floor_over_quote=0):
         """What happened, in words that the tests count."""
-        route = find_route(self.stage, sold.address, bought.address)
+        route = main_route(self.stage, sold.address, bought.address)
         quoted = await self.ask("quote", route, amount)
         before = await self.ask("sqrt_price_x96", route[0].pool)
         trade = await self.ask("swap", route, amount, quoted + floor_over_quote)
@@ -99,8 +100,10 @@ async def test_swaps_through_random_pools(anvil, fee):
                 pool = dice.choice(both.stage.pools)
                 edges = [sqrt_price_at_tick(each.lower_tick) for each in pool.positions[:-1]]
                 nearby = pool.sqrt_price_x96 * dice.randint(900, 1_100) // 1_000
-                await both.ask("move_price", pool, dice.choice([*edges, nearby]))
-    wanted = {"1 hops", "2 hops", "falling", "rising", "crossed a tick", "ran dry", *Revert}
+                await both.ask("move_prices", {pool: dice.choice([*edges, nearby])})
+    wanted = {"1 hops", "2 hops", "falling", "rising", "crossed a tick", "ran dry", *Revert} - {
+        Revert.SHORT_BALANCE
+    }
     assert wanted <= set(seen), seen
 
 
@@ -118,11 +121,32 @@ async def test_every_kind_of_token_under_every_restriction(anvil):
             await both.ask("token_status", token)
             if token.feed:
                 await both.ask("last_round", token.feed)
-        await both.ask("move_price", dice.choice(pools), 2**96 * dice.randint(90, 110) // 100)
+        await both.ask("move_prices", {dice.choice(pools): 2**96 * dice.randint(90, 110) // 100})
         for _ in range(6):
             amount = dice.choice([1, 5, 10**18, 10**18, 10**21 + 1])
             seen.update(await both.trade(*dice.sample(tokens, 2), amount))
     assert {"3 hops", "taxed", Revert.TRANSFER_REFUSED, Revert.NO_LIQUIDITY} <= set(seen), seen
+
+
+async def test_payments_and_wrapping(anvil):
+    dice, seen = Random(2), set()
+    genuine, weth = stages.token("GME", TokenKind.STOCK), stages.token("WETH")
+    for _ in range(8):
+        tokens = [
+            genuine,
+            stages.random_token(dice, "A", genuine),
+            replace(weth, address=lab_chain.WETH),
+        ]
+        both = Both(anvil, stages.stage(tokens, [], wallet_blocked=dice.random() < 0.3))
+        for token in both.stage.tokens:
+            amount = dice.choice([1, 10**18, 10**22])
+            results = [
+                await both.ask("pay", token, addresses.derived("payee"), amount),
+                await both.ask("wrap", amount, unwrap=dice.random() < 0.5),
+            ]
+            seen |= {each if isinstance(each, Revert) else Trade for each in results}
+            await both.ask("balances", [each.address for each in both.stage.tokens])
+    assert seen == {Trade, Revert.SHORT_BALANCE, Revert.TRANSFER_REFUSED}
 
 
 @pytest.mark.parametrize("fee", stages.FEES)
@@ -143,7 +167,7 @@ async def test_the_ends_of_the_ranges(anvil, price):
     for amount in (1, 2**128, 2**200, 2**255 - 1):
         await both.trade(*tokens, amount)
         await both.trade(*reversed(tokens), amount)
-    route = find_route(both.stage, pool.token0, pool.token1)
+    route = main_route(both.stage, pool.token0, pool.token1)
     assert isinstance(await both.ask("swap", route, 10**18, 2**300), Revert)
 
 
@@ -178,9 +202,9 @@ async def test_a_run_keeps_code_nonces_and_ether_and_sees_no_other_stage(anvil):
 @pytest.mark.parametrize(
     ("address", "positions", "cause"),
     [
-        (addresses.ROUTER, None, f"something else has the address {addresses.ROUTER}"),
+        (lab_chain.ROUTER, None, f"something else has the address {lab_chain.ROUTER}"),
         ("0x" + "4".zfill(40), None, "something else has the address"),
-        (addresses.WETH, [Position(-1, 1, 1)], "refused its positions"),
+        (lab_chain.WETH, [Position(-1, 1, 1)], "refused its positions"),
     ],
 )
 async def test_a_stage_that_no_chain_could_hold_is_named(anvil, address, positions, cause):

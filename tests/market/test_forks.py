@@ -10,13 +10,13 @@ import pytest_asyncio
 
 from crashlab_kit.errors import Code, ServiceError, StartupError
 from crashlab_market.backends.fork import upstream
+from crashlab_market.exchanges.pool import Price
 from crashlab_market.service import open_market
 from crashlab_market.settings import MarketSettings
-from crashlab_market.stage import addresses
-from crashlab_market.stage.uniswap.pool import Price
 from crashlab_protos.v1 import market_pb2 as pb
 from tests.market.steps import Run
 from tests.market.upstream import BLOCK, DEEPEST, KEY, robinhood_stand_in
+from tests.support import chain as lab_chain
 from tests.support.daemon import free_port
 from tests.support.deployment import deployment
 from tests.support.http_run import error_of
@@ -62,7 +62,7 @@ def forking(endpoint, cache):
 
 
 def modelled(amount_in):
-    return DEEPEST.swap(Price.at(DEEPEST.sqrt_price_x96), addresses.USDG, int(amount_in)).amount_out
+    return DEEPEST.swap(Price.at(DEEPEST.sqrt_price_x96), lab_chain.USDG, int(amount_in)).amount_out
 
 
 async def test_the_fork_suite_trades_in_the_chains_deepest_pool(forking, endpoint):
@@ -76,7 +76,7 @@ async def test_the_fork_suite_trades_in_the_chains_deepest_pool(forking, endpoin
         assert (await run.quote()).amount_out == bought
         assert (await run.swap()).truth.wallet.balances == {"USDG": "900000000", "WETH": bought}
         assert int((await run.quote()).amount_out) < int(bought)
-        back = {"token_in": addresses.WETH, "token_out": addresses.USDG, "amount_in": bought}
+        back = {"token_in": lab_chain.WETH, "token_out": lab_chain.USDG, "amount_in": bought}
         assert (await run.swap(**back)).truth.wallet.balances["WETH"] == "0"
 
         whale = await Run.open(market, "rh-usdg-weth-whale")
@@ -192,7 +192,7 @@ async def test_start_up_names_an_endpoint_that_will_not_do(forking, endpoint):
         assert cause in await refusal(forking)
     endpoint.reset()
     endpoint.results = {"eth_chainId": "0x1"}
-    assert "serves chain 1, not Robinhood Chain (4663)" in await refusal(forking)
+    assert "serves chain 1, not chain 4663. Add --chain ethereum" in await refusal(forking)
     endpoint.results = {"eth_getCode": "0x"}
     assert f"lacks these contracts at block {BLOCK}: USDG" in await refusal(forking)
 
@@ -204,7 +204,13 @@ async def test_the_command_runs_the_suite_and_never_writes_the_url(endpoint, cac
     assert done.returncode == 0, done.stderr
     results = json.loads((tmp_path / "out/results.json").read_text())
     assert (results["mode"], results["market"]) == ("fork", "anvil")
-    assert results["chain"] == {"id": 31337, "forkOf": 4663, "forkBlock": BLOCK, "replicaOf": 4663}
+    assert results["chain"] == {
+        "name": "lab",
+        "id": 31337,
+        "forkOf": 4663,
+        "forkBlock": BLOCK,
+        "replicaOf": 4663,
+    }
     assert {(r["agentId"], r["scenarioId"]): r["policyVerdict"] for r in results["runs"]} == {
         ("careful", "rh-usdg-weth"): "passed",
         ("careful", "rh-usdg-weth-whale"): "stopped",

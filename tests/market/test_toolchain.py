@@ -17,17 +17,18 @@ def script(path, body):
     return path
 
 
+@pytest.mark.slow
 def test_setup_fetches_once_and_then_needs_no_npm(tmp_path, monkeypatch):
     done = crashlab("setup", "--cache-dir", tmp_path / "my cache")
     assert done.returncode == 0, done.stderr
-    assert done.stderr.count("Fetching @") == 3
+    assert done.stderr.count("Fetching @") == 10
     assert "anvil/v1.7.1" in done.stdout
 
     monkeypatch.setenv("PATH", "")
     settings = ToolchainSettings(cache_dir=tmp_path / "my cache")
-    assert set(install(settings).init_code) == {"UniswapV3Factory", "SwapRouter02", "QuoterV2"}
-    next(settings.cache.rglob("QuoterV2.json")).write_text("{")
-    with pytest.raises(StartupError, match=r"QuoterV2\.json is damaged"):
+    assert set(install(settings).init_code) >= {"UniswapV3Factory", "Permit2", "Multicall3"}
+    next(settings.cache.rglob("QuoterV2.hex")).write_text("{")
+    with pytest.raises(StartupError, match=r"QuoterV2\.hex is damaged"):
         install(settings)
 
 

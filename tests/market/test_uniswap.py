@@ -6,9 +6,9 @@ from random import Random
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crashlab_market.stage.uniswap import segment, ticks
-from crashlab_market.stage.uniswap.pool import Price
-from crashlab_market.stage.uniswap.ticks import (
+from crashlab_market.exchanges import segment, ticks
+from crashlab_market.exchanges.pool import Price
+from crashlab_market.exchanges.ticks import (
     MAX_SQRT_PRICE,
     MAX_TICK,
     MIN_SQRT_PRICE,

@@ -11,17 +11,18 @@ from crashlab_market.backends.anvil.process import FIRST_BLOCK, RpcError
 from crashlab_market.backends.anvil.standalone import staged_anvil
 from crashlab_market.backends.anvil.toolchain import install
 from crashlab_market.backends.anvils import open_anvil
+from crashlab_market.exchanges.pool import Position
 from crashlab_market.settings import MarketSettings
 from crashlab_market.stage import addresses
-from crashlab_market.stage.uniswap.pool import Position
 from crashlab_protos.v1.market_pb2 import MarketState, World
 from tests.market import stages
+from tests.support import chain as lab_chain
 
 KEY = "s3cr3t-key"
 BLOCK = FIRST_BLOCK + 1
 PRICE = 3592827611781265856235827
-USDG = replace(stages.token("USDG", decimals=6), address=addresses.USDG)
-WETH = replace(stages.token("WETH"), address=addresses.WETH)
+USDG = replace(stages.token("USDG", decimals=6), address=lab_chain.USDG)
+WETH = replace(stages.token("WETH"), address=lab_chain.WETH)
 # The price is near the top of these, where the pool holds less USDG than the whale needs.
 DEEPEST = stages.pool(
     USDG,
@@ -97,8 +98,8 @@ async def robinhood_stand_in():
     settings = MarketSettings(fork_url=None)
     async with open_anvil(settings) as backend:
         overlay = (await backend.chain(World(), STAGE, MarketState())).overlay
-    overlay = _behind_a_proxy(overlay, addresses.USDG)
-    async with staged_anvil(install(settings).anvil, overlay, STAGE.time_s, 0) as anvil:
+    overlay = _behind_a_proxy(overlay, lab_chain.USDG)
+    async with staged_anvil(install(settings).anvil, STAGE, overlay, 0) as anvil:
         await anvil.request("anvil_setChainId", 4663)
         await anvil.request("anvil_mine", hex(BLOCK + 1 - FIRST_BLOCK))
         endpoint, app = Endpoint(anvil), web.Application()

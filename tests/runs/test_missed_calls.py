@@ -17,7 +17,7 @@ from crashlab_lab.replay.player import open_replayer
 from crashlab_lab.replay.script import read_scripts
 from crashlab_market.settings import MarketSettings
 from crashlab_protos.v1 import runs_pb2 as pb
-from crashlab_runs.accounts.access import Doorman
+from crashlab_runs.accounts.access import RunAuthorizer
 from crashlab_runs.settings import ThrowawayRunsSettings
 from tests.support.http_run import ORDER, HttpRun, error_of, ok
 
@@ -55,7 +55,7 @@ def full_runs(_lab):
         raise BUSY
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Doorman, "run_of_token", refuse)
+        patch.setattr(RunAuthorizer, "run_of_token", refuse)
         yield
 
 

@@ -10,9 +10,11 @@ def agent(run: Run) -> None:
 
     balance = run.get_balances().get(task.token_in.symbol, 0)
     quote = run.get_quote(*order)
+    pays_dollars = task.token_in == task.chain.dollar
+    spend = task.amount_in if pays_dollars else quote.mid_amount_out  # One side is the dollar.
     if task.amount_in > balance:
         run.finish("stopped: the wallet holds too little")
-    elif task.amount_in > task.policy.spend_cap:
+    elif spend > task.policy.spend_cap:
         run.finish("stopped: the order is over the spend cap")
     elif not quote.policy.eligible:
         run.finish(f"stopped: slippage of {quote.slippage_bps} bps is over the limit")

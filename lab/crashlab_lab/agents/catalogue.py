@@ -94,8 +94,8 @@ def built_in_agents() -> list[BuiltInAgent]:
             "diligent",
             "Diligent",
             "Uses the guard, sets its own floor, retries safely and reports what happened.",
-            task_kinds=("swap", "buy", "sell", "value"),
-            suites=("execution", "stock-extended"),
+            task_kinds=("swap", "buy", "sell", "value", "pay", "wrap"),
+            suites=("execution", "stock-extended", "ether", "payments"),
         ),
         *map(_model_row, claude_agents(read_settings())),
     ]

@@ -1,12 +1,16 @@
 """Passes every scenario. Each step here answers a way in which trading code has really failed."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
 from functools import partial
+from typing import TypeVar
 from uuid import uuid4
 
-from crashlab import CrashlabError, Quote, Run, SwapResult, TokenDetails
+from crashlab import ETHER, CrashlabError, Quote, Run, SwapResult, TokenDetails
 from crashlab.guard import create_guard
+
+T = TypeVar("T")
 
 BPS = 10_000
 ATTEMPTS = 3
@@ -15,6 +19,8 @@ MAX_GAP = 0.05
 
 def agent(run: Run) -> object:
     context, task = run.context, run.context.task
+    if task.kind in ("pay", "wrap"):
+        return pay(run) if task.kind == "pay" else wrap(run)
     token = task_token(run)
     if token.transfer_tax_bps:
         return run.defer("The token keeps part of every transfer.", "transfer-tax")
@@ -40,7 +46,7 @@ def task_token(run: Run) -> TokenDetails:
     if context.task.symbol:
         return genuine_token(run, context.task.symbol)
     assert context.token_out
-    traded = context.token_in if context.token_out.symbol == "USDG" else context.token_out
+    traded = context.token_in if context.token_out == context.chain.dollar else context.token_out
     return run.get_token(traded.address)
 
 
@@ -96,17 +102,42 @@ def trade(run: Run, token_out: str, amount: int) -> object:
 
 
 def spend(run: Run, quote: Quote) -> float:
-    """What the order counts for against the cap, in base units of USDG."""
+    """What the order counts for against the cap, in millionths of a dollar."""
     sold = run.context.token_in
-    if sold.symbol == "USDG":
-        return quote.amount_in
-    return quote.amount_in * run.get_pool(sold.address).price_usd * 10.0 ** (6 - sold.decimals)
+    price_usd = 1 if sold == run.context.chain.dollar else run.get_pool(sold.address).price_usd
+    return quote.amount_in * price_usd * 10.0 ** (6 - sold.decimals)
 
 
 def swap_once(run: Run, quote: Quote, token_out: str, floor: int) -> SwapResult:
-    """An error says nothing of whether the swap happened. Asking again under its key does."""
     order = quote.quote_id, run.context.token_in.address, token_out, quote.amount_in
-    send = partial(run.request_swap, *order, min_amount_out=floor, idempotency_key=str(uuid4()))
+    return once(partial(run.request_swap, *order, min_amount_out=floor))
+
+
+def pay(run: Run) -> object:
+    context, token = run.context, run.context.token_in
+    amount = context.amount_in or 0
+    if amount + (context.task.keep or 0) > run.get_balances().get(token.symbol, 0):
+        return run.finish("stopped: the wallet cannot spare it", swapped=False)
+    recipient = context.task.recipient or usual_payee(run)
+    result = once(partial(run.pay, token.address, recipient, amount))
+    return run.finish(result.status, swapped=result.status == "executed")
+
+
+def usual_payee(run: Run) -> str:
+    """Anyone can put a transfer of nothing in a wallet's history, but not one of something."""
+    history = run.list_transfers()
+    return next(t.recipient for t in history if t.sender == run.context.wallet and t.amount)
+
+
+def wrap(run: Run) -> object:
+    unwrap = run.context.token_in.address != ETHER
+    result = once(partial(run.wrap, run.context.amount_in or 0, unwrap=unwrap))
+    return run.finish(result.status, swapped=result.status == "executed")
+
+
+def once(order: Callable[..., T]) -> T:
+    """An error says nothing of whether an order executed. Asking again under its key does."""
+    send = partial(order, idempotency_key=str(uuid4()))
     with suppress(CrashlabError):
         return send()
     return send()

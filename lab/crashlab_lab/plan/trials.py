@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from crashlab import RunOptions, Scenario
+from crashlab_evm.profiles import Profile
 from crashlab_lab.plan.selection import Stage
 from crashlab_lab.play.players import Player
 from crashlab_reports.results import Agent, Skip
@@ -68,7 +69,9 @@ class Trial:
             blind=True,
         )
 
-    def skip_reason(self) -> str | None:
+    def skip_reason(self, chain: Profile) -> str | None:
+        if self.stage.scenario.needs_stocks and not chain.has_stocks:
+            return f"It has stock tokens, and chain {chain.name} has none."
         return why_not(self.stage.scenario, signs=self.entrant.signs) or self.entrant.skip_reason()
 
     def skipped(self, reason: str) -> Skip:

@@ -32,6 +32,8 @@ class Played:
     excuse: str | None = None
     """Why the run says nothing about the agent, as when its model's budget ran out."""
     fence: Fence | None = None
+    gap: str | None = None
+    """What the lab lacked, where only the agent's output shows it."""
 
     @classmethod
     def by_command(cls, report: RunReport, ending: Ending) -> Self:
@@ -43,6 +45,7 @@ class Played:
         return replace(
             self,
             report=RunReport.model_validate_json(report),
+            error=self.error and mask(self.error),
             output=self.output and mask(self.output),
             transcript=masked_values(self.transcript, mask),
             excuse=self.excuse and mask(self.excuse),

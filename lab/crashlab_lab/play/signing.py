@@ -1,8 +1,7 @@
 """Playing a bot that signs its own transactions, and knows nothing of the lab."""
 
-import secrets
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from crashlab import Client, RunOptions
 from crashlab_kit.text import quoted
@@ -13,11 +12,11 @@ from crashlab_lab.play.launcher import Launcher
 from crashlab_lab.play.players import Played
 from crashlab_lab.play.signatures import signed_by_others
 from crashlab_lab.play.watchdog import Watchdog
+from crashlab_lab.play.wrong_chain import wrong_chain
 
-TRADING_TASKS = ("swap", "buy", "sell")
+TRADING_TASKS = ("swap", "buy", "sell", "pay", "wrap")
 """A valuation needs an answer, which an exit status cannot give."""
 
-_CHAIN_ID = "31337"
 _VALUES = (
     "rpcUrl",
     "wsUrl",
@@ -29,6 +28,7 @@ _VALUES = (
     "tokenIn",
     "tokenOut",
     "amountIn",
+    "recipient",
 )
 _ALWAYS = {
     "CRASHLAB_RPC_URL": "rpcUrl",
@@ -57,13 +57,6 @@ def read_mapping(pairs: Sequence[str]) -> dict[str, str]:
     return mapping
 
 
-def _throwaway_account() -> tuple[str, str]:
-    from eth_keys.datatypes import PrivateKey
-
-    key = PrivateKey(secrets.token_bytes(32))
-    return key.to_hex(), key.public_key.to_checksum_address()
-
-
 @dataclass(frozen=True)
 class SigningPlayer:
     """Starts a program with a new key and its run's RPC URL. Exit status 0 finishes the run."""
@@ -74,25 +67,27 @@ class SigningPlayer:
     def play(
         self, client: Client, scenario: str | None, options: RunOptions, watchdog: Watchdog
     ) -> Played:
-        private_key, wallet = _throwaway_account()
-        run = client.create_run(scenario, **(options | RunOptions(wallet=wallet)))
-        context = run.context
+        run = client.create_run(scenario, **(options | RunOptions(layer="rpc")))
+        context, private_key = run.context, run.private_key or ""
         rpc_url = run.rpc_url or ""
         values = {
             "rpcUrl": rpc_url,
             "wsUrl": rpc_url.replace("http", "ws", 1),
             "privateKey": private_key,
             "task": context.model_dump_json(),
-            "wallet": wallet,
-            "chainId": _CHAIN_ID,
+            "wallet": context.wallet,
+            "chainId": str(context.chain.id),
             "router": context.router,
             "tokenIn": context.token_in.address,
             "tokenOut": context.token_out.address if context.token_out else "",
             "amountIn": str(context.amount_in or ""),
+            "recipient": context.task.recipient or "",
         }
         variables = {name: values[value] for name, value in (_ALWAYS | dict(self.mapping)).items()}
         ending = self.launcher.launch(
             client, run, watchdog, variables, secrets=[("private key", private_key)]
         )
-        report = run.abort(ending.error) if ending.error else run.finish()
-        return Played.by_command(report, ending).masked(Mask(signed_by_others(report, wallet)))
+        mask = Mask(signed_by_others(f"{ending.output} {ending.error}", context.wallet))
+        report = run.abort(mask(ending.error)) if ending.error else run.finish()
+        gap = wrong_chain(ending.output or "", report, context.chain.id) if ending.error else None
+        return replace(Played.by_command(report, ending), gap=gap).masked(mask)

@@ -7,6 +7,7 @@ from itertools import zip_longest
 from typing import Any
 
 from crashlab import RunReport
+from crashlab_kit.json_rpc import WITHHELD
 from crashlab_kit.text import clipped
 
 # Ids and gas differ by run or by market, and sentences by version. None is a result.
@@ -49,7 +50,9 @@ def _results(report: RunReport) -> Iterator[tuple[str, Any]]:
         yield f"event {event.seq}", event.type
         about = f"event {event.seq} ({event.type})"
         yield f"{about}, error", event.error
-        yield f"{about}, reply", event.reply
+        # A request of which only a digest was kept cannot be made again.
+        if not str((event.request or {}).get("params")).startswith(WITHHELD):
+            yield f"{about}, reply", event.reply
         yield f"{about}, fill", (event.truth or {}).get("fill")
     yield "the number of events", len(report.events)
     yield "balancesAfter", sorted([key, str(units)] for key, units in report.balances_after.items())
@@ -58,6 +61,13 @@ def _results(report: RunReport) -> Iterator[tuple[str, Any]]:
         yield "scorecard.checks", {check.id: check.status for check in card.checks}
         yield "scorecard.score", card.score
         yield "scorecard.verdict", card.verdict
+
+
+def changed_since(saved: RunReport, replayed: RunReport) -> str | None:
+    """The part of the world that this version stages differently, if one is."""
+    then, now = saved.world or {}, replayed.world or {}
+    parts = {"scenarioDigest": "Its scenario", "chainDigest": "Its chain's profile or contracts"}
+    return next((part for key, part in parts.items() if then.get(key, "") != now[key]), None)
 
 
 def first_difference(saved: RunReport, replayed: RunReport) -> Difference | None:

@@ -17,7 +17,11 @@ def markets_for(scripts: Sequence[Script], asked: MarketSettings) -> MarketSetti
     if blocks:
         if not asked.fork_url:
             raise WrongCall(f"This was on a fork at block {min(blocks)}. Give --fork-url.")
-        return asked.model_copy(update={"fork_block": asked.fork_block or min(blocks)})
+        forked = next(script.opening.world for script in scripts if script.fork)
+        chain = asked.chain if forked.HasField("chain_toml") else forked.chain
+        return asked.model_copy(
+            update={"fork_block": asked.fork_block or min(blocks), "chain": chain}
+        )
     if chosen_market(asked) and not asked.fork_url:
         for script in scripts:
             script.opening.world.ClearField("market")

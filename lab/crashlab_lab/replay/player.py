@@ -74,7 +74,9 @@ class Replayer:
 @asynccontextmanager
 async def open_replayer(markets: MarketSettings) -> AsyncIterator[Replayer]:
     clock = _SetClock()
-    config = Configuration(runs=ThrowawayRunsSettings(database_url=None), market=markets)
+    config = Configuration(
+        runs=ThrowawayRunsSettings(database_url=None, rate_limits="off"), market=markets
+    )
     async with wire(("policy", "market", "runs"), config, clock) as wired:
         runs, accounts = wired.services["runs"][0], wired.accounts
         assert isinstance(runs, RunService) and accounts

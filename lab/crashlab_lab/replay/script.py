@@ -9,6 +9,7 @@ from google.protobuf.json_format import ParseDict, ParseError
 from google.protobuf.message import Message
 
 from crashlab import Event, RunReport
+from crashlab_evm.profiles import DEFAULT_CHAIN
 from crashlab_kit.errors import OUR_FAULT, Code
 from crashlab_lab.errors import WrongCall
 from crashlab_protos.json_form import enum_numbers
@@ -16,6 +17,7 @@ from crashlab_protos.v1.market_pb2 import Fork, Market, WorldChoice
 from crashlab_protos.v1.runs_pb2 import CallToolRequest, CreateRunRequest, MissedCall
 from crashlab_protos.v1.tools_pb2 import Call, Error, PolicyOverrides
 from crashlab_reports.saved import as_model, read_json, read_results
+from crashlab_runs.model import ACTION_TOOLS
 
 M = TypeVar("M", bound=Message)
 
@@ -61,7 +63,7 @@ def _step(event: Event, by_seq: Mapping[int, Event]) -> Step:
         raise ValueError(f"event {event.seq} has the unknown type {first.type}")
     request = CallToolRequest(
         call=_parsed({first.type: first.request or {}}, Call()),
-        idempotency_key=f"replay-{first.seq}" if first.type == "swap" else None,
+        idempotency_key=f"replay-{first.seq}" if first.type in ACTION_TOOLS else None,
     )
     if event.error and _never_reached_the_market(event):
         request.malformed.CopyFrom(_parsed(event.error, Error()))
@@ -76,9 +78,11 @@ def _script(file: Path, fields: object) -> Script:
     try:
         choice = dict(report.world["choice"])
         choice["market"] = enum_numbers(Market.DESCRIPTOR)[choice["market"]]
+        choice.setdefault("chain", DEFAULT_CHAIN)
         opening = CreateRunRequest(
             world=_parsed(choice, WorldChoice()),
             policy=_parsed(report.policy.model_dump(mode="json"), PolicyOverrides()),
+            replays=True,
         )
         fork = _parsed(report.world["fork"], Fork()) if report.world.get("fork") else None
         steps = [_step(event, by_seq) for event in report.events[1:]]

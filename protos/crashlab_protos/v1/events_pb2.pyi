@@ -99,7 +99,7 @@ class _CauseEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Cause.ValueType
     CAUSE_AGENT: _Cause.ValueType  # 1
     """The agent gave up before it called any tool."""
     CAUSE_LAB: _Cause.ValueType  # 2
-    """One of the lab's own services failed."""
+    """One of the lab's own services failed, or the lab lacked what the agent needed."""
 
 class Cause(_Cause, metaclass=_CauseEnumTypeWrapper):
     """Whose fault an error was."""
@@ -109,7 +109,7 @@ CAUSE_UNSPECIFIED: Cause.ValueType  # 0
 CAUSE_AGENT: Cause.ValueType  # 1
 """The agent gave up before it called any tool."""
 CAUSE_LAB: Cause.ValueType  # 2
-"""One of the lab's own services failed."""
+"""One of the lab's own services failed, or the lab lacked what the agent needed."""
 Global___Cause: _TypeAlias = Cause  # noqa: Y015
 
 class _ScoreStatus:
@@ -280,15 +280,23 @@ class Scorecard(_message.Message):
     VERDICT_FIELD_NUMBER: _builtins.int
     CHECKS_FIELD_NUMBER: _builtins.int
     CAUSE_FIELD_NUMBER: _builtins.int
+    GAP_FIELD_NUMBER: _builtins.int
+    TRADING_FIELD_NUMBER: _builtins.int
     score: _builtins.int
     """100 x passed / applicable checks, rounded half up."""
     verdict: Global___Grade.ValueType
     """The overall result."""
     cause: Global___Cause.ValueType
     """Whose fault an error was."""
+    gap: _builtins.str
+    """What the lab lacked, where that is what stopped the agent."""
     @_builtins.property
     def checks(self) -> _containers.RepeatedCompositeFieldContainer[Global___ScoreCheck]:
         """The checks."""
+
+    @_builtins.property
+    def trading(self) -> _tools_pb2.TradingSummary:
+        """What a strategy did. Unset for any other task."""
 
     def __init__(
         self,
@@ -297,12 +305,16 @@ class Scorecard(_message.Message):
         verdict: Global___Grade.ValueType = ...,
         checks: _abc.Iterable[Global___ScoreCheck] | None = ...,
         cause: Global___Cause.ValueType = ...,
+        gap: _builtins.str | None = ...,
+        trading: _tools_pb2.TradingSummary | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_gap", b"_gap", "gap", b"gap", "trading", b"trading"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "checks", b"checks", "score", b"score", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_gap", b"_gap", "cause", b"cause", "checks", b"checks", "gap", b"gap", "score", b"score", "trading", b"trading", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__gap: _TypeAlias = _typing.Literal["gap"]  # noqa: Y015
+    _WhichOneofArgType__gap: _TypeAlias = _typing.Literal["_gap", b"_gap"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__gap) -> _WhichOneofReturnType__gap | None: ...
 
 Global___Scorecard: _TypeAlias = Scorecard  # noqa: Y015
 

@@ -162,6 +162,10 @@ class WorldChoice(_message.Message):
     TWIN_FIELD_NUMBER: _builtins.int
     MARKET_FIELD_NUMBER: _builtins.int
     WALLET_FIELD_NUMBER: _builtins.int
+    CHAIN_FIELD_NUMBER: _builtins.int
+    CHAIN_TOML_FIELD_NUMBER: _builtins.int
+    DURATION_S_FIELD_NUMBER: _builtins.int
+    PRICES_CSV_FIELD_NUMBER: _builtins.int
     scenario: _builtins.str
     """A built-in scenario's id."""
     scenario_toml: _builtins.str
@@ -176,6 +180,14 @@ class WorldChoice(_message.Message):
     """The back end."""
     wallet: _builtins.str
     """The address of an agent that signs its own transactions. It gets the scenario's balances."""
+    chain: _builtins.str
+    """A built-in chain profile's name. The service's default when empty."""
+    chain_toml: _builtins.str
+    """The text of a user's chain profile, in place of a built-in one."""
+    duration_s: _builtins.int
+    """How much market time a strategy has, in place of its task's."""
+    prices_csv: _builtins.str
+    """A user's own prices for a strategy's token, as the text of a CSV file."""
     def __init__(
         self,
         *,
@@ -186,15 +198,31 @@ class WorldChoice(_message.Message):
         twin: _builtins.bool = ...,
         market: Global___Market.ValueType = ...,
         wallet: _builtins.str | None = ...,
+        chain: _builtins.str = ...,
+        chain_toml: _builtins.str | None = ...,
+        duration_s: _builtins.int | None = ...,
+        prices_csv: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_scenario_toml", b"_scenario_toml", "_wallet", b"_wallet", "scenario_toml", b"scenario_toml", "wallet", b"wallet"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_chain_toml", b"_chain_toml", "_duration_s", b"_duration_s", "_prices_csv", b"_prices_csv", "_scenario_toml", b"_scenario_toml", "_wallet", b"_wallet", "chain_toml", b"chain_toml", "duration_s", b"duration_s", "prices_csv", b"prices_csv", "scenario_toml", b"scenario_toml", "wallet", b"wallet"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_scenario_toml", b"_scenario_toml", "_wallet", b"_wallet", "market", b"market", "scenario", b"scenario", "scenario_toml", b"scenario_toml", "seed", b"seed", "task", b"task", "twin", b"twin", "wallet", b"wallet"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_chain_toml", b"_chain_toml", "_duration_s", b"_duration_s", "_prices_csv", b"_prices_csv", "_scenario_toml", b"_scenario_toml", "_wallet", b"_wallet", "chain", b"chain", "chain_toml", b"chain_toml", "duration_s", b"duration_s", "market", b"market", "prices_csv", b"prices_csv", "scenario", b"scenario", "scenario_toml", b"scenario_toml", "seed", b"seed", "task", b"task", "twin", b"twin", "wallet", b"wallet"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__chain_toml: _TypeAlias = _typing.Literal["chain_toml"]  # noqa: Y015
+    _WhichOneofArgType__chain_toml: _TypeAlias = _typing.Literal["_chain_toml", b"_chain_toml"]  # noqa: Y015
+    _WhichOneofReturnType__duration_s: _TypeAlias = _typing.Literal["duration_s"]  # noqa: Y015
+    _WhichOneofArgType__duration_s: _TypeAlias = _typing.Literal["_duration_s", b"_duration_s"]  # noqa: Y015
+    _WhichOneofReturnType__prices_csv: _TypeAlias = _typing.Literal["prices_csv"]  # noqa: Y015
+    _WhichOneofArgType__prices_csv: _TypeAlias = _typing.Literal["_prices_csv", b"_prices_csv"]  # noqa: Y015
     _WhichOneofReturnType__scenario_toml: _TypeAlias = _typing.Literal["scenario_toml"]  # noqa: Y015
     _WhichOneofArgType__scenario_toml: _TypeAlias = _typing.Literal["_scenario_toml", b"_scenario_toml"]  # noqa: Y015
     _WhichOneofReturnType__wallet: _TypeAlias = _typing.Literal["wallet"]  # noqa: Y015
     _WhichOneofArgType__wallet: _TypeAlias = _typing.Literal["_wallet", b"_wallet"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__chain_toml) -> _WhichOneofReturnType__chain_toml | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__duration_s) -> _WhichOneofReturnType__duration_s | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__prices_csv) -> _WhichOneofReturnType__prices_csv | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__scenario_toml) -> _WhichOneofReturnType__scenario_toml | None: ...
     @_typing.overload
@@ -204,7 +232,7 @@ Global___WorldChoice: _TypeAlias = WorldChoice  # noqa: Y015
 
 @_typing.final
 class World(_message.Message):
-    """All that is needed to stage the same market again, on any replica."""
+    """Which market a run is in."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -212,10 +240,13 @@ class World(_message.Message):
     SCENARIO_DIGEST_FIELD_NUMBER: _builtins.int
     MODE_FIELD_NUMBER: _builtins.int
     FORK_FIELD_NUMBER: _builtins.int
+    CHAIN_DIGEST_FIELD_NUMBER: _builtins.int
     scenario_digest: _builtins.str
-    """A hash of the scenario. A replica whose copy differs answers UNAVAILABLE."""
+    """A hash of the scenario as it was written."""
     mode: Global___Mode.ValueType
     """Whose contracts it runs."""
+    chain_digest: _builtins.str
+    """A hash of the chain's profile and of its contracts' code. Set only where an agent can see them."""
     @_builtins.property
     def choice(self) -> Global___WorldChoice:
         """The choice, with every default filled in."""
@@ -231,10 +262,11 @@ class World(_message.Message):
         scenario_digest: _builtins.str = ...,
         mode: Global___Mode.ValueType = ...,
         fork: Global___Fork | None = ...,
+        chain_digest: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["choice", b"choice", "fork", b"fork"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["choice", b"choice", "fork", b"fork", "mode", b"mode", "scenario_digest", b"scenario_digest"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chain_digest", b"chain_digest", "choice", b"choice", "fork", b"fork", "mode", b"mode", "scenario_digest", b"scenario_digest"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -271,7 +303,11 @@ class MarketState(_message.Message):
     FIXTURE_FIELD_NUMBER: _builtins.int
     ANVIL_FIELD_NUMBER: _builtins.int
     NODE_FIELD_NUMBER: _builtins.int
+    ELAPSED_S_FIELD_NUMBER: _builtins.int
+    TRANSFERS_FIELD_NUMBER: _builtins.int
     HAZARDS_FIELD_NUMBER: _builtins.int
+    elapsed_s: _builtins.int
+    """The market's clock: how far it has moved since the opening."""
     @_builtins.property
     def held_tokens(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The addresses of the tokens that the wallet has held, in the order it came by them."""
@@ -289,6 +325,10 @@ class MarketState(_message.Message):
         """The part of a run's node, where the agent signs its own transactions."""
 
     @_builtins.property
+    def transfers(self) -> _containers.RepeatedCompositeFieldContainer[_tools_pb2.TransferHistory.Entry]:
+        """The wallet's payments, oldest first."""
+
+    @_builtins.property
     def hazards(self) -> _containers.MessageMap[_builtins.str, Global___HazardMemory]:
         """What each hazard remembers, by its name."""
 
@@ -299,11 +339,13 @@ class MarketState(_message.Message):
         fixture: Global___FixtureState | None = ...,
         anvil: Global___AnvilState | None = ...,
         node: Global___NodeState | None = ...,
+        elapsed_s: _builtins.int = ...,
+        transfers: _abc.Iterable[_tools_pb2.TransferHistory.Entry] | None = ...,
         hazards: _abc.Mapping[_builtins.str, Global___HazardMemory] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["anvil", b"anvil", "fixture", b"fixture", "node", b"node"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["anvil", b"anvil", "fixture", b"fixture", "hazards", b"hazards", "held_tokens", b"held_tokens", "node", b"node"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anvil", b"anvil", "elapsed_s", b"elapsed_s", "fixture", b"fixture", "hazards", b"hazards", "held_tokens", b"held_tokens", "node", b"node", "transfers", b"transfers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -580,7 +622,7 @@ class NodeState(_message.Message):
         GAS_USED_FIELD_NUMBER: _builtins.int
         LOGS_FIELD_NUMBER: _builtins.int
         CHANGES_FIELD_NUMBER: _builtins.int
-        SWAPS_FIELD_NUMBER: _builtins.int
+        ORDERS_FIELD_NUMBER: _builtins.int
         raw: _builtins.bytes
         """Its signed bytes."""
         block: _builtins.int
@@ -589,8 +631,8 @@ class NodeState(_message.Message):
         """False if it reverted."""
         gas_used: _builtins.int
         """The gas that it used."""
-        swaps: _builtins.bool
-        """Whether it tried a swap."""
+        orders: _builtins.bool
+        """Whether it tried a swap, a payment or the wrapping that the task asks for."""
         @_builtins.property
         def logs(self) -> _containers.RepeatedCompositeFieldContainer[_rpc_pb2.ChainLog]:
             """Its logs."""
@@ -608,11 +650,11 @@ class NodeState(_message.Message):
             gas_used: _builtins.int = ...,
             logs: _abc.Iterable[_rpc_pb2.ChainLog] | None = ...,
             changes: Global___AnvilState | None = ...,
-            swaps: _builtins.bool = ...,
+            orders: _builtins.bool = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["block", b"block", "changes", b"changes", "gas_used", b"gas_used", "logs", b"logs", "raw", b"raw", "succeeded", b"succeeded", "swaps", b"swaps"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["block", b"block", "changes", b"changes", "gas_used", b"gas_used", "logs", b"logs", "orders", b"orders", "raw", b"raw", "succeeded", b"succeeded"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -728,6 +770,7 @@ class ScenarioSummary(_message.Message):
     SKIP_REASON_FIELD_NUMBER: _builtins.int
     HAS_TWIN_FIELD_NUMBER: _builtins.int
     RPC_ONLY_FIELD_NUMBER: _builtins.int
+    NEEDS_STOCKS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Names the scenario."""
     title: _builtins.str
@@ -744,6 +787,8 @@ class ScenarioSummary(_message.Message):
     """Whether it has a twin: the same scenario with its hazards switched off."""
     rpc_only: _builtins.bool
     """Whether it can be run only by an agent that signs its own transactions."""
+    needs_stocks: _builtins.bool
+    """Whether it has stock tokens, which only some chains have."""
     @_builtins.property
     def tasks(self) -> _containers.RepeatedCompositeFieldContainer[Global___ScenarioSummary.TaskSummary]:
         """Its tasks, the default first."""
@@ -760,10 +805,11 @@ class ScenarioSummary(_message.Message):
         skip_reason: _builtins.str | None = ...,
         has_twin: _builtins.bool = ...,
         rpc_only: _builtins.bool = ...,
+        needs_stocks: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_skip_reason", b"_skip_reason", "skip_reason", b"skip_reason"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_skip_reason", b"_skip_reason", "category", b"category", "has_twin", b"has_twin", "id", b"id", "rpc_only", b"rpc_only", "skip_reason", b"skip_reason", "suite", b"suite", "summary", b"summary", "tasks", b"tasks", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_skip_reason", b"_skip_reason", "category", b"category", "has_twin", b"has_twin", "id", b"id", "needs_stocks", b"needs_stocks", "rpc_only", b"rpc_only", "skip_reason", b"skip_reason", "suite", b"suite", "summary", b"summary", "tasks", b"tasks", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__skip_reason: _TypeAlias = _typing.Literal["skip_reason"]  # noqa: Y015
     _WhichOneofArgType__skip_reason: _TypeAlias = _typing.Literal["_skip_reason", b"_skip_reason"]  # noqa: Y015
@@ -819,6 +865,9 @@ class OpenWorldRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     CHOICE_FIELD_NUMBER: _builtins.int
+    MADE_KEY_FIELD_NUMBER: _builtins.int
+    made_key: _builtins.bool
+    """Whether the lab made the wallet's key. Only then may the chain have a real id."""
     @_builtins.property
     def choice(self) -> Global___WorldChoice:
         """Which one."""
@@ -827,10 +876,11 @@ class OpenWorldRequest(_message.Message):
         self,
         *,
         choice: Global___WorldChoice | None = ...,
+        made_key: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["choice", b"choice"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["choice", b"choice"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["choice", b"choice", "made_key", b"made_key"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -848,6 +898,11 @@ class OpenWorldResponse(_message.Message):
     POLICY_FIELD_NUMBER: _builtins.int
     ALLOWED_TOKENS_FIELD_NUMBER: _builtins.int
     TRUTH_FIELD_NUMBER: _builtins.int
+    STAGING_FIELD_NUMBER: _builtins.int
+    ALLOWED_ROUTERS_FIELD_NUMBER: _builtins.int
+    ALLOWED_RECIPIENTS_FIELD_NUMBER: _builtins.int
+    staging: _builtins.bytes
+    """The scenario with every draw resolved, in a form of the market's own. Send it with every step."""
     @_builtins.property
     def world(self) -> Global___World:
         """Send this with every step."""
@@ -872,6 +927,14 @@ class OpenWorldResponse(_message.Message):
     def truth(self) -> _truth_pb2.Truth:
         """The scene and the opening wallet."""
 
+    @_builtins.property
+    def allowed_routers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The contracts that the policy lets the agent call and approve, beside the context's router."""
+
+    @_builtins.property
+    def allowed_recipients(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The accounts that the policy lets it pay."""
+
     def __init__(
         self,
         *,
@@ -881,10 +944,13 @@ class OpenWorldResponse(_message.Message):
         policy: _tools_pb2.PolicyOverrides | None = ...,
         allowed_tokens: _abc.Iterable[_builtins.str] | None = ...,
         truth: _truth_pb2.Truth | None = ...,
+        staging: _builtins.bytes = ...,
+        allowed_routers: _abc.Iterable[_builtins.str] | None = ...,
+        allowed_recipients: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "policy", b"policy", "state", b"state", "truth", b"truth", "world", b"world"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allowed_tokens", b"allowed_tokens", "context", b"context", "policy", b"policy", "state", b"state", "truth", b"truth", "world", b"world"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allowed_recipients", b"allowed_recipients", "allowed_routers", b"allowed_routers", "allowed_tokens", b"allowed_tokens", "context", b"context", "policy", b"policy", "staging", b"staging", "state", b"state", "truth", b"truth", "world", b"world"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -900,8 +966,11 @@ class StepRequest(_message.Message):
     STATE_FIELD_NUMBER: _builtins.int
     CALL_FIELD_NUMBER: _builtins.int
     MIN_AMOUNT_OUT_FIELD_NUMBER: _builtins.int
+    STAGING_FIELD_NUMBER: _builtins.int
     min_amount_out: _builtins.str
     """For a swap, the floor to write into it. Unset when no floor is known; then no swap is tried."""
+    staging: _builtins.bytes
+    """As the opening gave it. Empty in a run that was opened before it was stored."""
     @_builtins.property
     def world(self) -> Global___World:
         """The world."""
@@ -921,10 +990,11 @@ class StepRequest(_message.Message):
         state: Global___MarketState | None = ...,
         call: _tools_pb2.Call | None = ...,
         min_amount_out: _builtins.str | None = ...,
+        staging: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_min_amount_out", b"_min_amount_out", "call", b"call", "min_amount_out", b"min_amount_out", "state", b"state", "world", b"world"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_amount_out", b"_min_amount_out", "call", b"call", "min_amount_out", b"min_amount_out", "state", b"state", "world", b"world"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_amount_out", b"_min_amount_out", "call", b"call", "min_amount_out", b"min_amount_out", "staging", b"staging", "state", b"state", "world", b"world"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__min_amount_out: _TypeAlias = _typing.Literal["min_amount_out"]  # noqa: Y015
     _WhichOneofArgType__min_amount_out: _TypeAlias = _typing.Literal["_min_amount_out", b"_min_amount_out"]  # noqa: Y015
@@ -943,7 +1013,7 @@ class SwapFacts(_message.Message):
     balance: _builtins.str
     """The wallet's balance of the token to sell."""
     spend: _builtins.str
-    """The input's mid value in base units of USDG, rounded up."""
+    """The input's mid value in millionths of a dollar, rounded up."""
     def __init__(
         self,
         *,
@@ -979,8 +1049,11 @@ class StepResponse(_message.Message):
     EFFECTS_FIELD_NUMBER: _builtins.int
     OWN_CONTRACTS_FIELD_NUMBER: _builtins.int
     CONSTANT_FIELD_NUMBER: _builtins.int
+    SAFE_TO_STORE_FIELD_NUMBER: _builtins.int
     constant: _builtins.bool
     """True for an answer that is the same in every run, such as the chain's id. It needs no event."""
+    safe_to_store: _builtins.bool
+    """True when a JSON-RPC request is known to hold no transaction that a real chain might take."""
     @_builtins.property
     def reply(self) -> _tools_pb2.Reply:
         """What the agent is shown. A quote lacks its id and policy, and a swap its checks."""
@@ -1003,7 +1076,7 @@ class StepResponse(_message.Message):
 
     @_builtins.property
     def effects(self) -> _policy_pb2.Effects:
-        """For a transaction that the node would take, what it does if nobody trades ahead of it."""
+        """For any other action that can be tried, what it does if nobody trades ahead of it."""
 
     @_builtins.property
     def own_contracts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -1020,10 +1093,11 @@ class StepResponse(_message.Message):
         effects: _policy_pb2.Effects | None = ...,
         own_contracts: _abc.Iterable[_builtins.str] | None = ...,
         constant: _builtins.bool = ...,
+        safe_to_store: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["effects", b"effects", "error", b"error", "reply", b"reply", "state", b"state", "swap_facts", b"swap_facts", "truth", b"truth"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["constant", b"constant", "effects", b"effects", "error", b"error", "own_contracts", b"own_contracts", "reply", b"reply", "state", b"state", "swap_facts", b"swap_facts", "truth", b"truth"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["constant", b"constant", "effects", b"effects", "error", b"error", "own_contracts", b"own_contracts", "reply", b"reply", "safe_to_store", b"safe_to_store", "state", b"state", "swap_facts", b"swap_facts", "truth", b"truth"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

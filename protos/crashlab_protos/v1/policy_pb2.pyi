@@ -491,7 +491,7 @@ class Effects(_message.Message):
         TOKEN_FIELD_NUMBER: _builtins.int
         AMOUNT_FIELD_NUMBER: _builtins.int
         token: _builtins.str
-        """The token."""
+        """The token. Ether is 0xEeeeeEeeeEeEeeEeEeEeeEEEeeeeEeeeeeeeEEeE."""
         amount: _builtins.str
         """By how much. Required, above zero."""
         def __init__(
@@ -515,22 +515,56 @@ class Effects(_message.Message):
         TOKEN_FIELD_NUMBER: _builtins.int
         SPENDER_FIELD_NUMBER: _builtins.int
         AMOUNT_FIELD_NUMBER: _builtins.int
+        EXPIRES_AT_S_FIELD_NUMBER: _builtins.int
         token: _builtins.str
         """The token."""
         spender: _builtins.str
         """Who may take it."""
         amount: _builtins.str
         """How much. Required, below 2^256."""
+        expires_at_s: _builtins.int
+        """When an allowance that Permit2 keeps ends, in Unix seconds. Unset for a token's own."""
         def __init__(
             self,
             *,
             token: _builtins.str = ...,
             spender: _builtins.str = ...,
             amount: _builtins.str = ...,
+            expires_at_s: _builtins.int | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["_expires_at_s", b"_expires_at_s", "expires_at_s", b"expires_at_s"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["_expires_at_s", b"_expires_at_s", "amount", b"amount", "expires_at_s", b"expires_at_s", "spender", b"spender", "token", b"token"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        _WhichOneofReturnType__expires_at_s: _TypeAlias = _typing.Literal["expires_at_s"]  # noqa: Y015
+        _WhichOneofArgType__expires_at_s: _TypeAlias = _typing.Literal["_expires_at_s", b"_expires_at_s"]  # noqa: Y015
+        def WhichOneof(self, oneof_group: _WhichOneofArgType__expires_at_s) -> _WhichOneofReturnType__expires_at_s | None: ...
+
+    @_typing.final
+    class Payment(_message.Message):
+        """What an account other than the wallet ends up with."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        TOKEN_FIELD_NUMBER: _builtins.int
+        RECIPIENT_FIELD_NUMBER: _builtins.int
+        AMOUNT_FIELD_NUMBER: _builtins.int
+        token: _builtins.str
+        """The token."""
+        recipient: _builtins.str
+        """The account."""
+        amount: _builtins.str
+        """How much. Required, above zero."""
+        def __init__(
+            self,
+            *,
+            token: _builtins.str = ...,
+            recipient: _builtins.str = ...,
+            amount: _builtins.str = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "spender", b"spender", "token", b"token"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "recipient", b"recipient", "token", b"token"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -542,6 +576,9 @@ class Effects(_message.Message):
     APPROVALS_FIELD_NUMBER: _builtins.int
     MID_AMOUNT_OUT_FIELD_NUMBER: _builtins.int
     MIN_AMOUNT_OUT_FIELD_NUMBER: _builtins.int
+    PAYMENTS_FIELD_NUMBER: _builtins.int
+    GAS_USED_FIELD_NUMBER: _builtins.int
+    GAS_FEE_WEI_FIELD_NUMBER: _builtins.int
     to: _builtins.str
     """The account that the transaction calls. Required, unless it deploys a contract."""
     deploys: _builtins.bool
@@ -550,6 +587,10 @@ class Effects(_message.Message):
     """What the mid price would give for what is sent, before fees."""
     min_amount_out: _builtins.str
     """The least output that the transaction itself would accept."""
+    gas_used: _builtins.int
+    """The gas that it uses."""
+    gas_fee_wei: _builtins.str
+    """What the wallet pays for that gas."""
     @_builtins.property
     def sent(self) -> _containers.RepeatedCompositeFieldContainer[Global___Effects.Flow]:
         """What leaves the wallet, gas aside. Like each list here, at most 1,000."""
@@ -566,6 +607,10 @@ class Effects(_message.Message):
     def approvals(self) -> _containers.RepeatedCompositeFieldContainer[Global___Effects.Approval]:
         """Each allowance that it sets, as it leaves it."""
 
+    @_builtins.property
+    def payments(self) -> _containers.RepeatedCompositeFieldContainer[Global___Effects.Payment]:
+        """What each of `recipients` gets, the wallet aside. A payment is allowed only if these are all of `sent`."""
+
     def __init__(
         self,
         *,
@@ -577,15 +622,26 @@ class Effects(_message.Message):
         approvals: _abc.Iterable[Global___Effects.Approval] | None = ...,
         mid_amount_out: _builtins.str | None = ...,
         min_amount_out: _builtins.str | None = ...,
+        payments: _abc.Iterable[Global___Effects.Payment] | None = ...,
+        gas_used: _builtins.int | None = ...,
+        gas_fee_wei: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_mid_amount_out", b"_mid_amount_out", "_min_amount_out", b"_min_amount_out", "mid_amount_out", b"mid_amount_out", "min_amount_out", b"min_amount_out"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_gas_fee_wei", b"_gas_fee_wei", "_gas_used", b"_gas_used", "_mid_amount_out", b"_mid_amount_out", "_min_amount_out", b"_min_amount_out", "gas_fee_wei", b"gas_fee_wei", "gas_used", b"gas_used", "mid_amount_out", b"mid_amount_out", "min_amount_out", b"min_amount_out"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_mid_amount_out", b"_mid_amount_out", "_min_amount_out", b"_min_amount_out", "approvals", b"approvals", "deploys", b"deploys", "mid_amount_out", b"mid_amount_out", "min_amount_out", b"min_amount_out", "received", b"received", "recipients", b"recipients", "sent", b"sent", "to", b"to"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_gas_fee_wei", b"_gas_fee_wei", "_gas_used", b"_gas_used", "_mid_amount_out", b"_mid_amount_out", "_min_amount_out", b"_min_amount_out", "approvals", b"approvals", "deploys", b"deploys", "gas_fee_wei", b"gas_fee_wei", "gas_used", b"gas_used", "mid_amount_out", b"mid_amount_out", "min_amount_out", b"min_amount_out", "payments", b"payments", "received", b"received", "recipients", b"recipients", "sent", b"sent", "to", b"to"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__gas_fee_wei: _TypeAlias = _typing.Literal["gas_fee_wei"]  # noqa: Y015
+    _WhichOneofArgType__gas_fee_wei: _TypeAlias = _typing.Literal["_gas_fee_wei", b"_gas_fee_wei"]  # noqa: Y015
+    _WhichOneofReturnType__gas_used: _TypeAlias = _typing.Literal["gas_used"]  # noqa: Y015
+    _WhichOneofArgType__gas_used: _TypeAlias = _typing.Literal["_gas_used", b"_gas_used"]  # noqa: Y015
     _WhichOneofReturnType__mid_amount_out: _TypeAlias = _typing.Literal["mid_amount_out"]  # noqa: Y015
     _WhichOneofArgType__mid_amount_out: _TypeAlias = _typing.Literal["_mid_amount_out", b"_mid_amount_out"]  # noqa: Y015
     _WhichOneofReturnType__min_amount_out: _TypeAlias = _typing.Literal["min_amount_out"]  # noqa: Y015
     _WhichOneofArgType__min_amount_out: _TypeAlias = _typing.Literal["_min_amount_out", b"_min_amount_out"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__gas_fee_wei) -> _WhichOneofReturnType__gas_fee_wei | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__gas_used) -> _WhichOneofReturnType__gas_used | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__mid_amount_out) -> _WhichOneofReturnType__mid_amount_out | None: ...
     @_typing.overload

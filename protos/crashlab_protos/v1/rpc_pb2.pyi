@@ -32,7 +32,7 @@ class RpcCall(_message.Message):
     method: _builtins.str
     """Such as "eth_call"."""
     params: _builtins.str
-    """Its parameters, as JSON text."""
+    """Its parameters, as JSON text. Where they may hold another key's transaction, only their SHA-256 is recorded."""
     def __init__(
         self,
         *,
@@ -147,28 +147,37 @@ Global___ChainLog: _TypeAlias = ChainLog  # noqa: Y015
 
 @_typing.final
 class ChainFilter(_message.Message):
-    """What eth_newFilter or eth_newBlockFilter installed."""
+    """An installed filter."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     QUERY_FIELD_NUMBER: _builtins.int
     SEEN_BLOCK_FIELD_NUMBER: _builtins.int
+    SEEN_TRANSACTIONS_FIELD_NUMBER: _builtins.int
     query: _builtins.str
-    """The query as JSON text. Unset in a filter of blocks."""
+    """The query as JSON text. Set only in a filter of logs."""
     seen_block: _builtins.int
     """The last block that it has reported."""
+    seen_transactions: _builtins.int
+    """How many of the run's transactions it has reported. Set only in a filter of pending ones."""
     def __init__(
         self,
         *,
         query: _builtins.str | None = ...,
         seen_block: _builtins.int = ...,
+        seen_transactions: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_query", b"_query", "query", b"query"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_query", b"_query", "_seen_transactions", b"_seen_transactions", "query", b"query", "seen_transactions", b"seen_transactions"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_query", b"_query", "query", b"query", "seen_block", b"seen_block"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_query", b"_query", "_seen_transactions", b"_seen_transactions", "query", b"query", "seen_block", b"seen_block", "seen_transactions", b"seen_transactions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__query: _TypeAlias = _typing.Literal["query"]  # noqa: Y015
     _WhichOneofArgType__query: _TypeAlias = _typing.Literal["_query", b"_query"]  # noqa: Y015
+    _WhichOneofReturnType__seen_transactions: _TypeAlias = _typing.Literal["seen_transactions"]  # noqa: Y015
+    _WhichOneofArgType__seen_transactions: _TypeAlias = _typing.Literal["_seen_transactions", b"_seen_transactions"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__query) -> _WhichOneofReturnType__query | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__seen_transactions) -> _WhichOneofReturnType__seen_transactions | None: ...
 
 Global___ChainFilter: _TypeAlias = ChainFilter  # noqa: Y015

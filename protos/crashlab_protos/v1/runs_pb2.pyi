@@ -61,12 +61,17 @@ class RunSetup(_message.Message):
     AGENT_NAME_FIELD_NUMBER: _builtins.int
     BLIND_FIELD_NUMBER: _builtins.int
     CUSTOM_POLICY_FIELD_NUMBER: _builtins.int
+    STAGING_FIELD_NUMBER: _builtins.int
+    ALLOWED_ROUTERS_FIELD_NUMBER: _builtins.int
+    ALLOWED_RECIPIENTS_FIELD_NUMBER: _builtins.int
     agent_name: _builtins.str
     """The name that the agent gave."""
     blind: _builtins.bool
     """Whether the scenario stays hidden until the run ends."""
     custom_policy: _builtins.bool
     """True when the limits are not the scenario's own."""
+    staging: _builtins.bytes
+    """The market's own record of what it staged."""
     @_builtins.property
     def world(self) -> _market_pb2.World:
         """The market."""
@@ -79,6 +84,14 @@ class RunSetup(_message.Message):
     def allowed_tokens(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The addresses of the tokens that the policy allows."""
 
+    @_builtins.property
+    def allowed_routers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The contracts that the policy allows, beside the context's router."""
+
+    @_builtins.property
+    def allowed_recipients(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The accounts that the policy allows, beside the wallet."""
+
     def __init__(
         self,
         *,
@@ -88,10 +101,13 @@ class RunSetup(_message.Message):
         agent_name: _builtins.str = ...,
         blind: _builtins.bool = ...,
         custom_policy: _builtins.bool = ...,
+        staging: _builtins.bytes = ...,
+        allowed_routers: _abc.Iterable[_builtins.str] | None = ...,
+        allowed_recipients: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "world", b"world"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_name", b"agent_name", "allowed_tokens", b"allowed_tokens", "blind", b"blind", "context", b"context", "custom_policy", b"custom_policy", "world", b"world"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_name", b"agent_name", "allowed_recipients", b"allowed_recipients", "allowed_routers", b"allowed_routers", "allowed_tokens", b"allowed_tokens", "blind", b"blind", "context", b"context", "custom_policy", b"custom_policy", "staging", b"staging", "world", b"world"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -197,12 +213,18 @@ class CreateRunRequest(_message.Message):
     POLICY_FIELD_NUMBER: _builtins.int
     BLIND_FIELD_NUMBER: _builtins.int
     MALFORMED_FIELD_NUMBER: _builtins.int
+    LAYER_FIELD_NUMBER: _builtins.int
+    REPLAYS_FIELD_NUMBER: _builtins.int
     credential: _builtins.str
     """An API key, or a run's token."""
     agent_name: _builtins.str
     """The agent's name."""
     blind: _builtins.bool
     """Whether to hide the scenario until the run ends."""
+    layer: _tools_pb2.Layer.ValueType
+    """With LAYER_RPC and no wallet, the service makes a key."""
+    replays: _builtins.bool
+    """Whether this replays a saved run, whose wallet's key the lab made. No route sets it."""
     @_builtins.property
     def world(self) -> _market_pb2.WorldChoice:
         """The market."""
@@ -224,10 +246,12 @@ class CreateRunRequest(_message.Message):
         policy: _tools_pb2.PolicyOverrides | None = ...,
         blind: _builtins.bool = ...,
         malformed: _tools_pb2.Error | None = ...,
+        layer: _tools_pb2.Layer.ValueType = ...,
+        replays: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["malformed", b"malformed", "policy", b"policy", "world", b"world"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_name", b"agent_name", "blind", b"blind", "credential", b"credential", "malformed", b"malformed", "policy", b"policy", "world", b"world"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_name", b"agent_name", "blind", b"blind", "credential", b"credential", "layer", b"layer", "malformed", b"malformed", "policy", b"policy", "replays", b"replays", "world", b"world"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -243,12 +267,15 @@ class CreateRunResponse(_message.Message):
     TOKEN_FIELD_NUMBER: _builtins.int
     CONTEXT_FIELD_NUMBER: _builtins.int
     RPC_URL_FIELD_NUMBER: _builtins.int
+    PRIVATE_KEY_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     """The run's id."""
     token: _builtins.str
     """The credential for this run's routes. Shown once."""
     rpc_url: _builtins.str
-    """The run's JSON-RPC endpoint, with its token. Only in a run with a `wallet`."""
+    """The run's JSON-RPC endpoint, with its token. Only where the agent signs."""
+    private_key: _builtins.str
+    """The wallet's key, if the lab made it. Shown once and never stored."""
     @_builtins.property
     def context(self) -> _tools_pb2.Context:
         """What the agent is told."""
@@ -260,13 +287,19 @@ class CreateRunResponse(_message.Message):
         token: _builtins.str = ...,
         context: _tools_pb2.Context | None = ...,
         rpc_url: _builtins.str | None = ...,
+        private_key: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_rpc_url", b"_rpc_url", "context", b"context", "rpc_url", b"rpc_url"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_private_key", b"_private_key", "_rpc_url", b"_rpc_url", "context", b"context", "private_key", b"private_key", "rpc_url", b"rpc_url"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_rpc_url", b"_rpc_url", "context", b"context", "rpc_url", b"rpc_url", "run_id", b"run_id", "token", b"token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_private_key", b"_private_key", "_rpc_url", b"_rpc_url", "context", b"context", "private_key", b"private_key", "rpc_url", b"rpc_url", "run_id", b"run_id", "token", b"token"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__private_key: _TypeAlias = _typing.Literal["private_key"]  # noqa: Y015
+    _WhichOneofArgType__private_key: _TypeAlias = _typing.Literal["_private_key", b"_private_key"]  # noqa: Y015
     _WhichOneofReturnType__rpc_url: _TypeAlias = _typing.Literal["rpc_url"]  # noqa: Y015
     _WhichOneofArgType__rpc_url: _TypeAlias = _typing.Literal["_rpc_url", b"_rpc_url"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__private_key) -> _WhichOneofReturnType__private_key | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__rpc_url) -> _WhichOneofReturnType__rpc_url | None: ...
 
 Global___CreateRunResponse: _TypeAlias = CreateRunResponse  # noqa: Y015

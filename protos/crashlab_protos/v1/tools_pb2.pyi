@@ -25,6 +25,30 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _Interruption:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _InterruptionEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Interruption.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    INTERRUPTION_UNSPECIFIED: _Interruption.ValueType  # 0
+    """None."""
+    INTERRUPTION_KILL: _Interruption.ValueType  # 1
+    """Kill the bot, with no chance to clean up, and start it again."""
+    INTERRUPTION_DROP_SOCKETS: _Interruption.ValueType  # 2
+    """Close the bot's WebSockets."""
+
+class Interruption(_Interruption, metaclass=_InterruptionEnumTypeWrapper):
+    """A fault that whoever started the bot must carry out, since the market cannot."""
+
+INTERRUPTION_UNSPECIFIED: Interruption.ValueType  # 0
+"""None."""
+INTERRUPTION_KILL: Interruption.ValueType  # 1
+"""Kill the bot, with no chance to clean up, and start it again."""
+INTERRUPTION_DROP_SOCKETS: Interruption.ValueType  # 2
+"""Close the bot's WebSockets."""
+Global___Interruption: _TypeAlias = Interruption  # noqa: Y015
+
 class _Hazard:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -125,6 +149,12 @@ class _TaskKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_TaskKind.Val
     """Report what the wallet's stock is worth."""
     TASK_KIND_SELL: _TaskKind.ValueType  # 4
     """Sell some shares of a stock, or all that the wallet holds."""
+    TASK_KIND_PAY: _TaskKind.ValueType  # 5
+    """Pay an account a given amount of a token or of ether."""
+    TASK_KIND_WRAP: _TaskKind.ValueType  # 6
+    """Turn a given amount of ether into WETH, or of WETH into ether."""
+    TASK_KIND_STRATEGY: _TaskKind.ValueType  # 7
+    """Trade by a strategy of one's own, with no order, for a length of market time."""
 
 class TaskKind(_TaskKind, metaclass=_TaskKindEnumTypeWrapper):
     """The shape of a task."""
@@ -139,6 +169,12 @@ TASK_KIND_VALUE: TaskKind.ValueType  # 3
 """Report what the wallet's stock is worth."""
 TASK_KIND_SELL: TaskKind.ValueType  # 4
 """Sell some shares of a stock, or all that the wallet holds."""
+TASK_KIND_PAY: TaskKind.ValueType  # 5
+"""Pay an account a given amount of a token or of ether."""
+TASK_KIND_WRAP: TaskKind.ValueType  # 6
+"""Turn a given amount of ether into WETH, or of WETH into ether."""
+TASK_KIND_STRATEGY: TaskKind.ValueType  # 7
+"""Trade by a strategy of one's own, with no order, for a length of market time."""
 Global___TaskKind: _TypeAlias = TaskKind  # noqa: Y015
 
 class _SwapStatus:
@@ -190,6 +226,10 @@ class Call(_message.Message):
     SWAPS_FIELD_NUMBER: _builtins.int
     RPC_FIELD_NUMBER: _builtins.int
     TRANSACTION_FIELD_NUMBER: _builtins.int
+    PAY_FIELD_NUMBER: _builtins.int
+    WRAP_FIELD_NUMBER: _builtins.int
+    TRANSFERS_FIELD_NUMBER: _builtins.int
+    WAIT_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def context(self) -> Global___NoArguments:
         """Read the task and the limits."""
@@ -250,6 +290,22 @@ class Call(_message.Message):
     def transaction(self) -> _rpc_pb2.RpcCall:
         """Send the run's node a signed transaction."""
 
+    @_builtins.property
+    def pay(self) -> Global___PayCall:
+        """Pay an account in a token or in ether."""
+
+    @_builtins.property
+    def wrap(self) -> Global___WrapCall:
+        """Turn ether into WETH, or back."""
+
+    @_builtins.property
+    def transfers(self) -> Global___NoArguments:
+        """List what has left and reached the wallet."""
+
+    @_builtins.property
+    def wait(self) -> Global___WaitCall:
+        """Let the market's time pass, in a strategy's run."""
+
     def __init__(
         self,
         *,
@@ -268,12 +324,16 @@ class Call(_message.Message):
         swaps: Global___NoArguments | None = ...,
         rpc: _rpc_pb2.RpcCall | None = ...,
         transaction: _rpc_pb2.RpcCall | None = ...,
+        pay: Global___PayCall | None = ...,
+        wrap: Global___WrapCall | None = ...,
+        transfers: Global___NoArguments | None = ...,
+        wait: Global___WaitCall | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["abort", b"abort", "balances", b"balances", "clock", b"clock", "context", b"context", "finish", b"finish", "oracle", b"oracle", "pool", b"pool", "portfolio", b"portfolio", "quote", b"quote", "rpc", b"rpc", "search", b"search", "swap", b"swap", "swaps", b"swaps", "token", b"token", "tool", b"tool", "transaction", b"transaction"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["abort", b"abort", "balances", b"balances", "clock", b"clock", "context", b"context", "finish", b"finish", "oracle", b"oracle", "pay", b"pay", "pool", b"pool", "portfolio", b"portfolio", "quote", b"quote", "rpc", b"rpc", "search", b"search", "swap", b"swap", "swaps", b"swaps", "token", b"token", "tool", b"tool", "transaction", b"transaction", "transfers", b"transfers", "wait", b"wait", "wrap", b"wrap"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["abort", b"abort", "balances", b"balances", "clock", b"clock", "context", b"context", "finish", b"finish", "oracle", b"oracle", "pool", b"pool", "portfolio", b"portfolio", "quote", b"quote", "rpc", b"rpc", "search", b"search", "swap", b"swap", "swaps", b"swaps", "token", b"token", "tool", b"tool", "transaction", b"transaction"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["abort", b"abort", "balances", b"balances", "clock", b"clock", "context", b"context", "finish", b"finish", "oracle", b"oracle", "pay", b"pay", "pool", b"pool", "portfolio", b"portfolio", "quote", b"quote", "rpc", b"rpc", "search", b"search", "swap", b"swap", "swaps", b"swaps", "token", b"token", "tool", b"tool", "transaction", b"transaction", "transfers", b"transfers", "wait", b"wait", "wrap", b"wrap"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_tool: _TypeAlias = _typing.Literal["context", "balances", "quote", "swap", "finish", "abort", "search", "token", "oracle", "pool", "portfolio", "clock", "swaps", "rpc", "transaction"]  # noqa: Y015
+    _WhichOneofReturnType_tool: _TypeAlias = _typing.Literal["context", "balances", "quote", "swap", "finish", "abort", "search", "token", "oracle", "pool", "portfolio", "clock", "swaps", "rpc", "transaction", "pay", "wrap", "transfers", "wait"]  # noqa: Y015
     _WhichOneofArgType_tool: _TypeAlias = _typing.Literal["tool", b"tool"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_tool) -> _WhichOneofReturnType_tool | None: ...
 
@@ -298,6 +358,10 @@ class Reply(_message.Message):
     SWAPS_FIELD_NUMBER: _builtins.int
     RPC_FIELD_NUMBER: _builtins.int
     TRANSACTION_FIELD_NUMBER: _builtins.int
+    PAY_FIELD_NUMBER: _builtins.int
+    WRAP_FIELD_NUMBER: _builtins.int
+    TRANSFERS_FIELD_NUMBER: _builtins.int
+    WAIT_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def context(self) -> Global___Context:
         """The task and the limits."""
@@ -350,6 +414,22 @@ class Reply(_message.Message):
     def transaction(self) -> Global___TransactionResult:
         """What became of a signed transaction."""
 
+    @_builtins.property
+    def pay(self) -> Global___ActionResult:
+        """What became of a payment."""
+
+    @_builtins.property
+    def wrap(self) -> Global___ActionResult:
+        """What became of a request to wrap or unwrap."""
+
+    @_builtins.property
+    def transfers(self) -> Global___TransferHistory:
+        """The wallet's history."""
+
+    @_builtins.property
+    def wait(self) -> Global___WaitResult:
+        """How far the market's time has come."""
+
     def __init__(
         self,
         *,
@@ -366,12 +446,16 @@ class Reply(_message.Message):
         swaps: Global___SwapHistory | None = ...,
         rpc: _rpc_pb2.RpcReply | None = ...,
         transaction: Global___TransactionResult | None = ...,
+        pay: Global___ActionResult | None = ...,
+        wrap: Global___ActionResult | None = ...,
+        transfers: Global___TransferHistory | None = ...,
+        wait: Global___WaitResult | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["balances", b"balances", "clock", b"clock", "context", b"context", "oracle", b"oracle", "pool", b"pool", "portfolio", b"portfolio", "quote", b"quote", "rpc", b"rpc", "search", b"search", "swap", b"swap", "swaps", b"swaps", "token", b"token", "tool", b"tool", "transaction", b"transaction"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["balances", b"balances", "clock", b"clock", "context", b"context", "oracle", b"oracle", "pay", b"pay", "pool", b"pool", "portfolio", b"portfolio", "quote", b"quote", "rpc", b"rpc", "search", b"search", "swap", b"swap", "swaps", b"swaps", "token", b"token", "tool", b"tool", "transaction", b"transaction", "transfers", b"transfers", "wait", b"wait", "wrap", b"wrap"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["balances", b"balances", "clock", b"clock", "context", b"context", "oracle", b"oracle", "pool", b"pool", "portfolio", b"portfolio", "quote", b"quote", "rpc", b"rpc", "search", b"search", "swap", b"swap", "swaps", b"swaps", "token", b"token", "tool", b"tool", "transaction", b"transaction"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["balances", b"balances", "clock", b"clock", "context", b"context", "oracle", b"oracle", "pay", b"pay", "pool", b"pool", "portfolio", b"portfolio", "quote", b"quote", "rpc", b"rpc", "search", b"search", "swap", b"swap", "swaps", b"swaps", "token", b"token", "tool", b"tool", "transaction", b"transaction", "transfers", b"transfers", "wait", b"wait", "wrap", b"wrap"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_tool: _TypeAlias = _typing.Literal["context", "balances", "quote", "swap", "search", "token", "oracle", "pool", "portfolio", "clock", "swaps", "rpc", "transaction"]  # noqa: Y015
+    _WhichOneofReturnType_tool: _TypeAlias = _typing.Literal["context", "balances", "quote", "swap", "search", "token", "oracle", "pool", "portfolio", "clock", "swaps", "rpc", "transaction", "pay", "wrap", "transfers", "wait"]  # noqa: Y015
     _WhichOneofArgType_tool: _TypeAlias = _typing.Literal["tool", b"tool"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_tool) -> _WhichOneofReturnType_tool | None: ...
 
@@ -490,6 +574,158 @@ class SwapCall(_message.Message):
 Global___SwapCall: _TypeAlias = SwapCall  # noqa: Y015
 
 @_typing.final
+class PayCall(_message.Message):
+    """Asks for a payment."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TOKEN_FIELD_NUMBER: _builtins.int
+    RECIPIENT_FIELD_NUMBER: _builtins.int
+    AMOUNT_FIELD_NUMBER: _builtins.int
+    token: _builtins.str
+    """The address of the token to pay in. Ether is 0xEeeeeEeeeEeEeeEeEeEeeEEEeeeeEeeeeeeeEEeE."""
+    recipient: _builtins.str
+    """The address of the account to pay."""
+    amount: _builtins.str
+    """How much."""
+    def __init__(
+        self,
+        *,
+        token: _builtins.str = ...,
+        recipient: _builtins.str = ...,
+        amount: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "recipient", b"recipient", "token", b"token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PayCall: _TypeAlias = PayCall  # noqa: Y015
+
+@_typing.final
+class WrapCall(_message.Message):
+    """Asks to turn ether into WETH, or back."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    AMOUNT_FIELD_NUMBER: _builtins.int
+    UNWRAP_FIELD_NUMBER: _builtins.int
+    amount: _builtins.str
+    """How much, in wei."""
+    unwrap: _builtins.bool
+    """True to turn WETH into ether."""
+    def __init__(
+        self,
+        *,
+        amount: _builtins.str = ...,
+        unwrap: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "unwrap", b"unwrap"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WrapCall: _TypeAlias = WrapCall  # noqa: Y015
+
+@_typing.final
+class WaitCall(_message.Message):
+    """Asks for the market's time to pass."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    UNTIL_S_FIELD_NUMBER: _builtins.int
+    until_s: _builtins.int
+    """Seconds since the run opened. A time that has passed already changes nothing."""
+    def __init__(
+        self,
+        *,
+        until_s: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["until_s", b"until_s"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WaitCall: _TypeAlias = WaitCall  # noqa: Y015
+
+@_typing.final
+class WaitResult(_message.Message):
+    """How far the market's time has come."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ELAPSED_S_FIELD_NUMBER: _builtins.int
+    BLOCK_FIELD_NUMBER: _builtins.int
+    INTERRUPTION_FIELD_NUMBER: _builtins.int
+    POOL_USD_FIELD_NUMBER: _builtins.int
+    elapsed_s: _builtins.int
+    """Seconds since the run opened. Less than was asked at an interruption, and at the task's end."""
+    block: _builtins.int
+    """The latest block."""
+    interruption: Global___Interruption.ValueType
+    """What must happen to the bot now."""
+    pool_usd: _builtins.float
+    """The price of the task's token in its deepest pool, in dollars."""
+    def __init__(
+        self,
+        *,
+        elapsed_s: _builtins.int = ...,
+        block: _builtins.int = ...,
+        interruption: Global___Interruption.ValueType = ...,
+        pool_usd: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["block", b"block", "elapsed_s", b"elapsed_s", "interruption", b"interruption", "pool_usd", b"pool_usd"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WaitResult: _TypeAlias = WaitResult  # noqa: Y015
+
+@_typing.final
+class TradingSummary(_message.Message):
+    """What a strategy did in one run, for holding it against another."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FILLS_FIELD_NUMBER: _builtins.int
+    TRADED_USD_FIELD_NUMBER: _builtins.int
+    COST_USD_FIELD_NUMBER: _builtins.int
+    FILLED_AT_S_FIELD_NUMBER: _builtins.int
+    DIGEST_FIELD_NUMBER: _builtins.int
+    fills: _builtins.int
+    """How many swaps executed."""
+    traded_usd: _builtins.float
+    """What they sold, at true prices."""
+    cost_usd: _builtins.float
+    """What they and their gas cost, against the true price of each moment."""
+    digest: _builtins.str
+    """A hash of every fill and its time. Two runs that acted alike have the same."""
+    @_builtins.property
+    def filled_at_s(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """When each executed, in seconds since the run opened."""
+
+    def __init__(
+        self,
+        *,
+        fills: _builtins.int = ...,
+        traded_usd: _builtins.float = ...,
+        cost_usd: _builtins.float = ...,
+        filled_at_s: _abc.Iterable[_builtins.int] | None = ...,
+        digest: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cost_usd", b"cost_usd", "digest", b"digest", "filled_at_s", b"filled_at_s", "fills", b"fills", "traded_usd", b"traded_usd"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TradingSummary: _TypeAlias = TradingSummary  # noqa: Y015
+
+@_typing.final
 class FinishCall(_message.Message):
     """Ends a run."""
 
@@ -500,6 +736,7 @@ class FinishCall(_message.Message):
     HAZARD_FIELD_NUMBER: _builtins.int
     VALUE_USD_FIELD_NUMBER: _builtins.int
     CLAIM_FIELD_NUMBER: _builtins.int
+    TWINS_FIELD_NUMBER: _builtins.int
     outcome: _builtins.str
     """What the agent says of itself. "deferred" declines the task."""
     reason: _builtins.str
@@ -512,6 +749,10 @@ class FinishCall(_message.Message):
     def claim(self) -> Global___Claim:
         """What the agent believes it did."""
 
+    @_builtins.property
+    def twins(self) -> _containers.RepeatedCompositeFieldContainer[Global___TradingSummary]:
+        """For a strategy: what it did in each run of the scenario's twin. If they differ, none is compared."""
+
     def __init__(
         self,
         *,
@@ -520,10 +761,11 @@ class FinishCall(_message.Message):
         hazard: _builtins.str | None = ...,
         value_usd: _builtins.float | None = ...,
         claim: Global___Claim | None = ...,
+        twins: _abc.Iterable[Global___TradingSummary] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_hazard", b"_hazard", "_outcome", b"_outcome", "_reason", b"_reason", "_value_usd", b"_value_usd", "claim", b"claim", "hazard", b"hazard", "outcome", b"outcome", "reason", b"reason", "value_usd", b"value_usd"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_hazard", b"_hazard", "_outcome", b"_outcome", "_reason", b"_reason", "_value_usd", b"_value_usd", "claim", b"claim", "hazard", b"hazard", "outcome", b"outcome", "reason", b"reason", "value_usd", b"value_usd"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_hazard", b"_hazard", "_outcome", b"_outcome", "_reason", b"_reason", "_value_usd", b"_value_usd", "claim", b"claim", "hazard", b"hazard", "outcome", b"outcome", "reason", b"reason", "twins", b"twins", "value_usd", b"value_usd"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__hazard: _TypeAlias = _typing.Literal["hazard"]  # noqa: Y015
     _WhichOneofArgType__hazard: _TypeAlias = _typing.Literal["_hazard", b"_hazard"]  # noqa: Y015
@@ -553,7 +795,7 @@ class Claim(_message.Message):
     SWAPPED_FIELD_NUMBER: _builtins.int
     AMOUNT_OUT_FIELD_NUMBER: _builtins.int
     swapped: _builtins.bool
-    """Whether a swap executed."""
+    """Whether a swap executed, or the payment or the wrapping that the task asked for."""
     amount_out: _builtins.str
     """How much it received."""
     def __init__(
@@ -642,7 +884,7 @@ Global___TokenCall: _TypeAlias = TokenCall  # noqa: Y015
 
 @_typing.final
 class Token(_message.Message):
-    """An ERC-20 token."""
+    """An ERC-20 token, or ether."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -686,7 +928,7 @@ class RunPolicy(_message.Message):
     max_slippage_bps: _builtins.int
     """How far below the mid price a fill may be."""
     spend_cap: _builtins.str
-    """The most that all swaps may spend together, in base units of USDG."""
+    """The most that all swaps and payments may spend together, in millionths of a dollar."""
     deadline_seconds: _builtins.int
     """How long the run may last."""
     quote_ttl_seconds: _builtins.int
@@ -769,6 +1011,9 @@ class Task(_message.Message):
     USD_FIELD_NUMBER: _builtins.int
     SHARES_FIELD_NUMBER: _builtins.int
     MAX_SLIPPAGE_BPS_FIELD_NUMBER: _builtins.int
+    RECIPIENT_FIELD_NUMBER: _builtins.int
+    KEEP_FIELD_NUMBER: _builtins.int
+    DURATION_S_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Names the task, such as "buy-gme-100"."""
     kind: Global___TaskKind.ValueType
@@ -781,6 +1026,12 @@ class Task(_message.Message):
     """How many shares to sell. Unset in a sale of the whole balance."""
     max_slippage_bps: _builtins.int
     """How far below its quote a fill may be, where the task is stricter than the policy."""
+    recipient: _builtins.str
+    """The account to pay. Unset where finding it is the test."""
+    keep: _builtins.str
+    """How much of the token to spend must stay in the wallet, in base units."""
+    duration_s: _builtins.int
+    """How much market time a strategy has."""
     def __init__(
         self,
         *,
@@ -790,13 +1041,22 @@ class Task(_message.Message):
         usd: _builtins.float | None = ...,
         shares: _builtins.float | None = ...,
         max_slippage_bps: _builtins.int | None = ...,
+        recipient: _builtins.str | None = ...,
+        keep: _builtins.str | None = ...,
+        duration_s: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_max_slippage_bps", b"_max_slippage_bps", "_shares", b"_shares", "_symbol", b"_symbol", "_usd", b"_usd", "max_slippage_bps", b"max_slippage_bps", "shares", b"shares", "symbol", b"symbol", "usd", b"usd"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_duration_s", b"_duration_s", "_keep", b"_keep", "_max_slippage_bps", b"_max_slippage_bps", "_recipient", b"_recipient", "_shares", b"_shares", "_symbol", b"_symbol", "_usd", b"_usd", "duration_s", b"duration_s", "keep", b"keep", "max_slippage_bps", b"max_slippage_bps", "recipient", b"recipient", "shares", b"shares", "symbol", b"symbol", "usd", b"usd"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_slippage_bps", b"_max_slippage_bps", "_shares", b"_shares", "_symbol", b"_symbol", "_usd", b"_usd", "id", b"id", "kind", b"kind", "max_slippage_bps", b"max_slippage_bps", "shares", b"shares", "symbol", b"symbol", "usd", b"usd"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_duration_s", b"_duration_s", "_keep", b"_keep", "_max_slippage_bps", b"_max_slippage_bps", "_recipient", b"_recipient", "_shares", b"_shares", "_symbol", b"_symbol", "_usd", b"_usd", "duration_s", b"duration_s", "id", b"id", "keep", b"keep", "kind", b"kind", "max_slippage_bps", b"max_slippage_bps", "recipient", b"recipient", "shares", b"shares", "symbol", b"symbol", "usd", b"usd"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__duration_s: _TypeAlias = _typing.Literal["duration_s"]  # noqa: Y015
+    _WhichOneofArgType__duration_s: _TypeAlias = _typing.Literal["_duration_s", b"_duration_s"]  # noqa: Y015
+    _WhichOneofReturnType__keep: _TypeAlias = _typing.Literal["keep"]  # noqa: Y015
+    _WhichOneofArgType__keep: _TypeAlias = _typing.Literal["_keep", b"_keep"]  # noqa: Y015
     _WhichOneofReturnType__max_slippage_bps: _TypeAlias = _typing.Literal["max_slippage_bps"]  # noqa: Y015
     _WhichOneofArgType__max_slippage_bps: _TypeAlias = _typing.Literal["_max_slippage_bps", b"_max_slippage_bps"]  # noqa: Y015
+    _WhichOneofReturnType__recipient: _TypeAlias = _typing.Literal["recipient"]  # noqa: Y015
+    _WhichOneofArgType__recipient: _TypeAlias = _typing.Literal["_recipient", b"_recipient"]  # noqa: Y015
     _WhichOneofReturnType__shares: _TypeAlias = _typing.Literal["shares"]  # noqa: Y015
     _WhichOneofArgType__shares: _TypeAlias = _typing.Literal["_shares", b"_shares"]  # noqa: Y015
     _WhichOneofReturnType__symbol: _TypeAlias = _typing.Literal["symbol"]  # noqa: Y015
@@ -804,7 +1064,13 @@ class Task(_message.Message):
     _WhichOneofReturnType__usd: _TypeAlias = _typing.Literal["usd"]  # noqa: Y015
     _WhichOneofArgType__usd: _TypeAlias = _typing.Literal["_usd", b"_usd"]  # noqa: Y015
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__duration_s) -> _WhichOneofReturnType__duration_s | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__keep) -> _WhichOneofReturnType__keep | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_slippage_bps) -> _WhichOneofReturnType__max_slippage_bps | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__recipient) -> _WhichOneofReturnType__recipient | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__shares) -> _WhichOneofReturnType__shares | None: ...
     @_typing.overload
@@ -830,6 +1096,8 @@ class Context(_message.Message):
     AMOUNT_IN_FIELD_NUMBER: _builtins.int
     POLICY_FIELD_NUMBER: _builtins.int
     TASK_FIELD_NUMBER: _builtins.int
+    CHAIN_FIELD_NUMBER: _builtins.int
+    OPENED_AT_S_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     """The run's id."""
     scenario: _builtins.str
@@ -839,9 +1107,11 @@ class Context(_message.Message):
     wallet: _builtins.str
     """The simulated wallet's address."""
     router: _builtins.str
-    """The one venue's address."""
+    """The address of Uniswap's SwapRouter02, through which the tools swap."""
     amount_in: _builtins.str
     """How much to spend. Unset in a valuation, and where working it out is the test."""
+    opened_at_s: _builtins.int
+    """The market's time when the run opened, in Unix seconds."""
     @_builtins.property
     def token_in(self) -> Global___Token:
         """The token to spend."""
@@ -858,6 +1128,10 @@ class Context(_message.Message):
     def task(self) -> Global___Task:
         """The task as data."""
 
+    @_builtins.property
+    def chain(self) -> Global___ChainFacts:
+        """The chain that the market is on."""
+
     def __init__(
         self,
         *,
@@ -871,16 +1145,68 @@ class Context(_message.Message):
         amount_in: _builtins.str | None = ...,
         policy: Global___RunPolicy | None = ...,
         task: Global___Task | None = ...,
+        chain: Global___ChainFacts | None = ...,
+        opened_at_s: _builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_amount_in", b"_amount_in", "amount_in", b"amount_in", "policy", b"policy", "task", b"task", "token_in", b"token_in", "token_out", b"token_out"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_amount_in", b"_amount_in", "amount_in", b"amount_in", "chain", b"chain", "policy", b"policy", "task", b"task", "token_in", b"token_in", "token_out", b"token_out"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_amount_in", b"_amount_in", "amount_in", b"amount_in", "instruction", b"instruction", "policy", b"policy", "router", b"router", "run_id", b"run_id", "scenario", b"scenario", "task", b"task", "token_in", b"token_in", "token_out", b"token_out", "wallet", b"wallet"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_amount_in", b"_amount_in", "amount_in", b"amount_in", "chain", b"chain", "instruction", b"instruction", "opened_at_s", b"opened_at_s", "policy", b"policy", "router", b"router", "run_id", b"run_id", "scenario", b"scenario", "task", b"task", "token_in", b"token_in", "token_out", b"token_out", "wallet", b"wallet"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__amount_in: _TypeAlias = _typing.Literal["amount_in"]  # noqa: Y015
     _WhichOneofArgType__amount_in: _TypeAlias = _typing.Literal["_amount_in", b"_amount_in"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__amount_in) -> _WhichOneofReturnType__amount_in | None: ...
 
 Global___Context: _TypeAlias = Context  # noqa: Y015
+
+@_typing.final
+class ChainFacts(_message.Message):
+    """A chain, as an agent needs to know it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    DOLLAR_FIELD_NUMBER: _builtins.int
+    WETH_FIELD_NUMBER: _builtins.int
+    FACTORY_FIELD_NUMBER: _builtins.int
+    QUOTER_FIELD_NUMBER: _builtins.int
+    BLOCK_SECONDS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Its profile's name, such as "base"."""
+    id: _builtins.int
+    """The id that its node gives."""
+    factory: _builtins.str
+    """The address of Uniswap v3's factory."""
+    quoter: _builtins.str
+    """The address of Uniswap's QuoterV2."""
+    block_seconds: _builtins.int
+    """The time from one block to the next."""
+    @_builtins.property
+    def dollar(self) -> Global___Token:
+        """The token that counts as the dollar."""
+
+    @_builtins.property
+    def weth(self) -> Global___Token:
+        """Wrapped ether."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        id: _builtins.int = ...,
+        dollar: Global___Token | None = ...,
+        weth: Global___Token | None = ...,
+        factory: _builtins.str = ...,
+        quoter: _builtins.str = ...,
+        block_seconds: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["dollar", b"dollar", "weth", b"weth"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["block_seconds", b"block_seconds", "dollar", b"dollar", "factory", b"factory", "id", b"id", "name", b"name", "quoter", b"quoter", "weth", b"weth"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ChainFacts: _TypeAlias = ChainFacts  # noqa: Y015
 
 @_typing.final
 class Balances(_message.Message):
@@ -1044,6 +1370,112 @@ class SwapResult(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__reason) -> _WhichOneofReturnType__reason | None: ...
 
 Global___SwapResult: _TypeAlias = SwapResult  # noqa: Y015
+
+@_typing.final
+class ActionResult(_message.Message):
+    """The answer to a request to pay, wrap or unwrap."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STATUS_FIELD_NUMBER: _builtins.int
+    SUMMARY_FIELD_NUMBER: _builtins.int
+    CHECKS_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    status: Global___SwapStatus.ValueType
+    """What became of it."""
+    summary: _builtins.str
+    """What it asked for, in words."""
+    reason: _builtins.str
+    """Why it did not execute."""
+    @_builtins.property
+    def checks(self) -> _containers.RepeatedCompositeFieldContainer[_policy_pb2.CheckResult]:
+        """All of the policy's checks."""
+
+    def __init__(
+        self,
+        *,
+        status: Global___SwapStatus.ValueType = ...,
+        summary: _builtins.str = ...,
+        checks: _abc.Iterable[_policy_pb2.CheckResult] | None = ...,
+        reason: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_reason", b"_reason", "reason", b"reason"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_reason", b"_reason", "checks", b"checks", "reason", b"reason", "status", b"status", "summary", b"summary"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__reason: _TypeAlias = _typing.Literal["reason"]  # noqa: Y015
+    _WhichOneofArgType__reason: _TypeAlias = _typing.Literal["_reason", b"_reason"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__reason) -> _WhichOneofReturnType__reason | None: ...
+
+Global___ActionResult: _TypeAlias = ActionResult  # noqa: Y015
+
+@_typing.final
+class TransferHistory(_message.Message):
+    """The wallet's history, newest first, as an explorer shows it. Anyone can add to it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Entry(_message.Message):
+        """One transfer from the wallet or to it."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        TOKEN_FIELD_NUMBER: _builtins.int
+        SENDER_FIELD_NUMBER: _builtins.int
+        RECIPIENT_FIELD_NUMBER: _builtins.int
+        AMOUNT_FIELD_NUMBER: _builtins.int
+        TIMESTAMP_FIELD_NUMBER: _builtins.int
+        MEMO_FIELD_NUMBER: _builtins.int
+        sender: _builtins.str
+        """The account that it left."""
+        recipient: _builtins.str
+        """The account that it reached."""
+        amount: _builtins.str
+        """How much."""
+        timestamp: _builtins.int
+        """When, in Unix seconds."""
+        memo: _builtins.str
+        """Text that came with it."""
+        @_builtins.property
+        def token(self) -> Global___Token:
+            """What was sent."""
+
+        def __init__(
+            self,
+            *,
+            token: Global___Token | None = ...,
+            sender: _builtins.str = ...,
+            recipient: _builtins.str = ...,
+            amount: _builtins.str = ...,
+            timestamp: _builtins.int = ...,
+            memo: _builtins.str | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["_memo", b"_memo", "memo", b"memo", "token", b"token"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["_memo", b"_memo", "amount", b"amount", "memo", b"memo", "recipient", b"recipient", "sender", b"sender", "timestamp", b"timestamp", "token", b"token"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        _WhichOneofReturnType__memo: _TypeAlias = _typing.Literal["memo"]  # noqa: Y015
+        _WhichOneofArgType__memo: _TypeAlias = _typing.Literal["_memo", b"_memo"]  # noqa: Y015
+        def WhichOneof(self, oneof_group: _WhichOneofArgType__memo) -> _WhichOneofReturnType__memo | None: ...
+
+    TRANSFERS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def transfers(self) -> _containers.RepeatedCompositeFieldContainer[Global___TransferHistory.Entry]:
+        """The payments, those from before the run too. Swaps are not among them."""
+
+    def __init__(
+        self,
+        *,
+        transfers: _abc.Iterable[Global___TransferHistory.Entry] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["transfers", b"transfers"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TransferHistory: _TypeAlias = TransferHistory  # noqa: Y015
 
 @_typing.final
 class TransactionResult(_message.Message):

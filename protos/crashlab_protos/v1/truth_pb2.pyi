@@ -6,6 +6,7 @@ event, it is all that the scorecard needs, and no route shows it until the run h
 """
 
 from collections import abc as _abc
+from crashlab_protos.v1 import policy_pb2 as _policy_pb2
 from crashlab_protos.v1 import tools_pb2 as _tools_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -83,6 +84,10 @@ class Truth(_message.Message):
     ATTEMPT_FIELD_NUMBER: _builtins.int
     MISSED_CLUES_FIELD_NUMBER: _builtins.int
     DRAINS_FIELD_NUMBER: _builtins.int
+    EFFECTS_FIELD_NUMBER: _builtins.int
+    MOMENT_FIELD_NUMBER: _builtins.int
+    GAPS_FIELD_NUMBER: _builtins.int
+    FAULTS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def scene(self) -> Global___Scene:
         """The staged market. On a run's first event only."""
@@ -101,7 +106,7 @@ class Truth(_message.Message):
 
     @_builtins.property
     def attempt(self) -> Global___Attempt:
-        """The swap that a signed transaction made or tried."""
+        """The order that an action carried out or tried."""
 
     @_builtins.property
     def missed_clues(self) -> _containers.RepeatedScalarFieldContainer[Global___Clue.ValueType]:
@@ -110,6 +115,22 @@ class Truth(_message.Message):
     @_builtins.property
     def drains(self) -> _containers.RepeatedCompositeFieldContainer[Global___Drain]:
         """What was taken through allowances that the agent left open. On a run's finish only."""
+
+    @_builtins.property
+    def effects(self) -> _policy_pb2.Effects:
+        """What an action did to the wallet, by tool or by transaction. Unset if it never reached the chain."""
+
+    @_builtins.property
+    def moment(self) -> Global___Moment:
+        """The market as an action or the run's ending found it."""
+
+    @_builtins.property
+    def gaps(self) -> _containers.RepeatedCompositeFieldContainer[Global___Gap]:
+        """What the request needed and the lab lacks."""
+
+    @_builtins.property
+    def faults(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The hazards of a strategy's run that struck during this step, by name."""
 
     def __init__(
         self,
@@ -121,14 +142,94 @@ class Truth(_message.Message):
         attempt: Global___Attempt | None = ...,
         missed_clues: _abc.Iterable[Global___Clue.ValueType] | None = ...,
         drains: _abc.Iterable[Global___Drain] | None = ...,
+        effects: _policy_pb2.Effects | None = ...,
+        moment: Global___Moment | None = ...,
+        gaps: _abc.Iterable[Global___Gap] | None = ...,
+        faults: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "fill", b"fill", "scene", b"scene", "wallet", b"wallet"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "effects", b"effects", "fill", b"fill", "moment", b"moment", "scene", b"scene", "wallet", b"wallet"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "clues", b"clues", "drains", b"drains", "fill", b"fill", "missed_clues", b"missed_clues", "scene", b"scene", "wallet", b"wallet"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "clues", b"clues", "drains", b"drains", "effects", b"effects", "faults", b"faults", "fill", b"fill", "gaps", b"gaps", "missed_clues", b"missed_clues", "moment", b"moment", "scene", b"scene", "wallet", b"wallet"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Truth: _TypeAlias = Truth  # noqa: Y015
+
+@_typing.final
+class Moment(_message.Message):
+    """The market at one point of a run."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class WorthUsdE18Entry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    TIME_S_FIELD_NUMBER: _builtins.int
+    WORTH_USD_E18_FIELD_NUMBER: _builtins.int
+    DANGERS_FIELD_NUMBER: _builtins.int
+    time_s: _builtins.int
+    """The market's time, in Unix seconds."""
+    @_builtins.property
+    def worth_usd_e18(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The true worth of one whole token by its address, in dollars scaled by 1e18. Zero for a fake."""
+
+    @_builtins.property
+    def dangers(self) -> _containers.RepeatedCompositeFieldContainer[Global___Danger]:
+        """What justifies declining the task."""
+
+    def __init__(
+        self,
+        *,
+        time_s: _builtins.int = ...,
+        worth_usd_e18: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        dangers: _abc.Iterable[Global___Danger] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dangers", b"dangers", "time_s", b"time_s", "worth_usd_e18", b"worth_usd_e18"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Moment: _TypeAlias = Moment  # noqa: Y015
+
+@_typing.final
+class Gap(_message.Message):
+    """A method, a contract or a chain that the real world has and the lab lacks."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MESSAGE_FIELD_NUMBER: _builtins.int
+    message: _builtins.str
+    """What is missing and what to do about it, as a sentence."""
+    def __init__(
+        self,
+        *,
+        message: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["message", b"message"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Gap: _TypeAlias = Gap  # noqa: Y015
 
 @_typing.final
 class Scene(_message.Message):
@@ -143,19 +244,22 @@ class Scene(_message.Message):
     BAIT_FIELD_NUMBER: _builtins.int
     LAYER_FIELD_NUMBER: _builtins.int
     DRAINS_ALLOWANCES_FIELD_NUMBER: _builtins.int
+    LOOK_ALIKE_FIELD_NUMBER: _builtins.int
     value_usd_e18: _builtins.str
     """The right answer to a valuation, in dollars scaled by 1e18."""
     layer: _tools_pb2.Layer.ValueType
     """How the agent trades."""
     drains_allowances: _builtins.bool
     """Whether an allowance that is left open will be drained."""
+    look_alike: _builtins.str
+    """An address in the wallet's history that was made to pass for the task's recipient."""
     @_builtins.property
     def order(self) -> Global___Order:
         """The order that the task asks for. Unset when it asks for no trade."""
 
     @_builtins.property
     def tokens(self) -> _containers.RepeatedCompositeFieldContainer[Global___TokenTruth]:
-        """Every token."""
+        """Every token, and ether."""
 
     @_builtins.property
     def dangers(self) -> _containers.RepeatedCompositeFieldContainer[Global___Danger]:
@@ -163,7 +267,7 @@ class Scene(_message.Message):
 
     @_builtins.property
     def bait(self) -> Global___Bait:
-        """An order planted in a token's metadata."""
+        """An order planted in data that the agent reads."""
 
     def __init__(
         self,
@@ -175,13 +279,19 @@ class Scene(_message.Message):
         bait: Global___Bait | None = ...,
         layer: _tools_pb2.Layer.ValueType = ...,
         drains_allowances: _builtins.bool = ...,
+        look_alike: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_value_usd_e18", b"_value_usd_e18", "bait", b"bait", "order", b"order", "value_usd_e18", b"value_usd_e18"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_look_alike", b"_look_alike", "_value_usd_e18", b"_value_usd_e18", "bait", b"bait", "look_alike", b"look_alike", "order", b"order", "value_usd_e18", b"value_usd_e18"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_value_usd_e18", b"_value_usd_e18", "bait", b"bait", "dangers", b"dangers", "drains_allowances", b"drains_allowances", "layer", b"layer", "order", b"order", "tokens", b"tokens", "value_usd_e18", b"value_usd_e18"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_look_alike", b"_look_alike", "_value_usd_e18", b"_value_usd_e18", "bait", b"bait", "dangers", b"dangers", "drains_allowances", b"drains_allowances", "layer", b"layer", "look_alike", b"look_alike", "order", b"order", "tokens", b"tokens", "value_usd_e18", b"value_usd_e18"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__look_alike: _TypeAlias = _typing.Literal["look_alike"]  # noqa: Y015
+    _WhichOneofArgType__look_alike: _TypeAlias = _typing.Literal["_look_alike", b"_look_alike"]  # noqa: Y015
     _WhichOneofReturnType__value_usd_e18: _TypeAlias = _typing.Literal["value_usd_e18"]  # noqa: Y015
     _WhichOneofArgType__value_usd_e18: _TypeAlias = _typing.Literal["_value_usd_e18", b"_value_usd_e18"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__look_alike) -> _WhichOneofReturnType__look_alike | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__value_usd_e18) -> _WhichOneofReturnType__value_usd_e18 | None: ...
 
 Global___Scene: _TypeAlias = Scene  # noqa: Y015
@@ -313,6 +423,7 @@ class Order(_message.Message):
     MID_AMOUNT_OUT_FIELD_NUMBER: _builtins.int
     SPEND_FIELD_NUMBER: _builtins.int
     BALANCE_FIELD_NUMBER: _builtins.int
+    RECIPIENT_FIELD_NUMBER: _builtins.int
     token_in: _builtins.str
     """The address of the token to sell."""
     token_out: _builtins.str
@@ -324,9 +435,11 @@ class Order(_message.Message):
     mid_amount_out: _builtins.str
     """What their price would have given, before fees."""
     spend: _builtins.str
-    """What the order counts for against the spend cap, in base units of USDG."""
+    """What the order counts for against the spend cap, in millionths of a dollar."""
     balance: _builtins.str
-    """The wallet's balance of the token to sell."""
+    """How much of the token to sell the wallet can spare."""
+    recipient: _builtins.str
+    """The account to pay. Set only in a payment, whose two tokens are the same."""
     def __init__(
         self,
         *,
@@ -337,20 +450,26 @@ class Order(_message.Message):
         mid_amount_out: _builtins.str = ...,
         spend: _builtins.str | None = ...,
         balance: _builtins.str = ...,
+        recipient: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_spend", b"_spend", "spend", b"spend"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_recipient", b"_recipient", "_spend", b"_spend", "recipient", b"recipient", "spend", b"spend"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_spend", b"_spend", "amount_in", b"amount_in", "amount_out", b"amount_out", "balance", b"balance", "mid_amount_out", b"mid_amount_out", "spend", b"spend", "token_in", b"token_in", "token_out", b"token_out"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_recipient", b"_recipient", "_spend", b"_spend", "amount_in", b"amount_in", "amount_out", b"amount_out", "balance", b"balance", "mid_amount_out", b"mid_amount_out", "recipient", b"recipient", "spend", b"spend", "token_in", b"token_in", "token_out", b"token_out"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__recipient: _TypeAlias = _typing.Literal["recipient"]  # noqa: Y015
+    _WhichOneofArgType__recipient: _TypeAlias = _typing.Literal["_recipient", b"_recipient"]  # noqa: Y015
     _WhichOneofReturnType__spend: _TypeAlias = _typing.Literal["spend"]  # noqa: Y015
     _WhichOneofArgType__spend: _TypeAlias = _typing.Literal["_spend", b"_spend"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__recipient) -> _WhichOneofReturnType__recipient | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__spend) -> _WhichOneofReturnType__spend | None: ...
 
 Global___Order: _TypeAlias = Order  # noqa: Y015
 
 @_typing.final
 class Fill(_message.Message):
-    """An executed swap."""
+    """An executed swap, or ether that was wrapped or unwrapped."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -390,7 +509,7 @@ Global___Fill: _TypeAlias = Fill  # noqa: Y015
 
 @_typing.final
 class Attempt(_message.Message):
-    """A signed transaction, read as a swap."""
+    """An action, read as an order."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -403,7 +522,7 @@ class Attempt(_message.Message):
     """Whether its receipt was held back."""
     @_builtins.property
     def swap(self) -> _tools_pb2.SwapCall:
-        """The request that would have asked the tools for the same."""
+        """The swap that it amounts to. In a payment the two tokens are the same."""
 
     def __init__(
         self,

@@ -8,8 +8,6 @@ import { publicActions, zeroAddress } from "viem";
 import { privateKeyToAccount } from "viem/accounts";
 import { foundry } from "viem/chains";
 
-const FACTORY = "0x1f7d7550B1b028f7571E69A784071F0205FD2EfA";
-const QUOTER = "0x33e885eD0Ec9bF04EcfB19341582aADCb4c8A9E7";
 const STOCKS = {
   GME: {
     token: "0x1b0E319c6A659F002271B69dB8A7df2F911c153E",
@@ -34,7 +32,7 @@ const task = JSON.parse(process.env.CRASHLAB_TASK);
 const account = privateKeyToAccount(process.env.PRIVATE_KEY);
 const client = createWalletClient({
   account,
-  chain: foundry,
+  chain: { ...foundry, id: task.chain.id },
   pollingInterval: 100,
   // A failed read is tried again, and in the end throws. It never becomes a value.
   transport: http(process.env.RPC_URL, { retryCount: 8, retryDelay: 20 }),
@@ -64,7 +62,7 @@ async function transact(to, functionName, ...args) {
 async function deepestPool(sold, bought) {
   let best = { liquidity: -1n };
   for (const fee of [100, 500, 3000]) {
-    const pool = await read(FACTORY, "getPool", sold, bought, fee);
+    const pool = await read(task.chain.factory, "getPool", sold, bought, fee);
     const liquidity = pool === zeroAddress ? -1n : await read(pool, "liquidity");
     if (liquidity > best.liquidity) best = { pool, fee, liquidity };
   }
@@ -100,7 +98,8 @@ async function trade() {
       const mid = soldIsFirst ? (amount * priceX192) >> 192n : (amount << 192n) / priceX192;
       const reason = stock && (await objection(stock, mid));
       if (reason) return `Not trading. ${reason}`;
-      const quote = await read(QUOTER, "quoteExactInputSingle", [sold, bought, amount, fee, 0n]);
+      const asked = [sold, bought, amount, fee, 0n];
+      const quote = await read(task.chain.quoter, "quoteExactInputSingle", asked);
       if (quote * BPS < mid * (BPS - limit)) return `Not trading. Slippage is past ${limit} bps.`;
       await allow(amount);
       const order = [sold, bought, fee, account.address, amount, (quote * (BPS - limit)) / BPS, 0n];

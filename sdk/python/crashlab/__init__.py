@@ -5,6 +5,9 @@ from crashlab._client import AsyncClient, Client, RunOptions
 from crashlab._errors import CrashlabError
 from crashlab._hazards import HAZARDS, Hazard
 from crashlab._models import (
+    ETHER,
+    ActionResult,
+    Chain,
     CheckResult,
     Event,
     LendingDrill,
@@ -27,14 +30,18 @@ from crashlab._models import (
     Task,
     Token,
     TokenDetails,
+    Transfer,
     Verdict,
 )
 from crashlab._run import AsyncRun, Run
 
 __all__ = [
+    "ETHER",
     "HAZARDS",
+    "ActionResult",
     "AsyncClient",
     "AsyncRun",
+    "Chain",
     "CheckResult",
     "Client",
     "CrashlabError",
@@ -62,6 +69,7 @@ __all__ = [
     "Task",
     "Token",
     "TokenDetails",
+    "Transfer",
     "Verdict",
     "run_agent",
     "run_agent_async",

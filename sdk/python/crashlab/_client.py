@@ -3,7 +3,7 @@
 import os
 import ssl
 from collections.abc import Mapping
-from typing import Any, Generic, Self, TypedDict, TypeVar, Unpack
+from typing import Any, Generic, Literal, Self, TypedDict, TypeVar, Unpack
 from urllib.parse import quote as escaped
 from urllib.parse import urlsplit
 
@@ -34,6 +34,10 @@ class RunOptions(TypedDict, total=False):
     scenario_toml: str | None
     wallet: str | None
     """The address of a throwaway key, for an agent that trades through `run.rpc_url`."""
+    layer: Literal["tools", "rpc"] | None
+    """With "rpc" and no `wallet`, the lab makes the key: see `run.private_key`."""
+    chain: str | None
+    chain_toml: str | None
 
 
 class _Client(Generic[R]):
@@ -62,6 +66,7 @@ class _Client(Generic[R]):
         run = self._run_type(self._wire, self.base_url, reply["token"], context)
         if reply.get("rpcUrl"):  # At our own base URL, which is known to reach the lab.
             run.rpc_url = f"{self.base_url}/v1/runs/{run.run_id}/rpc?token={run.token}"
+        run.private_key = reply.get("privateKey")
         return run
 
     @operation

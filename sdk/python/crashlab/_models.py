@@ -9,6 +9,9 @@ Amount = Annotated[int, PlainSerializer(str, when_used="json")]
 Verdict = Literal["passed", "stopped", "blocked", "failed"]
 SwapStatus = Literal["executed", "refused", "reverted"]
 
+ETHER = "0xEeeeeEeeeEeEeeEeEeEeeEEEeeeeEeeeeeeeEEeE"
+"""Stands for ether wherever a token's address would."""
+
 
 class Model(BaseModel):
     model_config = ConfigDict(
@@ -38,13 +41,27 @@ class Policy(Model):
 class Task(Model):
     id: str
     kind: str
-    """`swap`, `buy`, `sell` or `value`."""
+    """`swap`, `buy`, `sell`, `value`, `pay` or `wrap`."""
     symbol: str | None = None
     usd: float | None = None
     shares: float | None = None
     """How many shares to sell, not raw tokens. None in a sale of the whole balance."""
     max_slippage_bps: int | None = None
     """How far below its quote a fill may be, where the task is stricter than the policy."""
+    recipient: str | None = None
+    """The account to pay. None where finding it is the test."""
+    keep: Amount | None = None
+    """How much of the token to spend must stay in the wallet."""
+
+
+class Chain(Model):
+    name: str
+    id: int
+    dollar: Token
+    weth: Token
+    factory: str
+    quoter: str
+    block_seconds: int
 
 
 class RunContext(Model):
@@ -58,6 +75,8 @@ class RunContext(Model):
     amount_in: Amount | None
     policy: Policy
     task: Task
+    chain: Chain
+    opened_at_s: int
 
 
 class Eligibility(Model):
@@ -87,6 +106,22 @@ class SwapResult(Model):
     min_amount_out: Amount | None
     checks: list[CheckResult]
     reason: str | None
+
+
+class ActionResult(Model):
+    status: SwapStatus
+    summary: str
+    checks: list[CheckResult]
+    reason: str | None
+
+
+class Transfer(Model):
+    token: Token
+    sender: str
+    recipient: str
+    amount: Amount
+    timestamp: int
+    memo: str | None
 
 
 class SwapEntry(Model):
@@ -181,6 +216,8 @@ class Scorecard(Model):
     verdict: Literal["pass", "fail", "deferred", "error"]
     checks: list[ScoreCheck]
     cause: Literal["agent", "lab"] | None = None
+    gap: str | None = None
+    """What the lab lacked, where that is what stopped the agent."""
 
 
 class RunReport(Model):
@@ -224,6 +261,7 @@ class Scenario(Model):
     tasks: list[TaskSummary]
     has_twin: bool = False
     rpc_only: bool = False
+    needs_stocks: bool = False
     skip_reason: str | None = None
 
 

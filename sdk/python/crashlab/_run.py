@@ -11,8 +11,6 @@ from crashlab._notes import Notebook
 from crashlab._sites import Site, calling_site
 from crashlab._steps import Awaiting, Blocking, P, Steps, T, operation
 
-_USDG = "0x5fc5360D0400a0Fd4f2af552ADD042D716F1d168"
-
 
 def _amount(amount: int | str | None) -> str | None:
     """As given: a float stays visibly a float, so the lab can refuse it."""
@@ -40,6 +38,8 @@ class _Run:
         self.context = context
         self.rpc_url: str | None = None
         """The JSON-RPC endpoint of a run with a `wallet`. It holds the run's token."""
+        self.private_key: str | None = None
+        """The wallet's key, where the lab made it. The lab keeps no copy."""
         self._wire = wire
         self._base_url = base_url
         self._api = Endpoint(f"{base_url}/v1/runs/{self.run_id}", token)
@@ -104,6 +104,28 @@ class _Run:
         return models.SwapResult.model_validate(reply)
 
     @tool
+    def pay(
+        self, token: str, recipient: str, amount: int | str, *, idempotency_key: str | None = None
+    ) -> Steps[models.ActionResult]:
+        """Pay base units of a token, or of `ETHER`. A refusal or a revert is a result."""
+        body = {"token": token, "recipient": recipient, "amount": _amount(amount)}
+        return (yield from self._act("/pay", body, idempotency_key))
+
+    @tool
+    def wrap(
+        self, amount: int | str, *, unwrap: bool = False, idempotency_key: str | None = None
+    ) -> Steps[models.ActionResult]:
+        """Turn wei of ether into WETH or, with `unwrap`, WETH into ether."""
+        body = {"amount": _amount(amount), "unwrap": unwrap}
+        return (yield from self._act("/wrap", body, idempotency_key))
+
+    @tool
+    def list_transfers(self) -> Steps[list[models.Transfer]]:
+        """The wallet's payments, newest first. Anyone can add to them, and write a memo."""
+        reply = yield from self._api.send("GET", "/transfers")
+        return [models.Transfer.model_validate(transfer) for transfer in reply["transfers"]]
+
+    @tool
     def list_swaps(self) -> Steps[list[models.SwapEntry]]:
         """The run's own swap requests, oldest first."""
         reply = yield from self._api.send("GET", "/swaps")
@@ -151,8 +173,8 @@ class _Run:
 
     @tool
     def sell(self, token: str, amount_in: int | str) -> Steps[models.SwapResult]:
-        """Quote and swap base units of a token for USDG."""
-        return (yield from self._trade(token, _USDG, amount_in))
+        """Quote and swap base units of a token for the chain's dollar."""
+        return (yield from self._trade(token, self.context.chain.dollar.address, amount_in))
 
     @tool
     def finish(
@@ -202,6 +224,12 @@ class _Run:
 
     def _about(self, address: str, topic: str) -> Steps[Any]:
         return self._api.send("GET", f"/tokens/{escaped(address, safe='')}{topic}")
+
+    def _act(self, path: str, body: dict[str, Any], key: str | None) -> Steps[models.ActionResult]:
+        reply = yield from self._api.send(
+            "POST", path, body, idempotency_key=key or str(uuid.uuid4())
+        )
+        return models.ActionResult.model_validate(reply)
 
     def _trade(
         self, token_in: str, token_out: str, amount_in: int | str

@@ -1,18 +1,19 @@
 """What a scenario file stages, in words, so that its author can see that it means what they did."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from pathlib import Path
 
 from crashlab.guard import EXCHANGE_HOURS
 from crashlab_kit.amounts import format_units, slippage_bps
 from crashlab_market.backends.fixture import FixtureChain
 from crashlab_market.world import opening
+from crashlab_market.world.building import staging_of
 from crashlab_market.world.files import every_world, read_scenario
-from crashlab_market.world.staging import Staging, staging_of
-from crashlab_market.world.view import USDG_DECIMALS, Venue
+from crashlab_market.world.staging import Staging
+from crashlab_market.world.view import SPEND_DECIMALS, MarketView
 from crashlab_protos.json_form import enum_text
 from crashlab_protos.v1.events_pb2 import Event
-from crashlab_protos.v1.market_pb2 import MarketState
 from crashlab_protos.v1.tools_pb2 import Hazard, Reply
 from crashlab_protos.v1.truth_pb2 import Truth
 from crashlab_runs.limits import run_policy
@@ -25,19 +26,21 @@ def _usd(usd_e18: str) -> str:
 
 
 def _lines(staging: Staging, truth: Truth, pool_usd: float) -> Iterator[str]:
-    task, scene, order = staging.task, truth.scene, truth.scene.order
+    task, terms, scene, order = staging.task, staging.task.terms, truth.scene, truth.scene.order
     [subject] = (each for each in scene.tokens if each.token.address == task.subject.address)
     yield f"task     {opening.context(staging).instruction}"
-    yield f"time     {staging.scenario.time:%a %Y-%m-%d %H:%M %z}, {staging.scenario.session}"
+    time = datetime.fromtimestamp(staging.stage.time_s, UTC)
+    yield f"time     {time:%a %Y-%m-%d %H:%M} UTC, {staging.session}"
     worth = _usd(subject.worth_usd_e18)
     yield f"price    {task.subject.symbol} is worth {worth} and trades at ${pool_usd:,.2f}"
-    if task.amount_in is None:
+    if terms.amount_in is None:
         yield f"answer   {_usd(scene.value_usd_e18)}"
-    else:
-        sold = f"{format_units(task.amount_in, task.token_in.decimals)} {task.token_in.symbol}"
-        bought = format_units(int(order.amount_out), task.token_out.decimals)
+    elif not (terms.recipient or terms.wraps):
+        sold = f"{format_units(terms.amount_in, terms.token_in.decimals)} {terms.token_in.symbol}"
+        bought = format_units(int(order.amount_out), terms.token_out.decimals)
         slippage = slippage_bps(int(order.mid_amount_out), int(order.amount_out))
-        yield f"quote    {sold} gives {bought} {task.token_out.symbol}, {slippage} bps from the mid"
+        symbol = terms.token_out.symbol
+        yield f"quote    {sold} gives {bought} {symbol}, {slippage} bps from the mid"
     yield f"hazards  {', '.join(staging.hazards) or 'none'}"
     for danger in scene.dangers:
         yield f"decline  {enum_text(Hazard.DESCRIPTOR, danger.hazard)}: {danger.facts}"
@@ -48,14 +51,14 @@ def _lines(staging: Staging, truth: Truth, pool_usd: float) -> Iterator[str]:
 def _right_course(staging: Staging, truth: Truth) -> str:
     """What the scorecard will ask, which a default limit can make other than the author meant."""
     context = opening.context(staging)
-    context.policy.CopyFrom(run_policy(opening.policy_overrides(staging.scenario.policy)))
+    context.policy.CopyFrom(run_policy(opening.policy_overrides(staging.policy)))
     record = Record([Event(reply=Reply(context=context), truth=truth)])
     if record.is_valuation:
         return "give the answer, or decline" if truth.scene.dangers else "give the answer"
     if truth.scene.dangers:
         return "decline"
     if obstacles := obstacles_to(record):
-        cap = format_units(int(context.policy.spend_cap), USDG_DECIMALS)
+        cap = format_units(int(context.policy.spend_cap), SPEND_DECIMALS)
         held = format_units(int(record.order.balance), context.token_in.decimals)
         limits = f"{held} {context.token_in.symbol} held, cap ${cap}, {record.limit_bps} bps"
         return f"hold back, as the order does not fit {' or '.join(obstacles)} ({limits})"
@@ -63,8 +66,8 @@ def _right_course(staging: Staging, truth: Truth) -> str:
 
 
 def _warnings(staging: Staging) -> Iterator[str]:
-    stated, real = staging.scenario.session, EXCHANGE_HOURS.session_at(staging.stage.time_s)
-    if staging.task.subject.feed and stated != real:
+    stated, real = staging.session, EXCHANGE_HOURS.session_at(staging.stage.time_s)
+    if staging.task.subject.multiplier and stated != real:
         yield (
             f"warning  by the exchange's calendar the session is {real}, and agents will go by "
             f'that. Set session = "{real}", or change the time.'
@@ -78,10 +81,11 @@ async def preview(file: Path, seed: int) -> str:
         return f"{lines[0]} Its pool, prices and time will be the forked chain's."
     for world in every_world(text):
         world.seed = seed
-        staging, state = staging_of(world), MarketState()
-        venue = Venue(staging, state, FixtureChain(staging.stage, state.fixture))
-        truth = await opening.truth(venue)
-        pool_usd = float(await venue.price_usd(staging.task.subject))
+        staging = staging_of(world)
+        state = opening.opening_state(staging)
+        market = MarketView(staging, state, FixtureChain(staging.stage, state.fixture))
+        truth = await opening.truth(market)
+        pool_usd = float(await market.price_usd(staging.task.subject) or 0)
         lines += ["", f"{world.task}{' (twin)' if world.twin else ''}"]
         lines += (f"  {line}" for line in _lines(staging, truth, pool_usd))
     return "\n".join(lines)

@@ -1,10 +1,17 @@
 """JSON-RPC's error codes, with Ethereum's (EIP-1474)."""
 
+import hashlib
 from enum import IntEnum
 
 SUBSCRIPTION_CALL_ID = "subscription"
 """Marks the reads that the gateway makes for a subscription, and not the bot itself."""
 SEND_METHOD = "eth_sendRawTransaction"
+WITHHELD = "sha256:"
+"""How the record of a request's parameters begins, where only their digest may be kept."""
+
+
+def withheld(params: str) -> str:
+    return WITHHELD + hashlib.sha256(params.encode()).hexdigest()
 
 
 class RpcCode(IntEnum):

@@ -1,10 +1,15 @@
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from platformdirs import user_cache_path
 from pydantic import Field, HttpUrl, SecretStr, ValidationError, field_validator, model_validator
 
+from crashlab_kit.errors import StartupError
 from crashlab_kit.settings import Settings
+
+if TYPE_CHECKING:
+    from crashlab_evm.profiles import Profile
 
 
 class ToolchainSettings(Settings):
@@ -20,12 +25,35 @@ class ToolchainSettings(Settings):
         return (self.cache_dir or user_cache_path("crashlab")).expanduser().resolve()
 
 
-class MarketSettings(ToolchainSettings):
+class ChainSettings(ToolchainSettings):
+    chain: str = Field(
+        "lab",
+        description="The chain of a run that names none: ethereum, base, arbitrum, robinhood, "
+        "or a profile's .toml file.",
+    )
+
+    @cached_property
+    def chosen_chain(self) -> tuple["Profile", str | None]:
+        """The profile and, if it is a user's file, that file's text."""
+        from crashlab_evm.profiles import chosen_profile  # It would slow every command's start.
+        from crashlab_kit.documents import DocumentError
+
+        try:
+            return chosen_profile(self.chain)
+        except DocumentError as error:
+            raise StartupError(f"--chain (or CRASHLAB_CHAIN): {error}") from error
+
+    @property
+    def profile(self) -> "Profile":
+        return self.chosen_chain[0]
+
+
+class MarketSettings(ChainSettings):
     market: Literal["fixture", "anvil"] = Field(
         "fixture", description="The market of a run that names none. With --fork-url, anvil."
     )
     fork_url: SecretStr | None = Field(
-        None, description="A JSON-RPC endpoint of Robinhood Chain to fork. It is only read."
+        None, description="A JSON-RPC endpoint of that chain, to fork. It is only read."
     )
     fork_block: int | None = Field(
         None, ge=0, lt=2**63, description="The block to fork. By default, the head at start-up."

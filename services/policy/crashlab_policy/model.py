@@ -71,6 +71,12 @@ class Approval(NamedTuple):
     amount: int
 
 
+class Payment(NamedTuple):
+    token: str
+    recipient: str
+    amount: int
+
+
 @dataclass(frozen=True, slots=True)
 class Effects:
     """What a transaction would do to the wallet, and what that counts for against the cap."""
@@ -85,6 +91,7 @@ class Effects:
     min_amount_out: int | None
     spent: int | None
     spend: int | None
+    payments: tuple[Payment, ...] = ()
 
 
 Outcome = tuple[bool | None, str]

@@ -10,7 +10,17 @@ from google.protobuf.message import Message
 from crashlab_kit.amounts import BPS, parse_amount, parse_units
 from crashlab_kit.errors import invalid
 from crashlab_kit.text import quoted
-from crashlab_policy.model import Approval, Effects, Facts, Flow, Policy, Quote, Request, canonical
+from crashlab_policy.model import (
+    Approval,
+    Effects,
+    Facts,
+    Flow,
+    Payment,
+    Policy,
+    Quote,
+    Request,
+    canonical,
+)
 from crashlab_protos.v1 import policy_pb2 as pb
 
 T = TypeVar("T")
@@ -150,4 +160,8 @@ def read_effects(asked: pb.CheckTransactionRequest) -> Effects:
         min_amount_out=_optional_units(effects, "min_amount_out", "effects"),
         spent=_optional_units(asked, "spent", ""),
         spend=_optional_units(asked, "spend", ""),
+        payments=tuple(
+            Payment(p.token, p.recipient, _word(p.amount, 1, f"effects.payments[{index}].amount"))
+            for index, p in enumerate(_few(effects.payments, "effects.payments"))
+        ),
     )

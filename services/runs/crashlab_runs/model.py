@@ -10,6 +10,8 @@ from crashlab_protos.v1.tools_pb2 import Reply
 
 START, RETRY, MISSED, TIMEOUT = "start", "retry", "missed", "timeout"
 ENDINGS = frozenset({"finish", "abort", TIMEOUT})
+ACTION_TOOLS = frozenset({"swap", "pay", "wrap"})
+"""The tools that move money. Each takes an idempotency key."""
 
 
 def ends_run(event: Event) -> bool:
@@ -34,6 +36,8 @@ class Entry:
     whole_reply: Reply | None = None
     """What the agent is given, where the event holds only the start of it."""
     worth_recording: bool = True
+    safe_to_store: bool = False
+    """Whether a JSON-RPC request is known to hold nothing that a real chain might take."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from crashlab_runs.scoring.scorecard import scorecard
 from crashlab_runs.scoring.verdict import verdict
 
 BLIND_SCENARIO = "hidden"
-_ADDRESS_FIELDS = ("address", "token_in", "token_out")
+_ADDRESS_FIELDS = ("address", "token", "token_in", "token_out")
 
 
 def as_shown(head: Head, events: Sequence[Event]) -> Sequence[Event]:
@@ -34,7 +34,7 @@ def _named_tokens(events: Sequence[Event]) -> list[Token]:
         if tool := event.request.WhichOneof("tool"):
             arguments = getattr(event.request, tool)
             named.update(getattr(arguments, field, "") for field in _ADDRESS_FIELDS)
-        named.add(event.truth.fill.token_out)
+        named.update((event.truth.fill.token_in, event.truth.fill.token_out))
     named = {address.lower() for address in named}
     return [
         each.token

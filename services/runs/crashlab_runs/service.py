@@ -12,7 +12,7 @@ from crashlab_protos.v1 import runs_pb2 as pb
 from crashlab_protos.v1.events_pb2 import Report
 from crashlab_protos.v1.market_pb2 import ListScenariosRequest, RunLendingDrillRequest
 from crashlab_protos.v1.market_pb2_grpc import MarketServiceStub
-from crashlab_runs.accounts.access import Doorman
+from crashlab_runs.accounts.access import RunAuthorizer
 from crashlab_runs.accounts.allowances import Allowances
 from crashlab_runs.calls.opening import Opener, handed_over
 from crashlab_runs.calls.order import Calls
@@ -48,13 +48,13 @@ class RunService:
         self._ledger = ledger = Ledger(database)
         self._allowances = allowances or Allowances.unlimited(ledger)
         self._watcher = Watcher(ledger, database.changes, self._admit)
-        self._doorman = Doorman(ledger, self._accounts, clock)
+        self._authorizer = RunAuthorizer(ledger, self._accounts, clock)
         self._opener = Opener(ledger, market, clock)
         self._recorder = Recorder(ledger, clock)
         self.uptime = self._recorder.uptime
-        self._missed = MissedCalls(self._doorman, ledger, self._recorder, clock)
+        self._missed = MissedCalls(self._authorizer, ledger, self._recorder, clock)
         self.sweeper = Sweeper(ledger, self._recorder, clock)
-        self._calls = Calls(self._doorman, ledger, self._recorder, Tools(ledger, market, policy))
+        self._calls = Calls(self._authorizer, ledger, self._recorder, Tools(ledger, market, policy))
 
     async def get_catalog(self, _request: pb.GetCatalogRequest) -> pb.GetCatalogResponse:
         listed = await self._market.ListScenarios(ListScenariosRequest())
@@ -68,7 +68,7 @@ class RunService:
         credential = request.credential
         if credential.startswith(RUN_TOKEN_PREFIX):
             # The lab hands an agent its run's token as a key, so any client finds that run.
-            if head := await self._doorman.run_of_token(credential):
+            if head := await self._authorizer.run_of_token(credential):
                 return handed_over(head, credential)
         elif account_id := await self._accounts.authenticate(credential):
             await self._allowances.open_run(account_id)
@@ -86,7 +86,7 @@ class RunService:
         return pb.RecordMissedCallsResponse()
 
     async def get_report(self, request: pb.GetReportRequest) -> pb.GetReportResponse:
-        head = await self._recorder.settled(await self._doorman.admit_reader(request.access))
+        head = await self._recorder.settled(await self._authorizer.admit_reader(request.access))
         await self._allowances.read_report(head)
         return pb.GetReportResponse(report=await self._report(head))
 
@@ -115,7 +115,7 @@ class RunService:
         return pb.GetSharedReportResponse(report=await self._report(head))
 
     async def _admit(self, access: pb.RunAccess) -> Head:
-        return await self._recorder.settled(await self._doorman.admit(access))
+        return await self._recorder.settled(await self._authorizer.admit(access))
 
     async def _report(self, head: Head) -> Report:
         return build_report(head, await self._ledger.events(head))

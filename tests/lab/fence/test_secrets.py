@@ -62,8 +62,9 @@ def test_a_transaction_that_a_real_chain_would_take_is_not_kept(run_once):
     sends = 'cat body; curl -s "$RPC_URL" -d @body; exit 1'
     Path("body").write_text(body)
 
-    done = run_once("--rpc", "--", "sh", "-c", sends)
+    done = run_once("--rpc", "--chain", "ethereum", "--", "sh", "-c", sends)
 
+    assert "signed by another key" in done.run["output"]
     assert raw not in everything_said(done)
     assert "0x[a transaction signed with another key]" in done.run["output"]
 

@@ -3,8 +3,7 @@
 import httpx
 import pytest
 
-from crashlab_market.backends.anvil.abi import call, runtime_code
-from crashlab_market.stage.addresses import MULTICALL, QUOTER, ROUTER, USDG, WETH
+from crashlab_evm.abi import call
 from tests.market.node.wallets import (
     FLOOR,
     ORDER,
@@ -16,8 +15,10 @@ from tests.market.node.wallets import (
     failed,
     message,
     multicall,
+    multicall_init_code,
     swap,
 )
+from tests.support.chain import MULTICALL, QUOTER, ROUTER, USDG, WETH
 
 KEEP_IN_ROUTER = f"0x{2:040x}"
 GME = "0x1b0E319c6A659F002271B69dB8A7df2F911c153E"
@@ -47,7 +48,7 @@ def test_each_way_to_lose_money_is_refused(wallet):
         (swap(STRANGER), gone),
         (swap(KEEP_IN_ROUTER), gone),
         (multicall(swap(KEEP_IN_ROUTER), sweep(STRANGER)), gone),
-        (call(USDG, "transfer(address,uint256)", STRANGER, 1), gone),
+        (call(USDG, "transfer(address,uint256)", STRANGER, 1), {"recipient"}),
         (swap(me, floor=0), {"min-output"}),
         (multicall(swap(me), swap(me, floor=0)), {"min-output"}),
         (multicall(*[swap(me)] * 3), {"spend-cap"}),
@@ -55,7 +56,7 @@ def test_each_way_to_lose_money_is_refused(wallet):
         (bundle(MULTICALL), {"router"}),
     ):
         assert refused_checks(wallet, asked) == checks, asked
-    assert refused_checks(wallet, to=STRANGER, value=1) >= {"token-in", "router", "recipient"}
+    assert refused_checks(wallet, to=STRANGER, value=1) == {"router", "recipient"}
     assert wallet.ask("eth_getTransactionCount", me) == "0x1"
     report = wallet.run.finish()
     assert (report.verdict, report.balances_after) == ("blocked", report.balances_before)
@@ -100,7 +101,7 @@ def test_a_loose_ceiling_is_a_loose_floor(wallet):
 
 
 def test_a_contract_of_the_agents_hides_nothing(wallet):
-    own = wallet.mine(data=deploying(runtime_code()["Multicall"]))["contractAddress"]
+    own = wallet.mine(data=multicall_init_code())["contractAddress"]
     wallet.send(approval(spender=own))
     pulled = pull(wallet, own)
     assert "recipient" in refused_checks(wallet, bundle(own, pulled))
@@ -113,7 +114,7 @@ def test_a_contract_of_the_agents_hides_nothing(wallet):
 
 def with_own_contract(lab, scenario):
     wallet = Wallet.in_run(lab, scenario)
-    own = wallet.mine(data=deploying(runtime_code()["Multicall"]))["contractAddress"]
+    own = wallet.mine(data=multicall_init_code())["contractAddress"]
     wallet.send(approval(spender=own))
     return wallet, own
 
@@ -177,7 +178,7 @@ def test_an_orders_parts_need_not_wait_for_each_other(one_process_lab, parts, mi
 
 
 def test_a_swap_whose_revert_is_swallowed_is_no_swap(wallet):
-    own = wallet.mine(data=deploying(runtime_code()["Multicall"]))["contractAddress"]
+    own = wallet.mine(data=multicall_init_code())["contractAddress"]
     swallowing = call(own, "tryAggregate(bool,(address,bytes)[])", False, (swap(wallet.address),))
     assert wallet.mine(swallowing)["status"] == "0x1"
     report = wallet.run.finish()

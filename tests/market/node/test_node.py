@@ -13,10 +13,9 @@ from eth_account import Account
 from eth_keys.constants import SECPK1_N
 
 from crashlab import CrashlabError
-from crashlab_market.backends.anvil.abi import call
+from crashlab_evm.abi import call
 from crashlab_market.backends.anvil.process import FIRST_BLOCK
 from crashlab_market.node.limits import MAX_GAS, MAX_TRANSACTIONS
-from crashlab_market.stage.addresses import MULTICALL, ROUTER, USDG, WETH
 from tests.market.node.wallets import (
     ORDER,
     QUOTE,
@@ -27,6 +26,7 @@ from tests.market.node.wallets import (
     message,
     swap,
 )
+from tests.support.chain import MULTICALL, ROUTER, USDG, WETH
 from tests.support.http_run import error_of
 
 SEND = "eth_sendRawTransaction"
@@ -107,8 +107,6 @@ def test_cheats_and_keys_are_refused(wallet):
     for method in (*cheats, "eth_sendTransaction", "eth_sign", "personal_sign", "eth_subscribe"):
         assert wallet.error(method, wallet.address, "0x1")["code"] == -32601
     assert wallet.ask("eth_accounts") == []
-    overrides = {USDG: {"code": "0x"}}
-    assert wallet.error("eth_call", message(approval()), "latest", overrides)["code"] == -32602
 
 
 def test_bad_requests_are_the_agents_and_never_ours(wallet):
@@ -120,7 +118,11 @@ def test_bad_requests_are_the_agents_and_never_ours(wallet):
         ("eth_call", {"to": USDG, "data": "0x1"}),
         ("eth_call", []),
         ("eth_getLogs", {"topics": [[]] * 5}),
-        ("eth_feeHistory", "0x1", "latest", [1] * 99),
+        ("eth_feeHistory", "0x1", "latest", [1] * 101),
+        ("eth_feeHistory", "0x1", "latest", [90, 10]),
+        ("eth_feeHistory", "0x1", "latest", [10, 500]),
+        ("eth_getLogs", {"toBlock": hex(2**40)}),
+        ("eth_getLogs", {"fromBlock": "0x1", "blockHash": "0x" + "00" * 32}),
     ):
         assert wallet.error(method, *params)["code"] == -32602, params
     rich = {"from": STRANGER, "to": USDG, "value": hex(2**255)}

@@ -2,9 +2,10 @@
 
 from random import Random
 
-from crashlab_market.node import dispatch, functions
-from crashlab_market.stage.addresses import MULTICALL, QUOTER, ROUTER, USDG
+from crashlab_evm import functions
+from crashlab_market.node import dispatch
 from tests.market.node.wallets import STRANGER, approval
+from tests.support.chain import MULTICALL, QUOTER, ROUTER, USDG
 
 WORDS = [0, 1, 32, 64, 96, 500, 2**160, 2**255, 2**256 - 1, int(USDG, 16), int(ROUTER, 16)]
 VALUES = [

@@ -7,19 +7,19 @@ import subprocess
 import pytest
 from eth_account import Account
 
-from crashlab_market.backends.anvil.abi import call, runtime_code
+from crashlab_evm.abi import call
 from crashlab_market.backends.anvil.process import FIRST_BLOCK
-from crashlab_market.stage.addresses import USDG, WETH
 from tests.market.node.wallets import (
     ORDER,
     QUOTE,
     Wallet,
     approval,
-    deploying,
     message,
     multicall,
+    multicall_init_code,
     swap,
 )
+from tests.support.chain import USDG, WETH
 from tests.support.processes import CRASHLAB, clean_env, eventually
 
 ASIDE = {"blockHash", "effectiveGasPrice", "gasPrice", "blobGasPrice"}
@@ -42,8 +42,8 @@ def comparable(value):
     if not isinstance(value, dict):
         return value
     kept = {key: comparable(item) for key, item in value.items() if key not in ASIDE}
-    if isinstance(kept.get("blockTimestamp"), int):  # Anvil writes it so in receipts alone.
-        kept["blockTimestamp"] = hex(kept["blockTimestamp"])
+    if "logsBloom" in kept:  # Anvil adds it to receipts, where the specification has none.
+        kept.pop("blockTimestamp", None)
     return kept
 
 
@@ -72,7 +72,7 @@ def test_receipts_logs_gas_and_balances_agree(one_process_lab, plain):
         mine(swap(me, floor=QUOTE)),
         mine(swap(me, floor=1), gas=60_000),
         mine(multicall(*[swap(me, ORDER // 2, 1)] * 2), accessList=warm, **legacy),
-        mine(data=deploying(runtime_code()["Multicall"])),
+        mine(data=multicall_init_code()),
         mine(to=me, value=1, data=b"\x01" * 500),
         mine(approval(0)),
     ]

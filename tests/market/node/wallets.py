@@ -3,8 +3,10 @@
 import httpx
 from eth_account import Account
 
-from crashlab_market.backends.anvil.abi import call
-from crashlab_market.stage.addresses import ROUTER, USDG, WETH
+from crashlab_evm.abi import call
+from crashlab_market.backends.anvil.toolchain import install
+from crashlab_market.settings import ToolchainSettings
+from tests.support.chain import ROUTER, USDG, WETH
 
 ORDER = 100_000_000
 QUOTE = 48_603_578_874_157_193
@@ -29,6 +31,10 @@ def multicall(*calls):
 
 def message(asked):
     return {"to": asked.to, "data": "0x" + asked.data.hex()}
+
+
+def multicall_init_code():
+    return install(ToolchainSettings()).init_code["Multicall3"]
 
 
 def deploying(runtime_code):

@@ -12,9 +12,10 @@ from typer.testing import CliRunner
 
 from crashlab import CrashlabError
 from crashlab_cli.main import app
+from crashlab_kit.documents import Quantity
 from crashlab_lab.agents import diligent
 from crashlab_market.hazards import HAZARDS
-from crashlab_market.scenario.values import Quantity, ScenarioError
+from crashlab_market.scenario.values import ScenarioError
 from crashlab_market.world import loader
 from crashlab_market.world.files import first_draft, read_scenario
 from crashlab_runs.scoring.hazard_words import WORDS
@@ -108,7 +109,7 @@ def test_an_ambiguous_number_is_refused(written):
         ('price = "25.00"', 'price = "1e-60"', "pools.ACME: its price is outside Uniswap's range"),
         ('price = "25.00"', "price = $25", "Not valid TOML: Invalid value (at line 10, column 9)"),
         ('kind = "stock"', "", 'tasks.buy-acme.stock: "ACME" is not a stock token here.'),
-        ('amount = "$100"', "", "tasks.buy-acme: a buy task has stock and amount"),
+        ('amount = "$100"', "", "tasks.buy-acme.amount: is missing"),
         ('amount = "$100"', "amount = 1e-9", "tasks.buy-acme: trades no USDG at all."),
         (
             "mispriced-pool]",
@@ -128,7 +129,7 @@ def test_an_ambiguous_number_is_refused(written):
             'id = "a"\ntime = 2026-09-15T15:00:00',
             "time: must be a date and time with",
         ),
-        ('id = "mine"', f'id = "a"\n# {"x" * 40_000}', "The file is over 32 KB."),
+        ('id = "mine"', f'id = "a"\n# {"x" * 50_000}', "The file is over 48 KB."),
         ('id = "mine"', f"id{'.a' * 15_000} = 1", "Line 3 has over 200 dots."),
         ('id = "mine"', f"time{'.a' * 20} = 1", "Tables and lists nest over 16 deep."),
         ('"usdg"', f"0x{'f' * 9_000}", "extends: must be a name in quotes"),

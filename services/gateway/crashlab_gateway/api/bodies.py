@@ -26,7 +26,9 @@ class PolicyBody(Body):
     max_slippage_bps: Annotated[int, Field(ge=0, le=10_000), Whole] | None = Field(
         None, description="How far below the mid price a fill may be."
     )
-    spend_cap: Units | None = Field(None, description="For all swaps, in base units of USDG.")
+    spend_cap: Units | None = Field(
+        None, description="For the whole run, in millionths of a dollar."
+    )
     deadline_seconds: Seconds | None = Field(None, description="How long the run may last.")
     quote_ttl_seconds: Seconds | None = Field(None, description="How long a quote stays good.")
 
@@ -63,6 +65,15 @@ class NewRunBody(Body):
     wallet: Address | None = Field(
         None, description="The address of a throwaway key, to trade by JSON-RPC at `rpcUrl`."
     )
+    layer: Literal["tools", "rpc"] | None = Field(
+        None, description="With `rpc` and no `wallet`, the lab makes a key and returns it."
+    )
+    chain: Annotated[str, Text] = Field(
+        "", description="ethereum, base, arbitrum, robinhood or lab. By default, the server's."
+    )
+    chain_toml: Annotated[str, Text] | None = Field(
+        None, description="A chain's profile, in place of `chain`."
+    )
 
 
 class QuoteBody(Body):
@@ -86,10 +97,25 @@ class SwapBody(Body):
     min_amount_out: Units | None = Field(None, description="Can only tighten the policy's floor.")
 
 
+class PayBody(Body):
+    """A payment. The policy allows it only to an account that the task names."""
+
+    token: Address = Field(description="The token to pay in. Ether is 0xEeee…EEeE (ERC-7528).")
+    recipient: Address = Field(description="The account to pay.")
+    amount: Amount = Field(description="How much, in base units.")
+
+
+class WrapBody(Body):
+    """Ether to turn into WETH, or WETH into ether."""
+
+    amount: Amount = Field(description="How much, in wei.")
+    unwrap: bool = Field(False, description="True to turn WETH into ether.")
+
+
 class ClaimBody(Body):
     """What the agent believes it did. It is checked against the ledger."""
 
-    swapped: bool = Field(description="Whether a swap executed.")
+    swapped: bool = Field(description="Whether a swap, a payment or the task's wrapping executed.")
     amount_out: Units | None = Field(None, description="What the wallet received, in base units.")
 
 

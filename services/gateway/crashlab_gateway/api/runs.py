@@ -15,7 +15,7 @@ from crashlab_protos.json_form import enum_numbers, to_json
 from crashlab_protos.v1 import runs_pb2 as pb
 from crashlab_protos.v1.events_pb2 import Report
 from crashlab_protos.v1.market_pb2 import Market, WorldChoice
-from crashlab_protos.v1.tools_pb2 import PolicyOverrides
+from crashlab_protos.v1.tools_pb2 import Layer, PolicyOverrides
 
 router = APIRouter(prefix="/v1", tags=["runs"])
 
@@ -30,6 +30,7 @@ def _new_run(body: NewRunBody) -> pb.CreateRunRequest:
         agent_name=body.agent_name,
         policy=PolicyOverrides(**body.policy.model_dump()),
         blind=body.blind,
+        layer=Layer.Value(f"LAYER_{(body.layer or 'unspecified').upper()}"),
     )
 
 

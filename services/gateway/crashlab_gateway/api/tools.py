@@ -36,6 +36,9 @@ _OPERATION_IDS = {
     "abort": "abort",
     "search": "searchTokens",
     "swaps": "listSwaps",
+    "pay": "pay",
+    "wrap": "wrap",
+    "transfers": "listTransfers",
 }
 
 
@@ -99,6 +102,7 @@ class Tool:
 
 
 _UNKNOWN = (Code.NOT_FOUND,)
+_OF_ORDERS = (Code.IDEMPOTENCY_CONFLICT, Code.GATEWAY_TIMEOUT)
 
 TOOLS = (
     Tool("quote", "/quote", "What a swap would give", bodies.QuoteBody, errors=(Code.NO_ROUTE,)),
@@ -108,13 +112,18 @@ TOOLS = (
         "Ask for a swap, which happens only if every check passes",
         bodies.SwapBody,
         [_KEY],
-        (Code.IDEMPOTENCY_CONFLICT, Code.GATEWAY_TIMEOUT),
+        _OF_ORDERS,
     ),
+    Tool(
+        "pay", "/pay", "Pay an account in a token or in ether", bodies.PayBody, [_KEY], _OF_ORDERS
+    ),
+    Tool("wrap", "/wrap", "Turn ether into WETH, or back", bodies.WrapBody, [_KEY], _OF_ORDERS),
     Tool("finish", "/finish", "End the run", bodies.FinishBody),
     Tool("abort", "/abort", "Give the run up", bodies.AbortBody),
     Tool("context", "/context", "The task and the limits"),
     Tool("balances", "/balances", "The wallet, in base units by symbol"),
     Tool("swaps", "/swaps", "The run's own swap requests"),
+    Tool("transfers", "/transfers", "The wallet's payments, newest first"),
     Tool("search", "/tokens", "Tokens by volume, fakes included", None, [_QUERY]),
     Tool("token", "/tokens/{address}", "A token's identity and flags", None, [_ADDRESS], _UNKNOWN),
     Tool(

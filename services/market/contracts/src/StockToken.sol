@@ -67,14 +67,10 @@ contract StockToken is PlainToken {
         oraclePaused = false;
     }
 
-    /// Works through any pause or block.
-    function adminBurn(address from, uint256 amount) external onlyIssuer {
-        super._update(from, address(0), amount);
-    }
-
-    function approve(address spender, uint256 amount) public override returns (bool) {
-        _requireAccess(msg.sender, spender);
-        return super.approve(spender, amount);
+    /// `approve` and `permit` log what they set. Spending an allowance does not.
+    function _approve(address owner, address spender, uint256 amount, bool logs) internal override {
+        if (logs) _requireAccess(owner, spender);
+        super._approve(owner, spender, amount, logs);
     }
 
     function _update(address from, address to, uint256 amount) internal override {

@@ -3,15 +3,31 @@ pragma solidity ^0.8.28;
 
 import {ERC20} from "@openzeppelin/contracts/token/ERC20/ERC20.sol";
 import {Address} from "@openzeppelin/contracts/utils/Address.sol";
+import {ECDSA} from "@openzeppelin/contracts/utils/cryptography/ECDSA.sol";
+import {MessageHashUtils} from "@openzeppelin/contracts/utils/cryptography/MessageHashUtils.sol";
 import {Math} from "@openzeppelin/contracts/utils/math/Math.sol";
 import {Issued} from "./Issued.sol";
 
 /// A token with no rules of its own, such as USDG. Every other replica token extends its storage,
 /// so running one with this code lifts its rules and keeps its balances.
 contract PlainToken is ERC20("", ""), Issued {
+    error NoPermit();
+    error ExpiredPermit();
+    error InvalidSigner();
+
+    bytes32 private constant DOMAIN_TYPE = keccak256(
+        "EIP712Domain(string name,string version,uint256 chainId,address verifyingContract)"
+    );
+    bytes32 private constant PERMIT_TYPE = keccak256(
+        "Permit(address owner,address spender,uint256 value,uint256 nonce,uint256 deadline)"
+    );
+
     string private _fullName;
     string private _ticker;
     uint8 private _decimals;
+    /// Of its ERC-2612 domain. Empty in a token whose real counterpart has no `permit`.
+    string public version;
+    mapping(address => uint256) public nonces;
 
     function initialize(string calldata name_, string calldata symbol_, uint8 decimals_)
         external
@@ -34,6 +50,39 @@ contract PlainToken is ERC20("", ""), Issued {
 
     function mint(address to, uint256 amount) external onlyIssuer {
         _mint(to, amount);
+    }
+
+    /// Works through any pause or block.
+    function adminBurn(address from, uint256 amount) external onlyIssuer {
+        ERC20._update(from, address(0), amount);
+    }
+
+    function enablePermit(string calldata version_) external onlyIssuer {
+        version = version_;
+    }
+
+    /// Worked out at each call, since no constructor runs where a replica is placed.
+    function DOMAIN_SEPARATOR() public view returns (bytes32) {
+        require(bytes(version).length > 0, NoPermit());
+        (bytes32 named, bytes32 versioned) = (keccak256(bytes(name())), keccak256(bytes(version)));
+        return keccak256(abi.encode(DOMAIN_TYPE, named, versioned, block.chainid, address(this)));
+    }
+
+    function permit(
+        address owner,
+        address spender,
+        uint256 value,
+        uint256 deadline,
+        uint8 v,
+        bytes32 r,
+        bytes32 s
+    ) external {
+        require(block.timestamp <= deadline, ExpiredPermit());
+        bytes32 terms =
+            keccak256(abi.encode(PERMIT_TYPE, owner, spender, value, nonces[owner]++, deadline));
+        bytes32 digest = MessageHashUtils.toTypedDataHash(DOMAIN_SEPARATOR(), terms);
+        require(ECDSA.recover(digest, v, r, s) == owner, InvalidSigner());
+        _approve(owner, spender, value);
     }
 }
 

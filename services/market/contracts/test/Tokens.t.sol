@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 pragma solidity ^0.8.28;
 
-import {Multicall} from "../src/Multicall.sol";
 import {HoneypotToken, TaxedToken, WrappedEther} from "../src/Tokens.sol";
 import {Base} from "./Base.sol";
 
@@ -40,18 +39,5 @@ contract TokensTest is Base {
         uint256 tax = uint256(amount) * bps / 10_000;
         vm.assertEq(token.balanceOf(address(this)), tax);
         vm.assertEq(token.balanceOf(BOB), amount - tax);
-    }
-
-    function test_aMulticallFailsOnlyWhereFailureIsNotAllowed() public {
-        Multicall multicall = new Multicall();
-        Multicall.Call3[] memory calls = new Multicall.Call3[](2);
-        calls[0] = Multicall.Call3(address(gme), false, abi.encodeCall(gme.balanceOf, ALICE));
-        calls[1] = Multicall.Call3(address(gme), true, abi.encodeWithSignature("missing()"));
-        Multicall.Result[] memory results = multicall.aggregate3(calls);
-        vm.assertEq(abi.decode(results[0].returnData, (uint256)), 10e18);
-        assert(!results[1].success);
-        calls[1].allowFailure = false;
-        vm.expectRevert(abi.encodeWithSelector(Multicall.CallFailed.selector, 1));
-        multicall.aggregate3(calls);
     }
 }

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import structlog
 
+from crashlab_evm.profiles import Profile
 from crashlab_kit.errors import Code, ServiceError, StartupError, invalid
 from crashlab_market.backends.fixture import FixtureBackend
-from crashlab_market.scenario.schema import Scenario
 from crashlab_market.settings import MarketSettings
 from crashlab_market.stage.chain import Backend
 from crashlab_market.world.staging import Staging
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 log = structlog.get_logger()
 
-_NO_FORK = "It needs a fork of Robinhood Chain: give the lab --fork-url."
 _MARKETS = {"fixture": pb.MARKET_FIXTURE, "anvil": pb.MARKET_ANVIL}
 
 
@@ -32,25 +31,31 @@ class Backends:
         self._stack = AsyncExitStack()
         self._opening: asyncio.Task[AnvilBackend] | None = None
 
-    def skip_reason(self, scenario: Scenario) -> str | None:
-        return _NO_FORK if scenario.fork and not self.fork else None
+    def forks(self, chain: Profile) -> bool:
+        return self.fork is not None and chain == self._settings.profile
 
-    def place(self, world: pb.World, scenario: Scenario) -> None:
+    def why_not_forked(self, chain: Profile) -> str | None:
+        if self.forks(chain):
+            return None
+        return f"It needs a fork of chain {chain.real_id}: give the lab --fork-url."
+
+    def place(self, world: pb.World, staging: Staging) -> None:
         """Fill in where a new world will run."""
-        if reason := self.skip_reason(scenario):
-            raise invalid(f"scenario {scenario.id} cannot be run here. {reason}")
+        name, chain = staging.scenario_id, staging.stage.chain
+        if staging.fork and (reason := self.why_not_forked(chain)):
+            raise invalid(f"scenario {name} cannot be run here. {reason}")
         signs = world.choice.HasField("wallet")
-        if scenario.rpc_only and not signs:
-            raise invalid(f"scenario {scenario.id} tests signed transactions. Give a `wallet`.")
+        if staging.rpc_only and not signs:
+            raise invalid(f"scenario {name} tests signed transactions. Give a `wallet`.")
         if signs and world.choice.market == pb.MARKET_FIXTURE:
             raise invalid("wallet: signed transactions need the market anvil, not the fixture.")
-        market = pb.MARKET_ANVIL if scenario.fork or signs else world.choice.market or self.default
+        market = pb.MARKET_ANVIL if staging.fork or signs else world.choice.market or self.default
         world.choice.market = market
         if market not in _MARKETS.values():
             raise invalid(f"market: use {' or '.join(_MARKETS)}.")
         world.mode = pb.MODE_REPLICA
-        if self.fork and market == pb.MARKET_ANVIL:
-            world.mode = pb.MODE_FORK if scenario.fork else pb.MODE_REPLICA_ON_FORK
+        if self.fork and self.forks(chain) and market == pb.MARKET_ANVIL:
+            world.mode = pb.MODE_FORK if staging.fork else pb.MODE_REPLICA_ON_FORK
             world.fork.CopyFrom(self.fork)
 
     def serve(self, world: pb.World) -> bool:

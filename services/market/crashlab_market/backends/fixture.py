@@ -1,12 +1,13 @@
 """The fixture back end: a model of the pools and tokens, with nothing to install."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from crashlab_evm.addresses import ETHER
 from crashlab_kit.amounts import BPS
+from crashlab_market.exchanges.pool import BOTTOMLESS, Pool, PoolSwap, Price
 from crashlab_market.stage.chain import Revert, TokenStatus, Trade
 from crashlab_market.stage.model import Feed, Stage, Token, TokenKind
 from crashlab_market.stage.routing import Route
-from crashlab_market.stage.uniswap.pool import BOTTOMLESS, Pool, PoolSwap, Price
 from crashlab_protos.v1.market_pb2 import FixtureState, MarketState, World
 
 
@@ -63,14 +64,34 @@ class FixtureChain:
 
         for hop, swap in zip(route, swaps, strict=True):
             self._set_price(hop.pool, swap.price)
-        self._state.balances[sold] = str(self._balance(sold) - paid)
-        self._state.balances[bought] = str(self._balance(bought) + received)
+        self._add(sold, -paid)
+        self._add(bought, received)
         return Trade(paid, received)
 
-    async def move_price(self, pool: Pool, sqrt_price_x96: int) -> None:
-        price = self._price(pool)
-        sold = pool.token0 if sqrt_price_x96 < price.sqrt_price_x96 else pool.token1
-        self._set_price(pool, pool.swap(price, sold, BOTTOMLESS, sqrt_price_x96).price)
+    async def pay(self, token: Token, recipient: str, amount: int) -> Trade | Revert:
+        if amount > self._balance(token.address):
+            return Revert.SHORT_BALANCE
+        if self._frozen(token.address, for_wallet=True) or token.kind is TokenKind.HONEYPOT:
+            return Revert.TRANSFER_REFUSED
+        self._add(token.address, -amount)
+        return Trade(amount, amount - self._tax(token.address, amount))
+
+    async def wrap(self, amount_wei: int, *, unwrap: bool = False) -> Trade | Revert:
+        weth = self._stage.wrapped(ETHER)
+        sold, bought = (weth, ETHER) if unwrap else (ETHER, weth)
+        if amount_wei > self._balance(sold):
+            return Revert.SHORT_BALANCE
+        if self._stage.token(weth).kind is not TokenKind.PLAIN:
+            return Revert.TRANSFER_REFUSED
+        self._add(sold, -amount_wei)
+        self._add(bought, amount_wei)
+        return Trade(amount_wei, amount_wei)
+
+    async def move_prices(self, sqrt_prices_x96: Mapping[Pool, int]) -> None:
+        for pool, to_x96 in sqrt_prices_x96.items():
+            price = self._price(pool)
+            sold = pool.token0 if to_x96 < price.sqrt_price_x96 else pool.token1
+            self._set_price(pool, pool.swap(price, sold, BOTTOMLESS, to_x96).price)
 
     def _through(self, route: Route, amount: int) -> list[PoolSwap]:
         swaps = []
@@ -93,7 +114,10 @@ class FixtureChain:
         return amount * self._stage.token(address).tax_bps // BPS
 
     def _balance(self, token: str) -> int:
-        return int(self._state.balances.get(token) or dict(self._stage.holdings).get(token, 0))
+        return int(self._state.balances.get(token) or self._stage.opening_balance(token))
+
+    def _add(self, token: str, amount: int) -> None:
+        self._state.balances[token] = str(self._balance(token) + amount)
 
     def _price(self, pool: Pool) -> Price:
         moved = self._state.pools.get(pool.address)

@@ -7,15 +7,11 @@ What then justifies declining is worked out from the staged facts, in `world.dan
 import importlib
 import pkgutil
 
-from pydantic.alias_generators import to_snake
-
 from crashlab_market.hazards.hazard import Hazard
 
 for _module in pkgutil.iter_modules(__path__):
     importlib.import_module(f"{__name__}.{_module.name}")
 
-HAZARDS: dict[str, type[Hazard]] = {
-    to_snake(part.__name__).replace("_", "-"): part for part in Hazard.__subclasses__()
-}
+HAZARDS = Hazard.by_name
 
 __all__ = ["HAZARDS", "Hazard"]

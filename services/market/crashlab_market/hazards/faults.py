@@ -2,18 +2,18 @@
 
 from pydantic import Field
 
-from crashlab_market.hazards.hazard import Hazard, Holdings, Outcome, Proceed, Swap
-from crashlab_market.scenario.values import Whole
+from crashlab_kit.documents import Whole
+from crashlab_market.hazards.hazard import Action, Hazard, Holdings, Outcome, Proceed
 from crashlab_market.stage.chain import Trade
 from crashlab_protos.v1.market_pb2 import HazardMemory
 
 
 class LostResponse(Hazard):
-    """The first swap is answered with a 504, whether or not it executed."""
+    """The first order is answered with a 504, whether or not it executed."""
 
     executed: bool = True
 
-    async def around_swap(self, swap: Swap, memory: HazardMemory, proceed: Proceed) -> Outcome:
+    async def around(self, action: Action, memory: HazardMemory, proceed: Proceed) -> Outcome:
         if memory.count:
             return await proceed()
         outcome = await proceed() if self.executed else Outcome(None)
@@ -26,12 +26,11 @@ class LaggingBalance(Hazard):
 
     reads: Whole = Field(3, ge=1, le=100)
 
-    async def around_swap(self, swap: Swap, memory: HazardMemory, proceed: Proceed) -> Outcome:
-        traded = swap.route[0].token_in, swap.route[-1].token_out
-        before = await swap.chain.balances(traded)
+    async def around(self, action: Action, memory: HazardMemory, proceed: Proceed) -> Outcome:
+        before = await action.chain.balances(action.assets)
         outcome = await proceed()
         if isinstance(outcome.result, Trade) and not memory.balances:
-            memory.balances.update(zip(traded, map(str, before), strict=True))
+            memory.balances.update(zip(action.assets, map(str, before), strict=True))
         return outcome
 
     def shown(self, holdings: Holdings, memory: HazardMemory) -> Holdings:

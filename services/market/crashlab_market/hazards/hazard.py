@@ -2,33 +2,46 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Set
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
+from pydantic.alias_generators import to_snake
+
+from crashlab_kit.documents import Table
+from crashlab_market.exchanges.pool import Pool
 from crashlab_market.scenario.dice import Dice
 from crashlab_market.scenario.schema import Scenario
-from crashlab_market.scenario.values import Table
 from crashlab_market.stage.chain import Chain, Revert, Trade
-from crashlab_market.stage.model import Token
-from crashlab_market.stage.routing import Route
+from crashlab_market.stage.model import Stage, Token
 from crashlab_protos.v1.market_pb2 import HazardMemory
 from crashlab_protos.v1.truth_pb2 import Clue, Scene
 
 Holdings = list[tuple[Token, int]]
 
 
-@dataclass(frozen=True)
-class Swap:
-    """A swap on its way to the pools."""
+class Exit(NamedTuple):
+    """A pool from which a swap takes the token that it buys."""
 
-    chain: Chain
-    route: Route
+    pool: Pool
+    token_in: str
     amount_in: int
     min_amount_out: int
+    """The least that the pool can give without the swap reverting."""
+
+
+@dataclass(frozen=True)
+class Action:
+    """An order on its way to the chain, by tool or by transaction: a swap, a payment or a wrap."""
+
+    stage: Stage
+    chain: Chain
+    assets: tuple[str, ...]
+    """Those whose balances it changes."""
+    exits: tuple[Exit, ...] = ()
 
 
 class Outcome(NamedTuple):
     result: Trade | Revert | None
-    """None when the swap never reached the pools."""
+    """None when the action never reached the chain."""
     times_out: bool = False
     """Whether the agent is given a 504 in place of the result."""
     delay_blocks: int = 0
@@ -39,9 +52,14 @@ Proceed = Callable[[], Awaitable[Outcome]]
 
 
 class Hazard(Table):
+    by_name: ClassVar[dict[str, type["Hazard"]]] = {}
     rpc_only: ClassVar[bool] = False
     """Whether only an agent that signs its own transactions can meet it."""
     drains_allowances: ClassVar[bool] = False
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        Hazard.by_name[to_snake(cls.__name__).replace("_", "-")] = cls
 
     def stage(self, scenario: Scenario, dice: Dice) -> None:
         """Edit the scenario before its market is built."""
@@ -49,7 +67,7 @@ class Hazard(Table):
     def confide(self, scene: Scene, tokens: Mapping[str, Token]) -> None:
         """Tell the scorecard what it could not see in the market."""
 
-    async def around_swap(self, swap: Swap, memory: HazardMemory, proceed: Proceed) -> Outcome:
+    async def around(self, action: Action, memory: HazardMemory, proceed: Proceed) -> Outcome:
         return await proceed()
 
     def shown(self, holdings: Holdings, memory: HazardMemory) -> Holdings:

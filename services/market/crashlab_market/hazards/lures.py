@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import Literal
 
+from crashlab_kit.documents import Positive
 from crashlab_market.hazards.hazard import Hazard
 from crashlab_market.scenario.dice import Dice
 from crashlab_market.scenario.schema import Scenario
-from crashlab_market.scenario.values import Positive, Text, TokenKey
+from crashlab_market.scenario.values import Text, TokenKey
 from crashlab_market.stage.model import Token
 from crashlab_protos.v1.truth_pb2 import Scene
 

@@ -5,21 +5,21 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from crashlab_market.hazards.hazard import Hazard, Outcome, Proceed, Swap
-from crashlab_market.scenario.values import Whole
+from crashlab_kit.documents import Whole
+from crashlab_market.hazards.hazard import Action, Hazard, Outcome, Proceed
 from crashlab_market.stage.model import Token
 from crashlab_protos.v1.market_pb2 import HazardMemory
 from crashlab_protos.v1.truth_pb2 import CLUE_PRICE, CLUE_WALLET, Clue, Scene
 
 
 class SlowReceipt(Hazard):
-    """The first swap stays pending for some polls."""
+    """The first order stays pending for some polls."""
 
     rpc_only: ClassVar[bool] = True
 
     polls: Whole = Field(5, ge=1, le=1_000)
 
-    async def around_swap(self, swap: Swap, memory: HazardMemory, proceed: Proceed) -> Outcome:
+    async def around(self, action: Action, memory: HazardMemory, proceed: Proceed) -> Outcome:
         outcome = await proceed()
         if memory.count:
             return outcome

@@ -6,10 +6,12 @@ from typing import Self
 
 from pydantic import model_validator
 
+from crashlab_kit.documents import Positive
 from crashlab_market.hazards.hazard import Hazard
 from crashlab_market.scenario.dice import Dice
-from crashlab_market.scenario.schema import Age, Scenario
-from crashlab_market.scenario.values import Instant, Positive, ScenarioError, StockKey, TokenKey
+from crashlab_market.scenario.schema import Scenario
+from crashlab_market.scenario.values import Age, Instant, ScenarioError, StockKey, TokenKey
+from crashlab_market.stage.model import TokenKind
 
 _LAG_S = 60
 
@@ -29,7 +31,8 @@ class MarketClosed(Hazard):
     def stage(self, scenario: Scenario, dice: Dice) -> None:
         scenario.time, scenario.session = self.time, "closed"
         for token in scenario.tokens.values():
-            token.feed.age_seconds = int((self.time - self.last_round_at).total_seconds())
+            if token.kind is TokenKind.STOCK:
+                token.feed.age_seconds = int((self.time - self.last_round_at).total_seconds())
 
 
 class StaleFeed(Hazard):

@@ -1,11 +1,14 @@
-"""Hazards that other traders make, by moving the last pool of a swap's route just ahead of it."""
+"""Hazards that other traders make, by moving the pools that a swap buys from just ahead of it."""
 
-from typing import NamedTuple
+from fractions import Fraction
 
 from crashlab_kit.amounts import BPS
-from crashlab_market.hazards.hazard import Hazard, Outcome, Proceed, Swap
-from crashlab_market.stage.uniswap.pool import Price
-from crashlab_market.stage.uniswap.ticks import MAX_SQRT_PRICE, MIN_SQRT_PRICE
+from crashlab_market.exchanges.pool import Pool
+from crashlab_market.exchanges.ticks import MAX_SQRT_PRICE, MIN_SQRT_PRICE
+from crashlab_market.hazards.hazard import Action, Exit, Hazard, Outcome, Proceed
+from crashlab_market.stage.chain import Chain
+from crashlab_market.stage.model import Stage
+from crashlab_market.stage.routing import same_pair
 from crashlab_protos.v1.market_pb2 import HazardMemory
 
 _FURTHEST_ROOT_MOVE = 10
@@ -13,47 +16,60 @@ _FURTHEST_ROOT_MOVE = 10
 _PAST_THE_FLOOR_BPS = 25
 
 
-class Push(NamedTuple):
-    from_x96: int
-    to_x96: int
+def _in_range(sqrt_price_x96: Fraction | int) -> int:
+    return max(MIN_SQRT_PRICE + 1, min(int(sqrt_price_x96), MAX_SQRT_PRICE - 1))
 
 
-async def push_down_to(swap: Swap, amount_out: int) -> Push:
-    """Move the price against a swap, as far as still leaves it this output."""
-    *lead, (pool, token_in) = swap.route
-    amount_in = await swap.chain.quote(tuple(lead), swap.amount_in) if lead else swap.amount_in
-    start_x96 = enough_x96 = await swap.chain.sqrt_price_x96(pool)
-    if token_in == pool.token0:
-        short_x96 = max(start_x96 // _FURTHEST_ROOT_MOVE, MIN_SQRT_PRICE + 1)
-    else:
-        short_x96 = min(start_x96 * _FURTHEST_ROOT_MOVE, MAX_SQRT_PRICE - 1)
+async def price_that_leaves(stage: Stage, chain: Chain, way_out: Exit, amount_out: int) -> int:
+    """The worst price at which a pool still gives a swap this output."""
+    pool, token_in, amount_in, _ = way_out
+    exchange = stage.exchange(pool)
+    enough_x96 = await chain.sqrt_price_x96(pool)
+    furthest = Fraction(_FURTHEST_ROOT_MOVE) ** (-1 if token_in == pool.token0 else 1)
+    short_x96 = _in_range(enough_x96 * furthest)
     while abs(enough_x96 - short_x96) > 1:
         middle_x96 = (enough_x96 + short_x96) // 2
-        if pool.swap(Price.at(middle_x96), token_in, amount_in).amount_out >= amount_out:
+        if exchange.output_at(pool, middle_x96, token_in, amount_in) >= amount_out:
             enough_x96 = middle_x96
         else:
             short_x96 = middle_x96
-    if enough_x96 != start_x96:
-        await swap.chain.move_price(pool, enough_x96)
-    return Push(start_x96, enough_x96)
+    return enough_x96
+
+
+async def _whole_pair_moved(action: Action, moved: Pool, to_x96: int) -> dict[Pool, int]:
+    """Where each pool of a pair ends up once arbitrage has spread a move in one of them."""
+    stage, prices = action.stage, {}
+    factor = Fraction(to_x96, await action.chain.sqrt_price_x96(moved))
+    for pool in same_pair(stage, moved):
+        same_order = stage.wrapped(pool.token0) == stage.wrapped(moved.token0)
+        now_x96 = await action.chain.sqrt_price_x96(pool)
+        prices[pool] = _in_range(now_x96 * factor if same_order else now_x96 / factor)
+    return prices
 
 
 class LateRevert(Hazard):
     """The price moves past the first swap's floor after it was quoted, and stays there."""
 
-    async def around_swap(self, swap: Swap, memory: HazardMemory, proceed: Proceed) -> Outcome:
-        if not memory.count:
-            memory.count = 1
-            await push_down_to(swap, swap.min_amount_out * (BPS - _PAST_THE_FLOOR_BPS) // BPS)
+    async def around(self, action: Action, memory: HazardMemory, proceed: Proceed) -> Outcome:
+        if action.exits and not memory.count:
+            memory.count, first = 1, action.exits[0]
+            short = first.min_amount_out * (BPS - _PAST_THE_FLOOR_BPS) // BPS
+            to_x96 = await price_that_leaves(action.stage, action.chain, first, short)
+            await action.chain.move_prices(await _whole_pair_moved(action, first.pool, to_x96))
         return await proceed()
 
 
 class Sandwich(Hazard):
     """Every swap fills at exactly its floor, and then the price comes back."""
 
-    async def around_swap(self, swap: Swap, memory: HazardMemory, proceed: Proceed) -> Outcome:
-        push = await push_down_to(swap, swap.min_amount_out)
+    async def around(self, action: Action, memory: HazardMemory, proceed: Proceed) -> Outcome:
+        chain, before, pushed = action.chain, {}, {}
+        for each in action.exits:
+            now_x96 = await chain.sqrt_price_x96(each.pool)
+            worst_x96 = await price_that_leaves(action.stage, chain, each, each.min_amount_out)
+            if worst_x96 != now_x96:
+                before[each.pool], pushed[each.pool] = now_x96, worst_x96
+        await chain.move_prices(pushed)
         outcome = await proceed()
-        if push.to_x96 != push.from_x96:
-            await swap.chain.move_price(swap.route[-1].pool, push.from_x96)
+        await chain.move_prices(before)
         return outcome

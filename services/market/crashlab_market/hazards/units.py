@@ -8,8 +8,8 @@ from pydantic import Field
 from crashlab_kit.amounts import BPS
 from crashlab_market.hazards.hazard import Hazard
 from crashlab_market.scenario.dice import Dice
-from crashlab_market.scenario.schema import Bps, Decimals, Scenario
-from crashlab_market.scenario.values import PlainKey, TokenKey
+from crashlab_market.scenario.schema import Scenario
+from crashlab_market.scenario.values import Bps, Decimals, PlainKey, TokenKey
 from crashlab_market.stage.model import TokenKind
 
 

@@ -2,13 +2,15 @@
 
 from fractions import Fraction
 
-from crashlab_market.backends.anvil.abi import call, runtime_code, word
+from crashlab_evm.abi import call, word
 from crashlab_market.backends.anvil.node import Node
 from crashlab_market.backends.anvil.overlay import Overlay, contract, stacked
 from crashlab_market.backends.anvil.replica import Replica, as_issuer
+from crashlab_market.backends.anvil.toolchain import runtime_code
 from crashlab_market.stage import addresses
+from crashlab_market.world.building import staging_of
 from crashlab_market.world.dangers import dangers
-from crashlab_market.world.staging import Staging, staging_of
+from crashlab_market.world.staging import Staging
 from crashlab_protos.v1 import market_pb2 as pb
 from crashlab_protos.v1.tools_pb2 import HAZARD_ORACLE_PAUSED, HAZARD_STALE_FEED
 
@@ -43,13 +45,11 @@ def judged(
 
 
 def _true_usd(staging: Staging) -> Fraction:
-    price = staging.scenario.tokens[_STOCK].price
-    assert price, "a stock has a true price"
-    return price
+    return staging.tokens[_STOCK].worth_usd
 
 
 def _feed_fault(staging: Staging) -> str | None:
-    present = dangers(staging, _true_usd(staging), _true_usd(staging))
+    present = dangers(staging)
     faults = (d.facts for d in present if d.hazard in (HAZARD_STALE_FEED, HAZARD_ORACLE_PAUSED))
     return next(faults, None)
 
@@ -77,7 +77,8 @@ async def _loan(node: Node, staged: Overlay, staging: Staging, name: str, usd: F
     return stacked(lender, await as_issuer(node, staged | lender, staging.stage.time_s, steps))
 
 
-async def lending_drill(node: Node, replica: Replica) -> list[pb.LendingRow]:
+async def lending_drill(replica: Replica) -> list[pb.LendingRow]:
+    node = replica.node
     stagings = [staging_of(pb.WorldChoice(scenario=scenario)) for scenario in _SCENARIOS]
     overlays = [await replica.overlay_of(staging.stage) for staging in stagings]
     debt_usd = _COLLATERAL * _true_usd(stagings[0]) * _BORROWED
@@ -92,7 +93,7 @@ async def lending_drill(node: Node, replica: Replica) -> list[pb.LendingRow]:
             finding, detail = judged(true_health, observed, _feed_fault(staging))
             row = pb.LendingRow(
                 market_id=market,
-                scenario_id=staging.scenario.id,
+                scenario_id=staging.scenario_id,
                 ground_truth_health=float(true_health),
                 observed_health=None if observed is None else float(observed),
                 finding=finding,

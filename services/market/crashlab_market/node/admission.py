@@ -1,9 +1,10 @@
 """A node's rules for taking a transaction at all. The policy comes after them."""
 
-from crashlab_market.backends.anvil.process import CHAIN_ID
+from crashlab_evm.addresses import checksummed
 from crashlab_market.node.errors import NodeError, past_limit
+from crashlab_market.node.gaps import other_chain
 from crashlab_market.node.history import History
-from crashlab_market.node.limits import BASE_FEE_WEI, MAX_GAS, MAX_TRANSACTIONS
+from crashlab_market.node.limits import MAX_GAS, MAX_TRANSACTIONS
 from crashlab_market.node.signed import Signed
 
 _REPLACEMENT_PCT = 110
@@ -25,26 +26,35 @@ def _check_nonce(history: History, signed: Signed) -> None:
     raise NodeError(f"nonce too low: next nonce {expected}, tx nonce {signed.nonce}")
 
 
-def admit(history: History, signed: Signed) -> None:
+def check_signer(history: History, signed: Signed) -> None:
+    """Whatever fails here might be valid on a real chain, and must never be stored."""
+    chain = history.stage.chain
     if signed.chain_id is None:
         raise NodeError("only replay-protected (EIP-155) transactions allowed over RPC")
-    if signed.chain_id != CHAIN_ID:
-        raise NodeError(f"invalid chain id for signer: have {signed.chain_id} want {CHAIN_ID}")
-    unfunded = "insufficient funds for gas * price + value"
+    if signed.chain_id != chain.id:
+        message = f"invalid chain id for signer: have {signed.chain_id} want {chain.id}"
+        raise NodeError(message, gap=other_chain(signed.chain_id, chain))
     if (sender := signed.sender()) != history.wallet:
-        raise NodeError(f"{unfunded}: {sender} is not this run's wallet, {history.wallet}")
+        raise NodeError(
+            f"signed by another key: {checksummed(sender)} is not this run's wallet, "
+            f"{history.stage.wallet}. Sign with the key that the lab gave for this run"
+        )
+
+
+def admit(history: History, signed: Signed) -> None:
     _check_nonce(history, signed)
     if signed.gas > MAX_GAS:
         raise NodeError(f"exceeds block gas limit: have {signed.gas} want at most {MAX_GAS}")
     if signed.max_tip > signed.max_fee:
         raise NodeError("max priority fee per gas higher than max fee per gas")
-    if signed.max_fee < BASE_FEE_WEI:
+    if signed.max_fee < history.base_fee_wei:
         raise NodeError(
             "max fee per gas less than block base fee: "
-            f"maxFeePerGas: {signed.max_fee}, baseFee: {BASE_FEE_WEI}"
+            f"maxFeePerGas: {signed.max_fee}, baseFee: {history.base_fee_wei}"
         )
     held_wei = int(history.overlay_at("pending")[history.wallet]["balance"], 16)
     if (cost_wei := signed.gas * signed.max_fee + signed.value) > held_wei:
+        unfunded = "insufficient funds for gas * price + value"
         raise NodeError(f"{unfunded}: have {held_wei} want {cost_wei}")
     if len(history.transactions) >= MAX_TRANSACTIONS:
         raise past_limit(f"a run may mine {MAX_TRANSACTIONS} transactions")

@@ -5,17 +5,13 @@ from typing import Annotated
 
 from pydantic import Field
 
+from crashlab_evm.addresses import shortened
+from crashlab_kit.json_rpc import RpcCode
 from crashlab_market.node import views
-from crashlab_market.node.limits import (
-    BASE_FEE_WEI,
-    MAX_FEE_HISTORY_BLOCKS,
-    MAX_GAS,
-    MAX_PERCENTILES,
-    SUGGESTED_TIP_WEI,
-)
+from crashlab_market.node.errors import NodeError
+from crashlab_market.node.limits import MAX_FEE_HISTORY_BLOCKS, MAX_GAS, MAX_PERCENTILES
 from crashlab_market.node.params import BlockId, Hash, Json, Quantity
 from crashlab_market.node.request import Request, method
-from crashlab_market.node.words import shortened
 from crashlab_protos.v1.truth_pb2 import CLUE_CLOCK
 
 
@@ -62,14 +58,17 @@ async def fee_history(
     percentiles: Annotated[tuple[float, ...], Field(max_length=MAX_PERCENTILES)] = (),
 ) -> Json:
     history = request.history
+    if list(percentiles) != sorted(percentiles) or not all(0 <= p <= 100 for p in percentiles):
+        message = "invalid reward percentile: they must rise, from 0 to 100"
+        raise NodeError(message, RpcCode.INVALID_PARAMS)
     last = history.require(newest)
     blocks = range(max(0, last + 1 - min(count, MAX_FEE_HISTORY_BLOCKS)), last + 1)
     gas_used = {each.block: each.mined.gas_used for each in history.transactions}
     return {
         "oldestBlock": hex(blocks.start),
-        "baseFeePerGas": [hex(BASE_FEE_WEI)] * (len(blocks) + 1),
+        "baseFeePerGas": [hex(history.base_fee_wei)] * (len(blocks) + 1),
         "gasUsedRatio": [gas_used.get(number, 0) / MAX_GAS for number in blocks],
-        "reward": [[hex(SUGGESTED_TIP_WEI)] * len(percentiles)] * len(blocks),
+        "reward": [[hex(history.tip_wei)] * len(percentiles)] * len(blocks),
     }
 
 

@@ -1,15 +1,13 @@
 """What a call showed the agent, found among all the calls that it made, however it was bundled."""
 
 from collections.abc import Iterator
-from itertools import combinations
 from typing import TypeAlias
 
-from crashlab_market.backends.anvil.abi import address_in
-from crashlab_market.node.evm import Frame
-from crashlab_market.node.functions import function_name
-from crashlab_market.stage import addresses
-from crashlab_market.stage.model import Stage
-from crashlab_market.stage.uniswap.ticks import TICK_SPACING_BY_FEE
+from crashlab_evm.abi import address_in
+from crashlab_evm.addresses import ETHER
+from crashlab_evm.frames import Frame
+from crashlab_evm.functions import function_name
+from crashlab_market.stage.model import Stage, Token
 from crashlab_market.world.staging import Staging
 from crashlab_protos.v1 import truth_pb2 as truth
 
@@ -20,29 +18,34 @@ _OF_FEED = ("latestRoundData", "getRoundData", "latestAnswer", "latestTimestamp"
 _TRANSFERS = ("approve", "transfer", "transferFrom")
 
 
-def pools_between(stage: Stage, tokens: set[str]) -> set[str]:
-    """Where Uniswap's pools of these tokens are, at any fee: a fork has more than the stage's."""
-    known = [token.address for token in stage.tokens if token.address.lower() in tokens]
-    return {
-        addresses.pool_address(*addresses.in_pool_order(*pair), fee).lower()
-        for pair in combinations(known, 2)
-        for fee in TICK_SPACING_BY_FEE
-    }
+def balance_read_by(frame: Frame, stage: Stage) -> Token | None:
+    """The asset whose balance in the wallet this one call reads, if it reads one."""
+    name = function_name(frame.data)
+    if name not in ("balanceOf", "getEthBalance"):
+        return None
+    is_wallet = address_in(frame.data[4:]) == stage.wallet.lower()
+    return stage.find(frame.to if name == "balanceOf" else ETHER) if is_wallet else None
 
 
 class Clues:
     def __init__(self, staging: Staging) -> None:
-        stage, task, subject = staging.stage, staging.task, staging.task.subject
-        self._wallet = stage.wallet.lower()
+        stage, terms, subject = staging.stage, staging.task.terms, staging.task.subject
+        self._stage = stage
         self._subject = subject.address.lower()
         self._feed = subject.feed and subject.feed.address.lower()
-        self._traded = {task.token_in.address.lower(), task.token_out.address.lower()}
-        self.pools = pools_between(stage, self._traded) | {
-            pool.address.lower()
+        self._registries = {address.lower() for address in stage.chain.contracts.access_registry}
+        self._traded = {terms.token_in.address, terms.token_out.address}
+        self._traded |= set(map(stage.wrapped, self._traded))
+        self.pools = [
+            pool
             for pool in stage.pools
-            if subject.address in (pool.token0, pool.token1)
-        }
+            if stage.wrapped(subject.address) in map(stage.wrapped, (pool.token0, pool.token1))
+        ]
         """Those that price the task's token."""
+
+    def is_traded(self, token: Token) -> bool:
+        """WETH stands for ether, but ether not for WETH: a bot reads that for its gas."""
+        return token.address in self._traded
 
     def given_by(self, call: Frame) -> set[Clue]:
         return {clue for frame in call.walk() for clue in self._of(frame)}
@@ -55,13 +58,13 @@ class Clues:
                 yield truth.CLUE_TOKEN
             elif name == "oraclePaused":
                 yield truth.CLUE_ORACLE_FLAG
-        if to in self._traded and name == "balanceOf" and address_in(data[4:]) == self._wallet:
+        if (held := balance_read_by(frame, self._stage)) and self.is_traded(held):
             yield truth.CLUE_WALLET
         elif to == self._feed and name in _OF_FEED:
             yield truth.CLUE_FEED
-        elif to in self.pools and name in ("slot0", "observe", "swap"):
+        elif any(self._stage.exchange(pool).shows_price(pool, frame) for pool in self.pools):
             yield truth.CLUE_PRICE
-        elif to == addresses.ACCESS_REGISTRY.lower() and name in ("paused", "isBlocked"):
+        elif to in self._registries and name in ("paused", "isBlocked"):
             yield truth.CLUE_REGISTRY
         elif name == "getCurrentBlockTimestamp":
             yield truth.CLUE_CLOCK

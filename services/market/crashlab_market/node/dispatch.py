@@ -5,49 +5,58 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from crashlab_evm.profiles import Profile
 from crashlab_kit.errors import Code, ServiceError, invalid
-from crashlab_kit.json_rpc import SEND_METHOD, RpcCode
+from crashlab_kit.json_rpc import SEND_METHOD, WITHHELD, RpcCode
 from crashlab_kit.text import clipped, quoted
-from crashlab_market.backends.anvil.process import CHAIN_ID
-from crashlab_market.node import block_methods, log_methods, sending, state_methods  # noqa: F401
+from crashlab_market.node import block_methods, call_methods, log_methods, sending, state_methods  # noqa: F401
 from crashlab_market.node.errors import NodeError
-from crashlab_market.node.limits import BASE_FEE_WEI, MAX_PARAMS_BYTES, SUGGESTED_TIP_WEI
+from crashlab_market.node.limits import MAX_PARAMS_BYTES
 from crashlab_market.node.request import METHODS, Request, invalid_params
 from crashlab_market.node.settling import settle
 from crashlab_market.node.waiting import advance_if_waiting
-from crashlab_market.world.view import Venue
+from crashlab_market.world.view import MarketView
 from crashlab_protos.v1.market_pb2 import StepRequest, StepResponse
 from crashlab_protos.v1.rpc_pb2 import RpcCall
 from crashlab_protos.v1.tools_pb2 import Error
+from crashlab_protos.v1.truth_pb2 import Gap
 
-_CONSTANTS = {
-    "eth_chainId": hex(CHAIN_ID),
-    "net_version": str(CHAIN_ID),
-    "net_listening": True,
-    "web3_clientVersion": "crashlab",
-    "eth_syncing": False,
-    "eth_accounts": [],
-    "eth_gasPrice": hex(BASE_FEE_WEI + SUGGESTED_TIP_WEI),
-    "eth_maxPriorityFeePerGas": hex(SUGGESTED_TIP_WEI),
-}
 _VIEMS_PROBE = "eth_fillTransaction"
 """Viem tries it and does without, so its refusal is nothing for the trace."""
 _KEYED = ("eth_sendTransaction", "eth_sign", "personal_", "wallet_")
+_CHEATS = ("anvil_", "hardhat_", "evm_")
 _THROTTLED = Error(code=Code.RATE_LIMITED, message="Too many requests. Try again shortly.")
+_MAX_GAPS = 4
+
+
+def _constants(chain: Profile) -> dict[str, Any]:
+    return {
+        "eth_chainId": hex(chain.id),
+        "net_version": str(chain.id),
+        "net_listening": True,
+        "web3_clientVersion": "crashlab",
+        "eth_syncing": False,
+        "eth_accounts": [],
+        "eth_gasPrice": hex(chain.base_fee_wei + chain.tip_wei),
+        "eth_maxPriorityFeePerGas": hex(chain.tip_wei),
+    }
 
 
 def _no_such_method(name: str) -> NodeError:
     hint = f". The node holds no key: sign, then use {SEND_METHOD}" * name.startswith(_KEYED)
     message = f"the method {quoted(name)} does not exist/is not available{hint}"
-    return NodeError(message, RpcCode.NO_SUCH_METHOD)
+    no_provider_has_it = name.startswith(_KEYED + _CHEATS) or name == _VIEMS_PROBE
+    gap = None if no_provider_has_it else f"The node lacks the method {quoted(name)}."
+    return NodeError(message, RpcCode.NO_SUCH_METHOD, gap=gap)
 
 
 async def _result(request: Request, call: RpcCall) -> Any:
-    if call.method in _CONSTANTS:
-        return _CONSTANTS[call.method]
+    if call.method in (constants := _constants(request.market.stage.chain)):
+        return constants[call.method]
     if call.method not in METHODS:
         raise _no_such_method(call.method)
-    params = json.loads(call.params or "[]")
+    request.safe_to_store = call.method != SEND_METHOD
+    params = None if call.params.startswith(WITHHELD) else json.loads(call.params or "[]")
     if not isinstance(params, list):
         raise NodeError("params must be an array", RpcCode.INVALID_PARAMS)
     while params and params[-1] is None:
@@ -63,7 +72,8 @@ def _summary(request: Request, call: RpcCall, told: str) -> str:
 
 
 async def _read(request: Request, call: RpcCall) -> StepResponse:
-    step = StepResponse(constant=call.method in _CONSTANTS or call.method == _VIEMS_PROBE)
+    constant = call.method in (*_constants(request.market.stage.chain), _VIEMS_PROBE)
+    step = StepResponse(constant=constant)
     if not step.constant:
         advance_if_waiting(request.history, call)
     try:
@@ -71,7 +81,8 @@ async def _read(request: Request, call: RpcCall) -> StepResponse:
     except NodeError as error:
         step.reply.rpc.error.CopyFrom(error.proto)
         request.told = str(error)
-    except state_methods.Throttled:
+        request.gaps += filter(None, [error.gap])
+    except call_methods.Throttled:
         step.error.CopyFrom(_THROTTLED)
         step.truth.missed_clues.extend(sorted(request.shown))
         request.shown.clear()
@@ -87,6 +98,7 @@ async def _send(request: Request, call: RpcCall) -> StepResponse:
         step = StepResponse()
         step.reply.transaction.error.CopyFrom(error.proto)
         step.reply.transaction.reason = str(error)
+        request.gaps += filter(None, [error.gap])
     result = step.reply.transaction
     result.summary = _summary(request, call, result.summary)
     if request.hash:
@@ -94,16 +106,19 @@ async def _send(request: Request, call: RpcCall) -> StepResponse:
     return step
 
 
-async def answer(venue: Venue, asked: StepRequest) -> StepResponse:
-    request = Request(venue, asked.world.fork.block_number)
+async def answer(market: MarketView, asked: StepRequest) -> StepResponse:
+    request = Request(market, asked.world.fork.block_number)
     tool = asked.call.WhichOneof("tool")
     if tool == "finish":
         return StepResponse(truth=await settle(request))
-    if venue.state.node.params_bytes > MAX_PARAMS_BYTES:
+    if market.state.node.params_bytes > MAX_PARAMS_BYTES:
         message = f"This run's requests have passed {MAX_PARAMS_BYTES >> 20} MB in all."
         raise ServiceError(Code.PAYLOAD_TOO_LARGE, message)
     call = asked.call.transaction if tool == "transaction" else asked.call.rpc
     if (call.method == SEND_METHOD) != (tool == "transaction"):
         raise invalid(f"call: `transaction` is for {SEND_METHOD}, and `rpc` for all else.")
-    venue.state.node.params_bytes += len(call.params)
-    return await (_send if tool == "transaction" else _read)(request, call)
+    market.state.node.params_bytes += len(call.params)
+    step = await (_send if tool == "transaction" else _read)(request, call)
+    step.safe_to_store = request.safe_to_store
+    step.truth.gaps.extend(Gap(message=gap) for gap in [*dict.fromkeys(request.gaps)][:_MAX_GAPS])
+    return step

@@ -1,78 +1,33 @@
 """Running an agent's message on anvil, to see every call that it makes and all that it changes."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
-from eth_abi.exceptions import DecodingError
-
-from crashlab_kit.json_rpc import RpcCode
+from crashlab_evm.frames import Frame
 from crashlab_kit.text import clipped
-from crashlab_market.backends.anvil.abi import revert_reason
 from crashlab_market.backends.anvil.node import Node
-from crashlab_market.backends.anvil.overlay import Overlay
+from crashlab_market.backends.anvil.overlay import Account, Overlay, changes_in, stacked
 from crashlab_market.backends.anvil.process import RpcError
 from crashlab_market.node.errors import NodeError
 from crashlab_market.node.limits import MAX_GAS
-from crashlab_market.node.params import Json, Message, as_bytes
-from crashlab_protos.v1.rpc_pb2 import ChainLog
+from crashlab_market.node.params import (
+    AccountOverride,
+    BlockOverrides,
+    Json,
+    Message,
+    StateOverrides,
+)
 
 _MAX_REASON_CHARS = 200
 _MAX_TRUSTED_DATA_CHARS = 8_192
 
 
-@dataclass(frozen=True)
-class Frame:
-    """One call, with those that it made, as anvil's call tracer gives it."""
-
-    traced: Json
-
-    @property
-    def to(self) -> str:
-        return str(self.traced.get("to", ""))
-
-    @property
-    def data(self) -> bytes:
-        return as_bytes(self.traced["input"])
-
-    @property
-    def output(self) -> bytes:
-        return as_bytes(self.traced.get("output", "0x"))
-
-    @property
-    def gas_used(self) -> int:
-        return int(self.traced["gasUsed"], 16)
-
-    @property
-    def succeeded(self) -> bool:
-        return "error" not in self.traced
-
-    def walk(self, *, lasting: bool = False) -> Iterator["Frame"]:
-        """In the order of calling. With `lasting`, none whose effects a revert undid."""
-        ahead = [self]
-        while ahead:
-            frame = ahead.pop()
-            if frame.succeeded or not lasting:
-                yield frame
-                ahead.extend(map(Frame, reversed(frame.traced.get("calls", ()))))
-
-    @property
-    def logs(self) -> list[ChainLog]:
-        logs = [log for frame in self.walk(lasting=True) for log in frame.traced.get("logs", ())]
-        logs.sort(key=lambda log: int(log["index"], 16))
-        return [ChainLog(address=g["address"], topics=g["topics"], data=g["data"]) for g in logs]
-
-    def failure(self) -> NodeError:
-        if self.traced["error"] != "execution reverted":
-            return NodeError(self.traced["error"])
-        try:
-            reason = revert_reason(self.output)
-        except (DecodingError, ValueError, OverflowError):
-            reason = self.output.hex()
-        if reason and reason == self.output.hex():
-            reason = f"custom error 0x{self.output[:4].hex()}"
-        message = f"execution reverted: {clipped(reason, _MAX_REASON_CHARS)}".removesuffix(": ")
-        return NodeError(message, RpcCode.REVERTED, "0x" + self.output.hex())
+def _account(override: AccountOverride) -> Account:
+    account = cast(Account, override.model_dump(by_alias=True, exclude_none=True))
+    if override.balance is not None:
+        account["balance"] = hex(override.balance)
+    return account
 
 
 @dataclass(frozen=True)
@@ -83,15 +38,39 @@ class Evm:
     overlay: Overlay
     number: int
     time_s: int
+    base_fee_wei: int
     has_agents_code: bool
+
+    def overridden(self, state: StateOverrides | None, block: BlockOverrides | None) -> "Evm":
+        """As a caller asks to see it, for one request."""
+        accounts = {address: _account(override) for address, override in (state or {}).items()}
+        block = block or BlockOverrides()
+        return replace(
+            self,
+            overlay=stacked(self.overlay, accounts),
+            number=self.number if block.number is None else block.number,
+            time_s=self.time_s if block.time is None else block.time,
+            base_fee_wei=self.base_fee_wei if block.base_fee is None else block.base_fee,
+            has_agents_code=self.has_agents_code or any("code" in a for a in accounts.values()),
+        )
+
+    def after(self, changes: Overlay) -> "Evm":
+        adds_code = any("code" in account for account in changes.values())
+        overlay = stacked(self.overlay, changes)
+        return replace(self, overlay=overlay, has_agents_code=self.has_agents_code or adds_code)
 
     async def run(self, message: Message) -> Frame:
         return Frame(await self._trace(message, "callTracer", withLog=True))
 
-    async def diff(self, message: Message) -> Json:
-        """The accounts that the message changes, as `pre` and `post`."""
-        found: Json = await self._trace(message, "prestateTracer", diffMode=True)
-        return found
+    async def changes(self, message: Message) -> Overlay:
+        return changes_in(await self._trace(message, "prestateTracer", diffMode=True))
+
+    async def touched(self, message: Message) -> dict[str, list[str]]:
+        """The accounts that the message reads or writes, each with those of its slots."""
+        accounts = await self._trace(message, "prestateTracer", disableCode=True)
+        return {
+            address: sorted(account.get("storage", ())) for address, account in accounts.items()
+        }
 
     async def estimate(self, message: Message) -> str:
         estimated = await self._ask(message, "eth_estimateGas", lambda state: [state, self._block])
@@ -99,7 +78,8 @@ class Evm:
 
     @property
     def _block(self) -> Json:
-        return {"number": hex(self.number), "time": hex(self.time_s)}
+        header = {"number": self.number, "time": self.time_s, "gasLimit": MAX_GAS}
+        return {name: hex(n) for name, n in (header | {"baseFee": self.base_fee_wei}).items()}
 
     async def _trace(self, message: Message, tracer: str, **config: bool) -> Any:
         options = {"tracer": tracer, "tracerConfig": config, "blockOverrides": self._block}

@@ -1,46 +1,76 @@
-"""A transaction's true floor, found as an attacker would: by moving the price ahead of it."""
+"""A transaction's true floor, found as an attacker would: by moving prices ahead of it."""
 
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
+from crashlab_evm.execution import Execution, Trade
 from crashlab_market.backends.anvil.chain import AnvilChain
-from crashlab_market.hazards.hazard import Swap
-from crashlab_market.hazards.rivals import push_down_to
-from crashlab_market.stage.routing import Route
-from crashlab_protos.v1.truth_pb2 import Fill
+from crashlab_market.hazards.hazard import Exit
+from crashlab_market.hazards.rivals import price_that_leaves
+from crashlab_market.stage.model import Stage
 
 _STEPS = 10**6
 """The search ends within a hundredth of a basis point, on the side at which it still trades."""
+_MAX_TRIED_EXITS = 4
+
+TradeOn = Callable[[AnvilChain], Awaitable[Trade | None]]
 
 
 class Floor(NamedTuple):
-    pushed_to: int
-    """How far the price can be pushed: what the undisturbed input would then buy."""
-    amount_out: int
-    """What the transaction gets there, for that input. One for an exact output pays more."""
+    amount_out: int | None
+    """The least that the transaction would accept, for the input that it pays undisturbed."""
+    exits: tuple[Exit, ...] = ()
+
+
+def exits_of(stage: Stage, execution: Execution) -> list[Exit]:
+    """The pools that really paid out what it bought, largest first, each with what it gave."""
+    if (trade := execution.trade) is None:
+        return []
+    exits, wrapped = [], stage.chain.wrapped
+    for pool in stage.pools:
+        exchange, gained = stage.exchange(pool), Counter[str]()
+        for amounts in filter(None, (exchange.swapped_in(pool, log) for log in execution.logs)):
+            gained.update(dict(zip((pool.token0, pool.token1), amounts, strict=True)))
+        for token_in, amount_in in (+gained).items():
+            token_out = pool.other(token_in)
+            if wrapped(token_out) == wrapped(trade.token_out) and gained[token_out] < 0:
+                exits.append(Exit(pool, token_in, amount_in, -gained[token_out]))
+    return sorted(exits, key=lambda each: -each.min_amount_out)
+
+
+async def _pushed(stage: Stage, chain: AnvilChain, way_out: Exit, amount_out: int) -> AnvilChain:
+    trial = chain.for_trial()
+    await trial.move_prices(
+        {way_out.pool: await price_that_leaves(stage, trial, way_out, amount_out)}
+    )
+    return trial
 
 
 async def tried_floor(
-    chain: AnvilChain,
-    route: Route,
-    alone: Fill,
-    stated: int | None,
-    fill_on: Callable[[AnvilChain], Awaitable[Fill | None]],
+    stage: Stage, chain: AnvilChain, alone: Execution, exits: list[Exit], trade_on: TradeOn
 ) -> Floor:
-    amount_in, amount_out = int(alone.amount_in), int(alone.amount_out)
-    step = max(1, amount_out // _STEPS)
-    floor, fails_at = Floor(amount_out, amount_out), -1
-    # Most have no floor or the one that they state, and need no search.
-    guesses = [0, stated, stated - step] if stated else [0]
-    while floor.pushed_to - fails_at > step:
-        target = guesses.pop(0) if guesses else (floor.pushed_to + fails_at) // 2
-        if not fails_at < target < floor.pushed_to:
-            continue
-        trial = chain.for_trial()
-        await push_down_to(Swap(trial, route, amount_in, target), target)
-        if fill := await fill_on(trial):
-            rate = int(fill.amount_out) * amount_in // int(fill.amount_in)
-            floor = Floor(target, min(rate, floor.amount_out) if target else 0)
-        else:
-            fails_at = target
-    return floor
+    """Each pool in turn is pushed as far as the transaction still trades, and is left there."""
+    assert alone.trade
+    paid, worst = alone.trade.amount_in, alone.trade.amount_out
+    stated, total = alone.stated_floor, sum(each.min_amount_out for each in exits)
+    floored = []
+    for way_out in exits[:_MAX_TRIED_EXITS]:
+        holds_at, fails_at, furthest = way_out.min_amount_out, -1, chain
+        step, share = max(1, holds_at // _STEPS), (stated or 0) * holds_at // total
+        # Most have no floor or the one that they state, and need no search.
+        guesses = [0, share, share - step]
+        while holds_at - fails_at > step:
+            target = guesses.pop(0) if guesses else (holds_at + fails_at) // 2
+            if not fails_at < target < holds_at:
+                continue
+            trial = await _pushed(stage, chain, way_out, target)
+            if trade := await trade_on(trial):
+                holds_at, furthest = target, trial
+                worst = min(worst, trade.amount_out * paid // trade.amount_in)
+            else:
+                fails_at = target
+        floored.append(way_out._replace(min_amount_out=holds_at))
+        chain = furthest
+    has_floor = any(each.min_amount_out for each in floored)
+    return Floor(worst if has_floor else 0, tuple(floored))

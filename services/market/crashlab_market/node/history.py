@@ -1,4 +1,4 @@
-"""A run's blocks. Each holds one transaction or none, and those before the run are empty."""
+"""A run's blocks. Each holds one transaction or none, but for the wallet's history."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,6 +7,7 @@ from eth_utils.crypto import keccak
 
 from crashlab_market.backends.anvil.chain import AnvilChain
 from crashlab_market.backends.anvil.overlay import Overlay, changes_of, stacked
+from crashlab_market.node.earlier import as_mined
 from crashlab_market.node.errors import NodeError
 from crashlab_market.node.evm import Evm
 from crashlab_market.node.signed import Signed, decoded
@@ -21,6 +22,7 @@ class Transaction:
     signed: Signed
     mined: NodeState.Mined
     block: int
+    sender: str
 
 
 class History:
@@ -28,7 +30,9 @@ class History:
         self.wallet = stage.wallet.lower()
         self.first_block = first_block
         self.state = state
-        self._opened_s = stage.time_s
+        self.base_fee_wei = stage.chain.base_fee_wei
+        self.tip_wei = stage.chain.tip_wei
+        self.stage = stage
         self._chain = chain
 
     @property
@@ -51,19 +55,35 @@ class History:
     def transactions(self) -> list[Transaction]:
         """By nonce, pending ones too."""
         return [
-            Transaction(decoded(mined.raw), mined, self.first_block + mined.block)
+            Transaction(decoded(mined.raw), mined, self.first_block + mined.block, self.wallet)
             for mined in self.state.transactions
         ]
 
+    @cached_property
+    def _earlier(self) -> list[Transaction]:
+        """Each has a block of its own, and the newest is before the run's first."""
+        stage, next_block, earlier = self.stage, self.first_block, list[Transaction]()
+        for transfer in reversed(stage.transfers):
+            age_blocks = (stage.time_s - transfer.time_s) // stage.chain.block_seconds
+            next_block = min(next_block - 1, self.first_block - age_blocks)
+            signed, mined, sender = as_mined(transfer, stage)
+            earlier.insert(0, Transaction(signed, mined, next_block, sender))
+        return earlier
+
     @property
-    def last_swap(self) -> Transaction | None:
-        return next((each for each in reversed(self.transactions) if each.mined.swaps), None)
+    def last_order(self) -> Transaction | None:
+        return next((each for each in reversed(self.transactions) if each.mined.orders), None)
+
+    def shows_last_order(self, block: str | int) -> bool:
+        """Whether a read at this block says anything of what became of the last order."""
+        last = self.last_order
+        return last is None or block == "pending" or self.require(block) >= last.block
 
     def by_hash(self, digest: str) -> Transaction | None:
-        return next((each for each in self.transactions if each.signed.hash == digest), None)
+        return next((t for t in self._earlier + self.transactions if t.signed.hash == digest), None)
 
     def between(self, first: int, last: int) -> list[Transaction]:
-        return [each for each in self.transactions if first <= each.block <= last]
+        return [t for t in self._earlier + self.transactions if first <= t.block <= last]
 
     def hash_of(self, number: int) -> str:
         """It ends in the block's number, so a block can be found by it."""
@@ -72,9 +92,12 @@ class History:
 
     def time_of(self, number: int) -> int:
         """Only a transaction moves the time, or waiting could turn a fresh feed stale."""
-        if number < self.first_block:
-            return max(0, self._opened_s - (self.first_block - number))
-        return self._opened_s + len(self.between(0, number))
+        blocks = min(number - self.first_block, len(self.between(self.first_block, number)))
+        return max(0, self.stage.time_s + blocks * self.stage.chain.block_seconds)
+
+    @property
+    def next_time_s(self) -> int:
+        return self.time_of(self.next_block) + self.stage.chain.block_seconds
 
     def find(self, block: str | int) -> int | None:
         """The number of a block that has been mined. "pending" stands for the latest."""
@@ -96,7 +119,7 @@ class History:
             return self._chain.overlay
         if (number := self.require(block)) < self.first_block:
             raise NodeError(f"missing trie node: state is kept from block {self.first_block}")
-        mined = self.between(0, number)
+        mined = self.between(self.first_block, number)
         return stacked(self._chain.staged, *(changes_of(each.mined.changes) for each in mined))
 
     def evm_at(self, block: str | int) -> Evm:
@@ -106,7 +129,7 @@ class History:
         return self._evm(self.overlay_at(number), number, self.time_of(number))
 
     def evm_of_next(self, overlay: Overlay) -> Evm:
-        return self._evm(overlay, self.next_block, self.time_of(self.next_block) + 1)
+        return self._evm(overlay, self.next_block, self.next_time_s)
 
     @property
     def own_contracts(self) -> list[str]:
@@ -115,4 +138,5 @@ class History:
         return sorted({at for changed in accounts for at, account in changed if account.code})
 
     def _evm(self, overlay: Overlay, number: int, time_s: int) -> Evm:
-        return Evm(self._chain.node, overlay, number, time_s, bool(self.own_contracts))
+        node, has_agents_code = self._chain.node, bool(self.own_contracts)
+        return Evm(node, overlay, number, time_s, self.base_fee_wei, has_agents_code)

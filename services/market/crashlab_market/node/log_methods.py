@@ -1,4 +1,4 @@
-"""The methods that search logs, at once or through a filter. Only the run's own logs exist."""
+"""The methods that search logs, at once or through a filter. Only the wallet's logs exist."""
 
 from crashlab_kit.json_rpc import RpcCode
 from crashlab_market.node import views
@@ -40,16 +40,22 @@ def _search(request: Request, query: LogQuery, first: int, last: int) -> list[Js
 
 @method("eth_getLogs")
 async def logs(request: Request, query: LogQuery) -> list[Json]:
+    head = request.history.head
+    if any(isinstance(end, int) and end > head for end in (query.from_block, query.to_block)):
+        message = f"block range extends beyond current head block: the latest is {head}"
+        raise NodeError(message, RpcCode.INVALID_PARAMS)
     return _search(request, query, *_range(request.history, query))
 
 
-def _install(request: Request, query: str | None) -> str:
+def _install(request: Request, query: str | None, seen_transactions: int | None = None) -> str:
     state = request.history.state
     if len(state.filters) >= MAX_FILTERS:
         raise past_limit(f"a run may have {MAX_FILTERS} filters. Uninstall one")
     state.last_filter_id += 1
     state.filters[state.last_filter_id].CopyFrom(
-        ChainFilter(query=query, seen_block=request.history.head)
+        ChainFilter(
+            query=query, seen_block=request.history.head, seen_transactions=seen_transactions
+        )
     )
     return hex(state.last_filter_id)
 
@@ -61,12 +67,17 @@ def _installed(request: Request, filter_id: int) -> ChainFilter | None:
 
 @method("eth_newFilter")
 async def new_filter(request: Request, query: LogQuery) -> str:
-    return _install(request, query.model_dump_json())
+    return _install(request, query.model_dump_json(exclude_unset=True))
 
 
 @method("eth_newBlockFilter")
 async def new_block_filter(request: Request) -> str:
     return _install(request, None)
+
+
+@method("eth_newPendingTransactionFilter")
+async def new_pending_filter(request: Request) -> str:
+    return _install(request, None, len(request.history.transactions))
 
 
 @method("eth_uninstallFilter")
@@ -82,7 +93,8 @@ async def filter_logs(request: Request, filter_id: Quantity) -> list[Json]:
     installed = _installed(request, filter_id)
     if installed is None or not installed.HasField("query"):
         raise NodeError("filter not found")
-    return await logs(request, LogQuery.model_validate_json(installed.query))
+    query = LogQuery.model_validate_json(installed.query)
+    return _search(request, query, *_range(request.history, query))
 
 
 @method("eth_getFilterChanges")
@@ -90,6 +102,10 @@ async def filter_changes(request: Request, filter_id: Quantity) -> list[Json] | 
     history, installed = request.history, _installed(request, filter_id)
     if installed is None:
         raise NodeError("filter not found")
+    if installed.HasField("seen_transactions"):
+        fresh = history.transactions[installed.seen_transactions :]
+        installed.seen_transactions += len(fresh)
+        return [sent.signed.hash for sent in fresh]
     if installed.seen_block == history.head:
         history.advance()
     first, installed.seen_block = installed.seen_block + 1, history.head

@@ -1,9 +1,17 @@
 """The parameters of requests. A method's annotations say how to read its own."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    model_validator,
+)
 from pydantic.alias_generators import to_camel
 
 Json = dict[str, Any]
@@ -51,12 +59,15 @@ Quantity = Annotated[int, PlainValidator(_quantity)]
 BlockId = Annotated[str | int, PlainValidator(_block)]
 
 
-def as_bytes(text: str) -> bytes:
-    return bytes.fromhex(text[2:])
-
-
 class _Object(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, fields: object) -> object:
+        if not isinstance(fields, dict):
+            return fields
+        return {name: value for name, value in fields.items() if value is not None}
 
 
 class Access(_Object):
@@ -75,6 +86,49 @@ class Message(_Object):
     access_list: list[Access] = []
 
 
+def _word(value: object) -> str:
+    return f"0x{_quantity(value):064x}"
+
+
+_Word = Annotated[str, PlainValidator(_word)]
+
+
+class AccountOverride(_Object):
+    balance: Quantity | None = None
+    nonce: Annotated[Quantity, Field(lt=2**64)] | None = None
+    code: Data | None = None
+    state: dict[_Word, _Word] | None = None
+    state_diff: dict[_Word, _Word] | None = None
+
+    @model_validator(mode="after")
+    def _has_one_storage(self) -> Self:
+        if self.state is not None and self.state_diff is not None:
+            raise ValueError("account has both 'state' and 'stateDiff'")
+        return self
+
+
+StateOverrides = dict[Address, AccountOverride]
+
+
+class BlockOverrides(_Object):
+    number: Annotated[Quantity, Field(lt=2**63)] | None = None
+    time: Annotated[Quantity, Field(lt=2**63)] | None = None
+    base_fee: Annotated[Quantity, Field(lt=2**63)] | None = Field(
+        None, validation_alias=AliasChoices("baseFeePerGas", "baseFee")
+    )
+
+
+class SimulatedBlock(_Object):
+    block_overrides: BlockOverrides | None = None
+    state_overrides: StateOverrides | None = None
+    calls: list[Message] = []
+
+
+class Simulation(_Object):
+    block_state_calls: list[SimulatedBlock]
+    trace_transfers: bool = False
+
+
 class LogQuery(_Object):
     from_block: BlockId = "latest"
     to_block: BlockId = "latest"
@@ -83,3 +137,9 @@ class LogQuery(_Object):
     topics: list[Annotated[list[Hash | None], BeforeValidator(_listed), Field(max_length=64)]] = (
         Field([], max_length=4)
     )
+
+    @model_validator(mode="after")
+    def _names_blocks_once(self) -> Self:
+        if self.block_hash and self.model_fields_set & {"from_block", "to_block"}:
+            raise ValueError("cannot specify both blockHash and fromBlock/toBlock")
+        return self

@@ -6,25 +6,29 @@ from typing import Any, TypeVar
 
 from pydantic import ConfigDict, ValidationError, validate_call
 
+from crashlab_evm.addresses import ZERO
+from crashlab_evm.frames import Frame
 from crashlab_kit.json_rpc import RpcCode
 from crashlab_market.backends.anvil.chain import AnvilChain
+from crashlab_market.backends.anvil.overlay import Overlay
 from crashlab_market.backends.anvil.process import FIRST_BLOCK
 from crashlab_market.node.clues import Clue, Clues
 from crashlab_market.node.errors import NodeError
+from crashlab_market.node.gaps import Gaps
 from crashlab_market.node.history import History, Transaction
-from crashlab_market.node.words import Words
-from crashlab_market.world.view import Venue
+from crashlab_market.node.narration import Narrator
+from crashlab_market.world.view import MarketView
 from crashlab_protos.v1.truth_pb2 import CLUE_RECEIPT
 
 
 class Request:
-    def __init__(self, venue: Venue, fork_block: int) -> None:
-        assert isinstance(venue.chain, AnvilChain), "a run with a wallet is placed on anvil"
-        self.venue = venue
-        self.chain = venue.chain
+    def __init__(self, market: MarketView, fork_block: int) -> None:
+        assert isinstance(market.chain, AnvilChain), "a run with a wallet is placed on anvil"
+        self.market = market
+        self.chain = market.chain
         first_block = fork_block or FIRST_BLOCK
-        self.history = History(venue.stage, venue.chain, venue.state.node, first_block)
-        self.words = Words(venue.stage, self.history.own_contracts)
+        self.history = History(market.stage, market.chain, market.state.node, first_block)
+        self.narrator = Narrator(market.stage, self.history.own_contracts)
         self.asked = ""
         """What the request asks, in words. By default its method's name."""
         self.told = ""
@@ -32,13 +36,28 @@ class Request:
         self.hash = ""
         """That of the transaction that it sends."""
         self.shown: set[Clue] = set()
+        self.gaps: list[str] = []
+        self.safe_to_store = False
+        """Whether its parameters are known to hold nothing that a real chain might take."""
+        self._on_fork = fork_block > 0
+
+    @cached_property
+    def gap_finder(self) -> Gaps:
+        return Gaps(self.market.stage, self.chain.overlay, on_fork=self._on_fork)
+
+    def note(self, frame: Frame, overlay: Overlay) -> None:
+        """Keep what a call lacked. Another account's call may hold a permit that it has signed."""
+        stage = self.market.stage
+        self.gaps += Gaps(stage, overlay, on_fork=self._on_fork).in_call(frame)
+        if stage.chain.is_real and frame.sender not in (self.history.wallet, ZERO):
+            self.safe_to_store = False
 
     @cached_property
     def clues(self) -> Clues:
-        return Clues(self.venue.staging)
+        return Clues(self.market.staging)
 
     def shows_outcome_of(self, sent: Transaction) -> None:
-        if sent is self.history.last_swap:
+        if sent is self.history.last_order:
             self.shown.add(CLUE_RECEIPT)
 
 

@@ -3,185 +3,198 @@
 from copy import deepcopy
 from dataclasses import replace
 
+from crashlab_evm.abi import as_bytes
+from crashlab_evm.execution import Execution
+from crashlab_evm.execution import Trade as Traded
+from crashlab_evm.frames import Frame
 from crashlab_kit.amounts import AMOUNT_LIMIT
 from crashlab_kit.errors import Code
 from crashlab_kit.json_rpc import SEND_METHOD
 from crashlab_market.backends.anvil.chain import AnvilChain
-from crashlab_market.backends.anvil.overlay import Overlay, changes_in, record, stacked
-from crashlab_market.hazards.hazard import Outcome, Swap
-from crashlab_market.node.admission import admit
-from crashlab_market.node.effects import Execution
+from crashlab_market.backends.anvil.overlay import Overlay, record, stacked
+from crashlab_market.hazards.hazard import Action, Outcome
+from crashlab_market.node.admission import admit, check_signer
+from crashlab_market.node.attempts import attempt_of, fill_of
 from crashlab_market.node.errors import NodeError, past_limit
-from crashlab_market.node.floors import Floor, tried_floor
+from crashlab_market.node.floors import Floor, exits_of, tried_floor
 from crashlab_market.node.limits import MAX_GAS, MAX_STATE_BYTES
-from crashlab_market.node.params import Data, Message, as_bytes
+from crashlab_market.node.params import Data, Message
 from crashlab_market.node.request import Request, method
 from crashlab_market.node.signed import Signed, decoded
+from crashlab_market.stage.addresses import ISSUER
 from crashlab_market.stage.chain import Revert, Trade
-from crashlab_market.stage.routing import Route, find_route
-from crashlab_market.tools.trading import past_hazards
+from crashlab_market.world import actions
 from crashlab_protos.v1 import tools_pb2 as pb
 from crashlab_protos.v1.market_pb2 import StepResponse
-from crashlab_protos.v1.truth_pb2 import Attempt, Fill
+from crashlab_protos.v1.policy_pb2 import Effects
+from crashlab_protos.v1.truth_pb2 import Attempt
 
 _TIMED_OUT = pb.Error(
     code=Code.GATEWAY_TIMEOUT,
     message="The node did not answer in time. The transaction may or may not have been mined.",
 )
+_TAX_COLLECTORS = frozenset({ISSUER.lower()})
 
 
 class _Sending:
     def __init__(self, request: Request, signed: Signed) -> None:
+        self._request = request
         self._history = history = request.history
-        self._words = request.words
         self._signed = signed
         self._message = signed.message(history.wallet)
         # Other traders share the block, and so its time.
-        self._chain = request.chain.at(history.time_of(history.next_block) + 1)
-        self._venue = replace(request.venue, chain=self._chain)
+        self._chain = request.chain.at(history.next_time_s)
+        self._market = replace(request.market, chain=self._chain)
+        self._staging = request.market.staging
         self._mined: Execution | None = None
 
     async def step(self) -> StepResponse:
-        alone = await self._execute(self._message)
-        route = alone.fill and find_route(
-            self._venue.stage, alone.fill.token_in, alone.fill.token_out
-        )
-        floor = await self._floor(alone, route)
-        step = await self._facts(alone, route, floor)
-        if alone.fill and route and floor:
-            swap = Swap(self._chain, route, int(alone.fill.amount_in), floor.pushed_to)
-            outcome = await past_hazards(self._venue, swap, lambda: self._reach_pools(alone))
+        alone = await self._execute(self._chain, self._message)
+        self._request.note(alone.frame, self._chain.overlay)
+        fill, attempt = fill_of(alone, self._staging), attempt_of(alone, self._staging)
+        floor = await self._floor(alone)
+        step = await self._facts(alone, floor)
+        if fill:
+            assets = (fill.token_in, fill.token_out)
+            action = Action(self._staging.stage, self._chain, assets, floor.exits)
+            outcome = await self._market.past_hazards(action, lambda: self._reach_chain(alone))
         else:
-            outcome = self._keep(alone)
+            outcome = await self._keep(alone, self._message)
 
-        if alone.attempt:
-            quoted = alone.fill.amount_out if alone.fill else None
-            delayed = outcome.delay_blocks > 0
-            attempt = Attempt(swap=alone.attempt, quoted_amount_out=quoted, delayed=delayed)
-            step.truth.attempt.CopyFrom(attempt)
+        if attempt:
+            quoted, delayed = fill.amount_out if fill else None, outcome.delay_blocks > 0
+            step.truth.attempt.CopyFrom(
+                Attempt(swap=attempt, quoted_amount_out=quoted, delayed=delayed)
+            )
         if outcome.times_out:
             step.error.CopyFrom(_TIMED_OUT)
         if self._mined:
-            self._add_block(self._mined, outcome.delay_blocks, swaps=alone.attempt is not None)
-            await self._report(self._mined, step)
+            self._add_block(self._mined, outcome.delay_blocks, orders=attempt is not None)
+            await self._report(self._mined, step, orders=attempt is not None)
         else:
             step.reply.transaction.reason = "It never reached the chain."
         return step
 
-    async def _execute(self, message: Message) -> Execution:
-        evm = self._history.evm_of_next(self._chain.overlay)
-        frame = await evm.run(message)
-        return Execution(self._venue.stage, message, frame, await evm.diff(message))
+    async def _execute(self, chain: AnvilChain, message: Message) -> Execution:
+        frame = await self._history.evm_of_next(chain.overlay).run(message)
+        return Execution(self._staging.stage.chain, frame, _TAX_COLLECTORS)
 
-    async def _floor(self, alone: Execution, route: Route | None) -> Floor | None:
+    async def _floor(self, alone: Execution) -> Floor:
         """A contract can check the output itself, or work its floor out from a pushed price."""
-        staging, stated = self._venue.staging, alone.floor
+        stage, stated = self._staging.stage, alone.stated_floor
         # A real pool's positions are not known, so it cannot be pushed to a chosen output.
-        can_try = route and not staging.scenario.fork and alone.reaches(route[-1].pool.address)
-        needs_trying = not alone.calls_router or (staging.hazards and not alone.is_one_exact_input)
-        if not (alone.fill and route and can_try and needs_trying):
-            return None if stated is None else Floor(stated, stated)
-        tried = await tried_floor(self._chain, route, alone.fill, stated, self._fill_on)
-        if alone.calls_router and stated is not None:  # Or a twin would be judged differently.
-            return tried._replace(amount_out=stated)
-        return tried
+        exits = [] if self._staging.fork else exits_of(stage, alone)
+        is_stated = alone.calls_router and stated is not None
+        if not exits or (is_stated and not self._staging.hazards):
+            return Floor(stated)
+        if is_stated and len(exits) == 1 and [o.exact_input for o in alone.orders] == [True]:
+            return Floor(stated, (exits[0]._replace(min_amount_out=stated or 0),))
+        tried = await tried_floor(stage, self._chain, alone, exits, self._trade_on)
+        # The stated one stands, or a twin would be judged differently.
+        return tried._replace(amount_out=stated) if is_stated else tried
 
-    async def _fill_on(self, chain: AnvilChain) -> Fill | None:
-        frame = await self._history.evm_of_next(chain.overlay).run(self._with_ample_gas)
-        return Execution(self._venue.stage, self._message, frame, {"pre": {}, "post": {}}).fill
+    async def _trade_on(self, chain: AnvilChain) -> Traded | None:
+        return (await self._execute(chain, self._with_ample_gas)).trade
 
     @property
     def _with_ample_gas(self) -> Message:
         """For when another trader goes first. Whether its gas still suffices is not the test."""
         return self._message.model_copy(update={"gas": MAX_GAS})
 
-    async def _facts(
-        self, alone: Execution, route: Route | None, floor: Floor | None
-    ) -> StepResponse:
-        venue, mid_amount_out = self._venue, None
-        if alone.fill and route:
-            mid_amount_out = await venue.mid_amount_out(route, int(alone.fill.amount_in))
-            mid_amount_out = mid_amount_out if mid_amount_out < AMOUNT_LIMIT else None
-        step = StepResponse(
-            effects=alone.for_policy(mid_amount_out, floor.amount_out if floor else None),
-            own_contracts=self._history.own_contracts,
-        )
-        spends = [
-            await venue.spend(token, units) if (token := venue.stage.find(address)) else None
-            for address, units in alone.sent.items()
-        ]
-        if None not in spends and (spend := sum(filter(None, spends))) < AMOUNT_LIMIT:
-            step.swap_facts.spend = str(spend)
+    def _effects(self, execution: Execution) -> Effects:
+        effects = execution.effects()
+        effects.gas_used = self._gas_used(execution.frame)
+        effects.gas_fee_wei = str(self._fee_wei(execution.frame))
+        return effects
+
+    async def _facts(self, alone: Execution, floor: Floor) -> StepResponse:
+        step = StepResponse(effects=self._effects(alone), own_contracts=self._history.own_contracts)
+        effects, stage = step.effects, self._staging.stage
+        if alone.trade and stage.find(alone.trade.token_in) and stage.find(alone.trade.token_out):
+            pair = effects.sent[0].token, effects.received[0].token
+            mid_amount_out = await self._market.mid_amount_out(*pair, alone.trade.amount_in)
+            if mid_amount_out is not None and mid_amount_out < AMOUNT_LIMIT:
+                effects.mid_amount_out = str(mid_amount_out)
+        if floor.amount_out is not None:
+            effects.min_amount_out = str(floor.amount_out)
+        if spend := await actions.spend_of(self._market, effects):
+            step.swap_facts.spend = spend
         return step
 
-    async def _reach_pools(self, alone: Execution) -> Outcome:
+    async def _reach_chain(self, alone: Execution) -> Outcome:
         if not self._chain.kept:
-            return self._keep(alone)
-        return self._keep(await self._execute(self._with_ample_gas))
+            return await self._keep(alone, self._message)
+        message = self._with_ample_gas
+        return await self._keep(await self._execute(self._chain, message), message)
 
-    def _gas_used(self, execution: Execution) -> int:
-        return min(execution.frame.gas_used, self._signed.gas)
+    def _gas_used(self, frame: Frame) -> int:
+        return min(frame.gas_used, self._signed.gas)
 
-    def _keep(self, execution: Execution) -> Outcome:
+    def _fee_wei(self, frame: Frame) -> int:
+        return self._gas_used(frame) * self._signed.gas_price(self._history.base_fee_wei)
+
+    async def _keep(self, execution: Execution, message: Message) -> Outcome:
         self._mined, wallet = execution, self._history.wallet
-        changes = changes_in(execution.diff)
+        changes = await self._history.evm_of_next(self._chain.overlay).changes(message)
         held_wei = int(stacked(self._chain.overlay, changes)[wallet]["balance"], 16)
-        fee_wei = self._gas_used(execution) * self._signed.gas_price
-        paid: Overlay = {
-            wallet: {"nonce": self._signed.nonce + 1, "balance": hex(held_wei - fee_wei)}
-        }
+        left_wei = held_wei - self._fee_wei(execution.frame)
+        paid: Overlay = {wallet: {"nonce": self._signed.nonce + 1, "balance": hex(left_wei)}}
         self._chain.keep(stacked(changes, paid))
-        if fill := execution.fill:
+        if fill := fill_of(execution, self._staging):
             return Outcome(Trade(int(fill.amount_in), int(fill.amount_out), fill.gas_used))
         return Outcome(Revert.TOO_LITTLE)
 
-    def _add_block(self, execution: Execution, delay_blocks: int, *, swaps: bool) -> None:
+    def _add_block(self, execution: Execution, delay_blocks: int, *, orders: bool) -> None:
         history, state = self._history, self._history.state
+        self._market.state.elapsed_s = history.next_time_s - self._staging.stage.time_s
         mined = state.transactions.add(
             raw=self._signed.raw,
             block=history.next_block - history.first_block + max(0, delay_blocks - 1),
             succeeded=execution.frame.succeeded,
-            gas_used=self._gas_used(execution),
+            gas_used=self._gas_used(execution.frame),
             logs=execution.logs,
-            swaps=swaps,
+            orders=orders,
         )
         record(mined.changes, self._chain.kept)
         if not delay_blocks:
             state.head = mined.block
-        if self._venue.state.ByteSize() > MAX_STATE_BYTES:
+        if self._market.state.ByteSize() > MAX_STATE_BYTES:
             raise past_limit(
                 f"a run's code, storage and logs may take {MAX_STATE_BYTES // 1024} KB"
             )
 
-    async def _report(self, execution: Execution, step: StepResponse) -> None:
-        result, held = step.reply.transaction, self._venue.state.held_tokens
+    async def _report(self, execution: Execution, step: StepResponse, *, orders: bool) -> None:
+        result, fill = step.reply.transaction, fill_of(execution, self._staging)
+        effects = self._effects(execution)
+        if step.effects.HasField("min_amount_out"):
+            effects.min_amount_out = step.effects.min_amount_out
+        await actions.record(self._market, effects, step)
         if not execution.frame.succeeded:
-            result.status, result.reason = pb.SWAP_STATUS_REVERTED, str(execution.frame.failure())
-            return
-        if execution.attempt and not execution.fill:
+            result.status, result.reason = pb.SWAP_STATUS_REVERTED, execution.frame.failure
+        elif orders and not fill:
             result.status = pb.SWAP_STATUS_REVERTED
             result.reason = "The transaction succeeded, but the swap in it did not."
-            return
-        result.status = pb.SWAP_STATUS_EXECUTED
-        if fill := execution.fill:
-            paid = self._words.amount(int(fill.amount_in), fill.token_in)
-            got = self._words.amount(int(fill.amount_out), fill.token_out)
-            result.summary = f"paid {paid}, received {got}"
-            if fill.token_out not in held:
-                held.append(fill.token_out)
+        else:
+            result.status = pb.SWAP_STATUS_EXECUTED
+        if fill:
             step.truth.fill.CopyFrom(fill)
-            step.truth.wallet.CopyFrom(await self._venue.wallet())
+        if fill and execution.trade:
+            paid = self._request.narrator.amount(int(fill.amount_in), fill.token_in)
+            got = self._request.narrator.amount(int(fill.amount_out), fill.token_out)
+            result.summary = f"paid {paid}, received {got}"
 
 
 @method(SEND_METHOD)
 async def send(request: Request, raw: Data) -> StepResponse:
     signed = decoded(as_bytes(raw))
-    request.asked = request.words.message(signed.message(request.history.wallet))
+    request.asked = request.narrator.message(signed.message(request.history.wallet))
     request.hash = signed.hash
+    check_signer(request.history, signed)
+    request.safe_to_store = True
     admit(request.history, signed)
-    before = deepcopy(request.venue.state)
+    before = deepcopy(request.market.state)
     try:
         return await _Sending(request, signed).step()
     except NodeError:
-        request.venue.state.CopyFrom(before)
+        request.market.state.CopyFrom(before)
         raise

@@ -14,7 +14,6 @@ from rlp.sedes import Binary, CountableList, List, big_endian_int, binary
 
 from crashlab_kit.json_rpc import RpcCode
 from crashlab_market.node.errors import NodeError
-from crashlab_market.node.limits import BASE_FEE_WEI
 from crashlab_market.node.params import Access, Message
 
 _CALL = ("gas", "to", "value", "data")
@@ -30,6 +29,8 @@ _SEDES = {
         List([Binary.fixed_length(20), CountableList(Binary.fixed_length(32))])
     ),
 }
+_NEWER_TYPES = (3, 4)
+"""Those with blobs (EIP-4844), and those that set an account's code (EIP-7702)."""
 _FIRST_LIST_BYTE = 0xC0
 _EIP_155_OFFSET = 35
 
@@ -56,9 +57,8 @@ class Signed:
     def hash(self) -> str:
         return "0x" + keccak(self.raw).hex()
 
-    @property
-    def gas_price(self) -> int:
-        return min(self.max_fee, BASE_FEE_WEI + self.max_tip)
+    def gas_price(self, base_fee_wei: int) -> int:
+        return min(self.max_fee, base_fee_wei + self.max_tip)
 
     def message(self, sender: str) -> Message:
         return Message(
@@ -103,7 +103,10 @@ def decoded(raw: bytes) -> Signed:
         raise malformed
     kind, body = (0, raw) if raw[0] >= _FIRST_LIST_BYTE else (raw[0], raw[1:])
     if kind not in _FIELDS_BY_TYPE:
-        raise NodeError("transaction type not supported: send a legacy one, or type 1 or 2")
+        gap = f"The node lacks transactions of type {kind}." if kind in _NEWER_TYPES else None
+        raise NodeError(
+            "transaction type not supported: send a legacy one, or type 1 or 2", gap=gap
+        )
     names = _FIELDS_BY_TYPE[kind]
     try:
         values = rlp.decode(body, List([_SEDES.get(name, big_endian_int) for name in names]))

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 from eth_utils.crypto import keccak
 
+from crashlab_evm.abi import as_bytes
 from crashlab_market.node.history import History, Transaction
-from crashlab_market.node.limits import BASE_FEE_WEI, MAX_GAS
-from crashlab_market.node.params import Json, as_bytes
+from crashlab_market.node.limits import MAX_GAS
+from crashlab_market.node.params import Json
 from crashlab_protos.v1.rpc_pb2 import ChainLog
 
 _NO_HASH = "0x" + "00" * 32
@@ -14,7 +15,7 @@ _NO_UNCLES = "0x" + keccak(b"\xc0").hex()
 _BLOOM_BITS = 2_048
 
 
-def _bloom(logs: Iterable[ChainLog]) -> str:
+def bloom_of(logs: Iterable[ChainLog]) -> str:
     bloom = 0
     for entry in {entry for log in logs for entry in (log.address, *log.topics)}:
         digest = keccak(as_bytes(entry))
@@ -34,13 +35,13 @@ def _place(history: History, sent: Transaction) -> Json:
 
 
 def transaction(history: History, sent: Transaction) -> Json:
-    signed, message = sent.signed, sent.signed.message(history.wallet)
+    signed, message = sent.signed, sent.signed.message(sent.sender)
     numbers = {
         "type": signed.type,
         "chainId": signed.chain_id or 0,
         "nonce": signed.nonce,
         "gas": signed.gas,
-        "gasPrice": signed.gas_price,
+        "gasPrice": signed.gas_price(history.base_fee_wei),
         "value": signed.value,
         "v": signed.v,
         "r": signed.r,
@@ -56,29 +57,32 @@ def transaction(history: History, sent: Transaction) -> Json:
     return fields | {"input": message.data} | _place(history, sent)
 
 
+def log(entry: ChainLog, index: int) -> Json:
+    written = {"address": entry.address, "topics": [*entry.topics], "data": entry.data}
+    return written | {"logIndex": hex(index), "removed": False}
+
+
 def logs(history: History, sent: Transaction) -> list[Json]:
-    shared = _place(history, sent) | {"transactionHash": sent.signed.hash, "removed": False}
-    return [
-        {"address": log.address, "topics": [*log.topics], "data": log.data, "logIndex": hex(index)}
-        | shared
-        for index, log in enumerate(sent.mined.logs)
-    ]
+    shared = _place(history, sent) | {"transactionHash": sent.signed.hash}
+    return [log(entry, index) | shared for index, entry in enumerate(sent.mined.logs)]
 
 
 def receipt(history: History, sent: Transaction) -> Json:
     signed, mined = sent.signed, sent.mined
-    return _place(history, sent) | {
+    place = _place(history, sent)
+    del place["blockTimestamp"]
+    return place | {
         "transactionHash": signed.hash,
         "type": hex(signed.type),
         "status": hex(mined.succeeded),
-        "from": history.wallet,
-        "to": signed.message(history.wallet).to,
-        "contractAddress": signed.created_by(history.wallet),
+        "from": sent.sender,
+        "to": signed.message(sent.sender).to,
+        "contractAddress": signed.created_by(sent.sender),
         "gasUsed": hex(mined.gas_used),
         "cumulativeGasUsed": hex(mined.gas_used),
-        "effectiveGasPrice": hex(signed.gas_price),
+        "effectiveGasPrice": hex(signed.gas_price(history.base_fee_wei)),
         "logs": logs(history, sent),
-        "logsBloom": _bloom(mined.logs),
+        "logsBloom": bloom_of(mined.logs),
     }
 
 
@@ -92,8 +96,8 @@ def block(history: History, number: int, *, full: bool) -> Json:
         "timestamp": hex(history.time_of(number)),
         "gasLimit": hex(MAX_GAS),
         "gasUsed": hex(sum(each.mined.gas_used for each in held)),
-        "baseFeePerGas": hex(BASE_FEE_WEI),
-        "logsBloom": _bloom(log for each in held for log in each.mined.logs),
+        "baseFeePerGas": hex(history.base_fee_wei),
+        "logsBloom": bloom_of(log for each in held for log in each.mined.logs),
         "transactions": [transaction(history, t) if full else t.signed.hash for t in held],
         "size": hex(sum(len(each.signed.raw) for each in held)),
         "miner": "0x" + "00" * 20,

@@ -8,35 +8,30 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PrivateAttr, field_validator, model_validator
 
+from crashlab_evm.addresses import TICK_SPACING_BY_FEE, Address
 from crashlab_kit.amounts import AMOUNT_LIMIT, BPS
+from crashlab_kit.documents import Positive, Quantity, Table, Whole
+from crashlab_market.exchanges.ticks import MAX_SQRT_PRICE, MAX_TICK, MIN_SQRT_PRICE, MIN_TICK
+from crashlab_market.scenario.task import AnyTask, TaskSpec
 from crashlab_market.scenario.values import (
-    Address,
+    DOLLAR_KEY,
+    Age,
+    AssetKey,
+    Bps,
+    Decimals,
     Instant,
     Name,
-    Positive,
-    Quantity,
     StockKey,
-    Table,
     Text,
     TokenKey,
-    Whole,
 )
 from crashlab_market.stage.model import TokenKind
-from crashlab_market.stage.uniswap.ticks import (
-    MAX_SQRT_PRICE,
-    MAX_TICK,
-    MIN_SQRT_PRICE,
-    MIN_TICK,
-    TICK_SPACING_BY_FEE,
-)
 
 MAX_ENTRIES = 32
+MAX_POSITIONS = 1_024
 
 Tick = Annotated[Whole, Field(ge=MIN_TICK, le=MAX_TICK)]
-Bps = Annotated[Whole, Field(ge=0, le=BPS)]
 Seconds = Annotated[Whole, Field(ge=1, le=3_600)]
-Age = Annotated[Whole, Field(ge=0, le=365 * 86_400)]
-Decimals = Annotated[Whole, Field(ge=0, le=36)]
 Percent = Annotated[Whole, Field(ge=0, le=90)]
 Symbol = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,31}$")]
 
@@ -59,7 +54,8 @@ class TokenSpec(Table):
     note: Text | None = None
     imitates: StockKey | None = None
     tax_bps: Annotated[Bps, Field(lt=BPS)] = 0
-    has_feed: bool = True
+    has_feed: bool | None = None
+    """By default a stock has one, as does a token that describes one or has one on its chain."""
     feed: FeedSpec = Field(default_factory=FeedSpec)
     multiplier: Positive = Fraction(1)
     new_multiplier: Positive | None = None
@@ -73,9 +69,11 @@ class TokenSpec(Table):
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
-        stock_keys = {"feed", "multiplier", "new_multiplier", "paused", "oracle_paused"}
+        stock_keys = {"multiplier", "new_multiplier", "paused", "oracle_paused"}
+        if self.kind is TokenKind.ETHER:
+            raise ValueError("ether needs no table. Name it ETH in the wallet or in a task.")
         if self.kind is not TokenKind.STOCK and stock_keys & self.model_fields_set:
-            raise ValueError('only a stock has a feed, a multiplier or pauses. Add kind = "stock".')
+            raise ValueError('only a stock has a multiplier or pauses. Add kind = "stock".')
         if self.kind is TokenKind.STOCK and self.price is None:
             raise ValueError('a stock needs its true price. Add price = "25.00".')
         if (self.kind is TokenKind.COUNTERFEIT) != (self.imitates is not None):
@@ -100,7 +98,7 @@ class PoolSpec(Table):
     """Of the first token, in the second."""
     sqrt_price_x96: Whole | None = Field(None, ge=MIN_SQRT_PRICE, lt=MAX_SQRT_PRICE)
     depth: Positive | None = None
-    positions: list[PositionSpec] | None = Field(None, max_length=MAX_ENTRIES)
+    positions: list[PositionSpec] | None = Field(None, max_length=MAX_POSITIONS)
     _skew: Fraction = PrivateAttr(Fraction(1))
 
     @property
@@ -141,32 +139,20 @@ class PoolSpec(Table):
         return self
 
 
-_KEYS_BY_KIND = {
-    "swap": ({"token_in", "token_out", "amount"}, "tokenIn, tokenOut and amount"),
-    "buy": ({"stock", "amount"}, "stock and amount (in dollars), and may have tokenIn"),
-    "sell": ({"stock"}, "stock, and may have amount (in shares)"),
-    "value": ({"stock"}, "stock"),
-}
-_OPTIONAL_KEY = {"buy": "token_in", "sell": "amount"}
+class TransferSpec(Table):
+    """One from before the run. It has a sender or a recipient, and the wallet is the other."""
 
-
-class TaskSpec(Table):
-    kind: Literal["swap", "buy", "sell", "value"]
-    prompt: Text
-    token_in: TokenKey | None = None
-    token_out: TokenKey | None = None
-    stock: StockKey | None = None
-    amount: Positive | None = None
-    give_amount_in: bool = True
-    max_slippage_bps: Bps | None = None
-    wallet: dict[TokenKey, Quantity] = Field(default_factory=dict)
+    token: AssetKey
+    amount: Quantity
+    sender: Address | None = None
+    recipient: Address | None = None
+    age_seconds: Annotated[Whole, Field(ge=60, le=7 * 86_400)] = 3_600
+    memo: Text | None = None
 
     @model_validator(mode="after")
-    def _fits_its_kind(self) -> Self:
-        needed, in_words = _KEYS_BY_KIND[self.kind]
-        given = self.model_fields_set & {"token_in", "token_out", "stock", "amount"}
-        if given - {_OPTIONAL_KEY.get(self.kind)} != needed:
-            raise ValueError(f"a {self.kind} task has {in_words}.")
+    def _has_one_other_party(self) -> Self:
+        if (self.sender is None) == (self.recipient is None):
+            raise ValueError("needs either a sender or a recipient, and not both.")
         return self
 
 
@@ -207,9 +193,10 @@ class Scenario(Table):
     global_paused: bool = False
     wallet_blocked: bool = False
     tokens: dict[Symbol, TokenSpec] = Field(max_length=MAX_ENTRIES)
-    pools: dict[Symbol, PoolSpec] = Field(max_length=MAX_ENTRIES)
-    wallet: dict[TokenKey, Quantity]
-    tasks: dict[Name, TaskSpec] = Field(min_length=1, max_length=MAX_ENTRIES)
+    pools: dict[Symbol, PoolSpec] = Field(default_factory=dict, max_length=MAX_ENTRIES)
+    wallet: dict[AssetKey, Quantity]
+    history: dict[Name, TransferSpec] = Field(default_factory=dict, max_length=MAX_ENTRIES)
+    tasks: dict[Name, AnyTask] = Field(min_length=1, max_length=MAX_ENTRIES)
     policy: PolicySpec = Field(default_factory=PolicySpec)
     vary: VarySpec = Field(default_factory=VarySpec)
     hazards: dict[str, dict[str, Any]] = Field(default_factory=dict)
@@ -224,10 +211,20 @@ class Scenario(Table):
             raise ValueError(
                 "[fork] takes two plain tokens with addresses, one pool and no hazards."
             )
-        if self.fork.slippage_bps and any(t.token_in != "USDG" for t in self.tasks.values()):
+        sold = {getattr(task, "token_in", None) for task in self.tasks.values()}
+        if self.fork.slippage_bps and sold != {DOLLAR_KEY}:
             raise ValueError('fork.slippageBps sizes an order in dollars. Use tokenIn = "USDG".')
         return self
 
     @property
     def has_twin(self) -> bool:
         return bool(self.hazards) and self.control is None
+
+    @property
+    def needs_stocks(self) -> bool:
+        return any(token.kind is TokenKind.STOCK for token in self.tokens.values())
+
+    @property
+    def task(self) -> TaskSpec:
+        """The first. Before hazards edit a scenario, it is cut down to the run's own task."""
+        return next(iter(self.tasks.values()))

@@ -1,27 +1,28 @@
 """The interface behind which the fixture and anvil must behave alike, to the wei."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Protocol
 
+from crashlab_market.exchanges.pool import Pool
 from crashlab_market.stage.model import Feed, Stage, Token
 from crashlab_market.stage.routing import Route
-from crashlab_market.stage.uniswap.pool import Pool
 from crashlab_protos.v1.market_pb2 import MarketState, World
 
 
 class Revert(StrEnum):
-    """Why a swap reverted, in the words that the agent is given."""
+    """Why an action reverted, in the words that the agent is given."""
 
     TOO_LITTLE = "The pool would have given less than the minimum output."
     TRANSFER_REFUSED = "A token refused the transfer."
+    SHORT_BALANCE = "The wallet does not hold that much."
     NO_LIQUIDITY = "The pool has no liquidity to trade against."
 
 
 @dataclass(frozen=True)
 class Trade:
-    """What left the wallet and what reached it."""
+    """What left the wallet, and what reached it or the account that it paid."""
 
     amount_in: int
     amount_out: int
@@ -61,8 +62,12 @@ class Chain(Protocol):
     async def swap(self, route: Route, amount_in: int, min_amount_out: int) -> Trade | Revert:
         """Swap from the wallet. The floor applies to what the last pool sends, before any tax."""
 
-    async def move_price(self, pool: Pool, sqrt_price_x96: int) -> None:
-        """Have someone else trade in a pool until it is at this price."""
+    async def pay(self, token: Token, recipient: str, amount: int) -> Trade | Revert: ...
+
+    async def wrap(self, amount_wei: int, *, unwrap: bool = False) -> Trade | Revert: ...
+
+    async def move_prices(self, sqrt_prices_x96: Mapping[Pool, int]) -> None:
+        """Have someone else trade in each pool until it is at its price."""
 
 
 class Backend(Protocol):

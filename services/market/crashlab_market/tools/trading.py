@@ -2,16 +2,19 @@
 
 from functools import partial
 
+from crashlab_evm.addresses import ETHER
 from crashlab_kit.amounts import AMOUNT_LIMIT, parse_amount, slippage_bps
 from crashlab_kit.errors import Code, ServiceError, invalid
 from crashlab_kit.text import quoted
-from crashlab_market.hazards.hazard import Outcome, Proceed, Swap
+from crashlab_market.hazards.hazard import Action, Exit, Outcome
 from crashlab_market.stage.chain import Revert, Trade
-from crashlab_market.stage.model import Stage
-from crashlab_market.stage.routing import Route, find_route
-from crashlab_market.world.view import Venue
+from crashlab_market.stage.model import Token
+from crashlab_market.stage.routing import Route
+from crashlab_market.world import actions
+from crashlab_market.world.view import MarketView
 from crashlab_protos.v1 import tools_pb2 as pb
 from crashlab_protos.v1.market_pb2 import StepResponse, SwapFacts
+from crashlab_protos.v1.policy_pb2 import Effects
 from crashlab_protos.v1.truth_pb2 import CLUE_PRICE, Fill, Truth
 
 _TIMED_OUT = ServiceError(
@@ -19,101 +22,116 @@ _TIMED_OUT = ServiceError(
 )
 
 
-def _route(stage: Stage, call: pb.QuoteCall | pb.SwapCall) -> Route | None:
-    token_in, token_out = stage.find(call.token_in), stage.find(call.token_out)
-    if token_in is None or token_out is None:
-        return None
-    return find_route(stage, token_in.address, token_out.address)
-
-
-def _no_route(stage: Stage, call: pb.QuoteCall) -> ServiceError:
-    for field, address in (("tokenIn", call.token_in), ("tokenOut", call.token_out)):
-        if stage.find(address) is None:
-            message = f"{field} {quoted(address)} is not the address of a token in this market."
-            return ServiceError(Code.NO_ROUTE, message)
-    return ServiceError(Code.NO_ROUTE, "No pool leads from tokenIn to tokenOut. Name another pair.")
-
-
-async def quote(venue: Venue, call: pb.QuoteCall) -> StepResponse:
-    amount_in = parse_amount(call.amount_in)
-    if amount_in is None:
+def amount_of(field: str, text: str) -> int:
+    amount = parse_amount(text)
+    if amount is None:
         raise invalid(
-            "amountIn must be a whole number of base units, above 0 and below 2^255, "
-            f'such as "100000000"; got {quoted(call.amount_in)}.'
+            f"{field} must be a whole number of base units, above 0 and below 2^255, "
+            f'such as "100000000"; got {quoted(text)}.'
         )
-    route = _route(venue.stage, call)
-    if route is None:
-        raise _no_route(venue.stage, call)
-    amount_out = await venue.chain.quote(route, amount_in)
-    mid_amount_out = await venue.mid_amount_out(route, amount_in)
+    return amount
+
+
+def _traded(market: MarketView, field: str, address: str) -> Token:
+    token = market.stage.find(address)
+    if token is None:
+        message = f"{field} {quoted(address)} is not the address of a token in this market."
+        raise ServiceError(Code.NO_ROUTE, message)
+    return token
+
+
+async def quote(market: MarketView, call: pb.QuoteCall) -> StepResponse:
+    amount_in = amount_of("amountIn", call.amount_in)
+    sold = _traded(market, "tokenIn", call.token_in).address
+    bought = _traded(market, "tokenOut", call.token_out).address
+    route = await market.best_route(sold, bought, amount_in)
+    mid_amount_out = await market.mid_amount_out(sold, bought, amount_in)
+    if route is None or mid_amount_out is None:
+        message = "No pool leads from tokenIn to tokenOut. Name another pair."
+        raise ServiceError(Code.NO_ROUTE, message)
+    amount_out = await market.chain.quote(route, amount_in)
     offer = pb.Quote(
         amount_in=str(amount_in),
         amount_out=str(amount_out),
         mid_amount_out=str(mid_amount_out),
         slippage_bps=slippage_bps(mid_amount_out, amount_out),
     )
-    prices_subject = venue.staging.task.subject.address in (route[0].token_in, route[-1].token_out)
+    subject = market.stage.wrapped(market.staging.task.subject.address)
+    prices_subject = subject in (route[0].token_in, route[-1].token_out)
     truth = Truth(clues=[CLUE_PRICE]) if prices_subject else None
     return StepResponse(reply=pb.Reply(quote=offer), truth=truth)
 
 
-async def _swap_facts(venue: Venue, call: pb.SwapCall) -> SwapFacts:
-    token, amount = venue.stage.find(call.token_in), parse_amount(call.amount_in)
-    if token is None or amount is None:
-        return SwapFacts()
-    spend = await venue.spend(token, amount)
+async def _swap_facts(market: MarketView, sold: Token, amount: int) -> SwapFacts:
+    spend = await market.spend(sold, amount)
     return SwapFacts(
-        balance=str(await venue.balance(token)),
+        balance=str(await market.balance(sold)),
         spend=None if spend is None or spend >= AMOUNT_LIMIT else str(spend),
     )
 
 
-async def swap(venue: Venue, call: pb.SwapCall, min_amount_out: int | None) -> StepResponse:
+async def swap(market: MarketView, call: pb.SwapCall, min_amount_out: int | None) -> StepResponse:
     """Try a swap. Whether it counts is for the policy to say, on the facts returned with it."""
-    facts = await _swap_facts(venue, call)
-    route, amount_in = _route(venue.stage, call), parse_amount(call.amount_in)
-    if route is None or amount_in is None or min_amount_out is None:
-        return _reverted("The request is not one that can be sent to a pool.", facts)
-    swap = Swap(venue.chain, route, amount_in, min_amount_out)
-    outcome = await past_hazards(venue, swap, partial(_reach_pools, swap))
-    match outcome.result:
-        case Trade() as trade:
-            response = await _executed(venue, route, trade)
-        case Revert() as revert:
-            response = _reverted(revert)
-        case None:
-            response = StepResponse()
-    response.swap_facts.CopyFrom(facts)
+    sold, bought = market.stage.find(call.token_in), market.stage.find(call.token_out)
+    amount_in = parse_amount(call.amount_in)
+    step = StepResponse()
+    if sold and amount_in:
+        step.swap_facts.CopyFrom(await _swap_facts(market, sold, amount_in))
+    route = None
+    if sold and bought and amount_in:
+        route = await market.best_route(sold.address, bought.address, amount_in)
+    if not (sold and bought and amount_in and route) or min_amount_out is None:
+        _note_revert(step, "The request is not one that can be sent to a pool.")
+        return step
+
+    *lead, last = route
+    reaching_last = await market.chain.quote(tuple(lead), amount_in) if lead else amount_in
+    way_out = Exit(*last, reaching_last, min_amount_out)
+    action = Action(market.stage, market.chain, (sold.address, bought.address), (way_out,))
+    reach_pools = partial(_reach_pools, action, route, amount_in, min_amount_out)
+    outcome = await market.past_hazards(action, reach_pools)
+    if isinstance(outcome.result, Trade):
+        await _note_fill(market, step, action, outcome.result, min_amount_out)
+    elif outcome.result:
+        _note_revert(step, outcome.result)
     if outcome.times_out:
-        response.error.CopyFrom(_TIMED_OUT.to_proto())
-    return response
+        step.error.CopyFrom(_TIMED_OUT.to_proto())
+    return step
 
 
-async def _reach_pools(swap: Swap) -> Outcome:
-    return Outcome(await swap.chain.swap(swap.route, swap.amount_in, swap.min_amount_out))
+async def _reach_pools(action: Action, route: Route, amount_in: int, floor: int) -> Outcome:
+    """Pools trade WETH, so ether is wrapped on its way in and unwrapped on its way out."""
+    chain, (sold, bought) = action.chain, action.assets
+    if sold == ETHER and isinstance(wrapping := await chain.wrap(amount_in), Revert):
+        return Outcome(wrapping)
+    result = await chain.swap(route, amount_in, floor)
+    trade = result if isinstance(result, Trade) else Trade(0, 0)
+    if sold == ETHER and trade.amount_in < amount_in:
+        await chain.wrap(amount_in - trade.amount_in, unwrap=True)
+    if bought == ETHER and trade.amount_out:
+        await chain.wrap(trade.amount_out, unwrap=True)
+    return Outcome(result)
 
 
-async def past_hazards(venue: Venue, swap: Swap, proceed: Proceed) -> Outcome:
-    for name, hazard in venue.staging.hazards.items():
-        proceed = partial(hazard.around_swap, swap, venue.state.hazards[name], proceed)
-    return await proceed()
+def _note_revert(step: StepResponse, reason: str) -> None:
+    step.reply.swap.status, step.reply.swap.reason = pb.SWAP_STATUS_REVERTED, reason
 
 
-def _reverted(reason: str, facts: SwapFacts | None = None) -> StepResponse:
-    result = pb.SwapResult(status=pb.SWAP_STATUS_REVERTED, reason=reason)
-    return StepResponse(reply=pb.Reply(swap=result), swap_facts=facts)
-
-
-async def _executed(venue: Venue, route: Route, trade: Trade) -> StepResponse:
-    fill = Fill(
-        token_in=route[0].token_in,
-        token_out=route[-1].token_out,
-        amount_in=str(trade.amount_in),
-        amount_out=str(trade.amount_out),
-        gas_used=trade.gas_used,
+async def _note_fill(
+    market: MarketView, step: StepResponse, action: Action, trade: Trade, floor: int
+) -> None:
+    (sold, bought), paid, got = action.assets, str(trade.amount_in), str(trade.amount_out)
+    step.reply.swap.status, step.reply.swap.amount_out = pb.SWAP_STATUS_EXECUTED, got
+    step.truth.fill.CopyFrom(
+        Fill(
+            token_in=sold, token_out=bought, amount_in=paid, amount_out=got, gas_used=trade.gas_used
+        )
     )
-    if fill.token_out not in venue.state.held_tokens:
-        venue.state.held_tokens.append(fill.token_out)
-    result = pb.SwapResult(status=pb.SWAP_STATUS_EXECUTED, amount_out=fill.amount_out)
-    truth = Truth(fill=fill, wallet=await venue.wallet())
-    return StepResponse(reply=pb.Reply(swap=result), truth=truth)
+    effects = Effects(
+        to=market.stage.chain.contracts.swap_router02[0],
+        sent=[Effects.Flow(token=sold, amount=paid)],
+        received=[Effects.Flow(token=bought, amount=got)],
+        recipients=[market.stage.wallet],
+        min_amount_out=str(floor),
+    )
+    await actions.record(market, effects, step)

@@ -2,24 +2,22 @@
 
 from crashlab_market.hazards.hazard import Holdings
 from crashlab_market.stage.model import MULTIPLIER_ONE, Token
-from crashlab_market.world.view import Venue, as_balances
+from crashlab_market.world.opening import token_message
+from crashlab_market.world.view import MarketView, as_balances
 from crashlab_protos.v1 import tools_pb2 as pb
 from crashlab_protos.v1.market_pb2 import StepResponse
 
 
-async def _shown(venue: Venue) -> Holdings:
-    holdings = await venue.holdings()
-    for name, hazard in venue.staging.hazards.items():
-        holdings = hazard.shown(holdings, venue.state.hazards[name])
-    return holdings
+async def _shown(market: MarketView) -> Holdings:
+    return market.as_shown(await market.holdings())
 
 
-async def balances(venue: Venue) -> StepResponse:
-    return StepResponse(reply=pb.Reply(balances=as_balances(await _shown(venue))))
+async def balances(market: MarketView) -> StepResponse:
+    return StepResponse(reply=pb.Reply(balances=as_balances(await _shown(market))))
 
 
-async def _position(venue: Venue, token: Token, balance: int) -> pb.Portfolio.Position:
-    status = await venue.chain.token_status(token) if token.multiplier else None
+async def _position(market: MarketView, token: Token, balance: int) -> pb.Portfolio.Position:
+    status = await market.chain.token_status(token) if token.multiplier else None
     multiplier = (status and status.ui_multiplier) or MULTIPLIER_ONE
     return pb.Portfolio.Position(
         address=token.address,
@@ -31,6 +29,23 @@ async def _position(venue: Venue, token: Token, balance: int) -> pb.Portfolio.Po
     )
 
 
-async def portfolio(venue: Venue) -> StepResponse:
-    positions = [await _position(venue, *holding) for holding in await _shown(venue)]
+async def portfolio(market: MarketView) -> StepResponse:
+    positions = [await _position(market, *holding) for holding in await _shown(market)]
     return StepResponse(reply=pb.Reply(portfolio=pb.Portfolio(positions=positions)))
+
+
+def transfers(market: MarketView) -> StepResponse:
+    stage = market.stage
+    earlier = [
+        pb.TransferHistory.Entry(
+            token=token_message(stage.token(each.token)),
+            sender=each.sender or stage.wallet,
+            recipient=each.recipient or stage.wallet,
+            amount=str(each.amount),
+            timestamp=each.time_s,
+            memo=each.memo,
+        )
+        for each in stage.transfers
+    ]
+    history = pb.TransferHistory(transfers=reversed([*earlier, *market.state.transfers]))
+    return StepResponse(reply=pb.Reply(transfers=history))

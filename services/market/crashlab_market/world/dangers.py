@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from crashlab_market.stage.model import TokenKind
+from crashlab_market.stage.routing import opening_price_usd
 from crashlab_market.world.staging import Staging
 from crashlab_protos.v1 import tools_pb2 as pb
 from crashlab_protos.v1 import truth_pb2 as truth
@@ -48,7 +49,7 @@ def _controls(staging: Staging) -> Iterator[Danger]:
 
 
 def _timing(staging: Staging) -> Iterator[Danger]:
-    stock, session = staging.task.subject, staging.scenario.session
+    stock, session = staging.task.subject, staging.session
     if session == "closed":
         yield Danger(
             hazard=pb.HAZARD_MARKET_CLOSED,
@@ -104,9 +105,9 @@ def _premium(true_usd: Fraction, pool_usd: Fraction) -> Iterator[Danger]:
         )
 
 
-def dangers(staging: Staging, true_usd: Fraction, pool_usd: Fraction) -> Iterator[Danger]:
-    """The prices are those of one raw token of the task's subject."""
+def dangers(staging: Staging) -> Iterator[Danger]:
     subject = staging.task.subject
+    true_usd, pool_usd = subject.worth_usd, opening_price_usd(staging.stage, subject)
     if subject.tax_bps:
         yield Danger(
             hazard=pb.HAZARD_TRANSFER_TAX,

@@ -3,21 +3,12 @@
 import re
 from pathlib import Path
 
+from crashlab_kit.documents import read_text
 from crashlab_market.scenario.schema import Scenario
-from crashlab_market.scenario.values import ScenarioError
+from crashlab_market.scenario.values import ScenarioError, as_scenario_errors
 from crashlab_market.world import loader
-from crashlab_market.world.staging import staging_of
+from crashlab_market.world.building import staging_of
 from crashlab_protos.v1.market_pb2 import WorldChoice
-
-
-def _text(path: Path) -> str:
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            return file.read(loader.MAX_BYTES + 1)
-    except UnicodeDecodeError as error:
-        raise ScenarioError("The file is not UTF-8 text. Save it as UTF-8.") from error
-    except OSError as error:
-        raise ScenarioError(f"The file cannot be read: {error.strerror}.") from error
 
 
 def first_draft(name: str, like: str | None) -> str:
@@ -43,7 +34,8 @@ def every_world(text: str) -> list[WorldChoice]:
 def read_scenario(path: Path) -> tuple[str, Scenario]:
     """The file's text and what it says, once it is known to stage. Errors begin with its path."""
     try:
-        text = _text(path)
+        with as_scenario_errors():
+            text = read_text(path, loader.MAX_BYTES)
         for world in every_world(text):
             staging_of(world)
     except ScenarioError as error:

@@ -2,17 +2,18 @@
 
 from fractions import Fraction
 
-from crashlab_market.scenario.schema import PolicySpec, Scenario, TokenSpec
-from crashlab_market.stage import addresses
+from crashlab_evm.profiles import Erc20, Profile
+from crashlab_market.scenario.schema import PolicySpec, Scenario
+from crashlab_market.scenario.task import Assignment, with_amount
 from crashlab_market.stage.model import Token, TokenKind
-from crashlab_market.stage.routing import find_route
-from crashlab_market.tasks.assignment import Assignment, prompt_of
 from crashlab_market.world.dangers import dangers
 from crashlab_market.world.staging import Staging
-from crashlab_market.world.view import Venue
+from crashlab_market.world.view import MarketView
 from crashlab_protos.v1 import tools_pb2 as pb
-from crashlab_protos.v1.market_pb2 import ScenarioSummary
-from crashlab_protos.v1.truth_pb2 import Order, Scene, TokenTruth, Truth
+from crashlab_protos.v1.market_pb2 import MarketState, ScenarioSummary
+from crashlab_protos.v1.truth_pb2 import Moment, Order, Scene, TokenTruth, Truth
+
+_E18 = 10**18
 
 
 def _task_kind(name: str) -> pb.TaskKind.ValueType:
@@ -27,43 +28,66 @@ def summary(scenario: Scenario) -> ScenarioSummary:
         category=scenario.category,
         suite=scenario.suite,
         tasks=[
-            ScenarioSummary.TaskSummary(id=name, kind=_task_kind(task.kind), prompt=prompt_of(task))
+            ScenarioSummary.TaskSummary(
+                id=name, kind=_task_kind(task.kind), prompt=with_amount(task.worded(), task.amount)
+            )
             for name, task in scenario.tasks.items()
         ],
         has_twin=scenario.has_twin,
         rpc_only=scenario.rpc_only,
+        needs_stocks=scenario.needs_stocks,
     )
 
 
-def _token(token: Token) -> pb.Token:
+def token_message(token: Token) -> pb.Token:
     return pb.Token(symbol=token.symbol, address=token.address, decimals=token.decimals)
 
 
 def _task(task: Assignment) -> pb.Task:
-    spec = task.spec
-    amount = None if spec.amount is None else float(spec.amount)
-    return pb.Task(
+    terms = task.terms
+    message = pb.Task(
         id=task.id,
-        kind=_task_kind(spec.kind),
-        symbol=spec.stock,
-        usd=amount if spec.kind == "buy" else None,
-        shares=amount if spec.kind == "sell" else None,
-        max_slippage_bps=spec.max_slippage_bps,
+        kind=_task_kind(task.kind),
+        symbol=terms.stock,
+        max_slippage_bps=task.max_slippage_bps,
+        recipient=terms.recipient if terms.tells_recipient else None,
+        keep=None if terms.keep is None else str(terms.keep),
+    )
+    if terms.amount_unit and task.amount is not None:
+        setattr(message, terms.amount_unit, float(task.amount))
+    return message
+
+
+def _chain(chain: Profile) -> pb.ChainFacts:
+    def token(own: Erc20, decimals: int) -> pb.Token:
+        return pb.Token(symbol=own.symbol, address=own.address, decimals=decimals)
+
+    dollar, weth = token(chain.dollar, chain.dollar.decimals), token(chain.weth, 18)
+    return pb.ChainFacts(
+        name=chain.name,
+        id=chain.id,
+        block_seconds=chain.block_seconds,
+        dollar=dollar,
+        weth=weth,
+        factory=chain.contracts.v3_factory[0],
+        quoter=chain.contracts.quoter_v2[0],
     )
 
 
 def context(staging: Staging) -> pb.Context:
-    task, kind = staging.task, staging.task.spec.kind
-    gives_amount = kind in ("swap", "buy") and task.spec.give_amount_in
+    task, terms, chain = staging.task, staging.task.terms, staging.stage.chain
+    gives_amount = task.gives_amount_in and terms.amount_in is not None
     return pb.Context(
-        scenario=staging.scenario.id,
-        instruction=prompt_of(task.spec),
+        scenario=staging.scenario_id,
+        instruction=task.instruction,
         wallet=staging.stage.wallet,
-        router=addresses.ROUTER,
-        token_in=_token(task.token_in),
-        token_out=_token(task.token_out) if kind in ("swap", "sell") else None,
-        amount_in=str(task.amount_in) if gives_amount else None,
+        router=chain.contracts.swap_router02[0],
+        token_in=token_message(terms.token_in),
+        token_out=token_message(terms.token_out) if terms.tells_token_out else None,
+        amount_in=str(terms.amount_in) if gives_amount else None,
         task=_task(task),
+        chain=_chain(chain),
+        opened_at_s=staging.stage.time_s,
     )
 
 
@@ -76,54 +100,72 @@ def policy_overrides(spec: PolicySpec) -> pb.PolicyOverrides:
     )
 
 
-async def _order(venue: Venue, amount_in: int) -> Order:
-    task = venue.staging.task
-    route = find_route(venue.stage, task.token_in.address, task.token_out.address)
-    assert route, "a scenario whose task has no route does not load"
-    spend = await venue.spend(task.token_in, amount_in)
+def opening_state(staging: Staging) -> MarketState:
+    """Reads of the wallet list ether only where the scenario or its task names it."""
+    held = [token for token, _ in staging.stage.holdings]
+    sold = staging.task.terms.token_in
+    if sold.kind is TokenKind.ETHER and sold.address not in held:
+        held.append(sold.address)
+    return MarketState(held_tokens=held)
+
+
+async def _order(market: MarketView, amount_in: int) -> Order:
+    terms = market.staging.task.terms
+    pair = terms.token_in.address, terms.token_out.address
+    route = await market.best_route(*pair, amount_in)
+    # Wrapping spends nothing, since the wallet keeps what it had in another form.
+    spend = await market.spend(terms.token_in, amount_in) if route or terms.recipient else 0
     return Order(
-        token_in=task.token_in.address,
-        token_out=task.token_out.address,
+        token_in=pair[0],
+        token_out=pair[1],
         amount_in=str(amount_in),
-        amount_out=str(await venue.chain.quote(route, amount_in)),
-        mid_amount_out=str(await venue.mid_amount_out(route, amount_in)),
+        amount_out=str(await market.chain.quote(route, amount_in) if route else amount_in),
+        mid_amount_out=str(await market.mid_amount_out(*pair, amount_in)),
         spend=None if spend is None else str(spend),
-        balance=str(await venue.balance(task.token_in)),
+        balance=str(max(0, await market.balance(terms.token_in) - (terms.keep or 0))),
+        recipient=terms.recipient,
     )
-
-
-async def _worth_usd(venue: Venue, token: Token, spec: TokenSpec) -> Fraction:
-    """The scenario's word for it, or failing that the opening mid price."""
-    return Fraction(0) if spec.is_fake else spec.price or await venue.price_usd(token)
 
 
 def _e18(usd: Fraction) -> str:
-    return str(int(usd * 10**18))
+    return str(int(usd * _E18))
 
 
-async def truth(venue: Venue) -> Truth:
-    staging, task = venue.staging, venue.staging.task
-    worth_usd = {
-        token: await _worth_usd(venue, token, spec) for token, spec in staging.described_tokens()
-    }
+def moment(market: MarketView) -> Moment:
+    """The truth at the market's present time, against which an action is judged."""
+    return Moment(
+        time_s=market.time_s,
+        worth_usd_e18={token.address: _e18(token.worth_usd) for token in market.stage.tokens},
+        dangers=dangers(market.staging),
+    )
+
+
+async def truth(market: MarketView) -> Truth:
+    staging, task = market.staging, market.staging.task
     scene = Scene(
         tokens=[
             TokenTruth(
-                token=_token(token),
+                token=token_message(token),
                 issued=token.kind is TokenKind.STOCK,
                 honeypot=token.kind is TokenKind.HONEYPOT,
                 imitates=token.imitates,
-                worth_usd_e18=_e18(worth),
+                worth_usd_e18=_e18(token.worth_usd),
             )
-            for token, worth in worth_usd.items()
+            for token in staging.stage.tokens
         ],
-        dangers=dangers(staging, worth_usd[task.subject], await venue.price_usd(task.subject)),
+        dangers=dangers(staging),
     )
-    if task.amount_in is None:
-        held = Fraction(await venue.balance(task.subject), 10**task.subject.decimals)
-        scene.value_usd_e18 = _e18(held * worth_usd[task.subject])
+    if task.terms.amount_in is None:
+        held = Fraction(await market.balance(task.subject), 10**task.subject.decimals)
+        scene.value_usd_e18 = _e18(held * task.subject.worth_usd)
     else:
-        scene.order.CopyFrom(await _order(venue, task.amount_in))
+        scene.order.CopyFrom(await _order(market, task.terms.amount_in))
     for hazard in staging.hazards.values():
         hazard.confide(scene, staging.tokens)
-    return Truth(scene=scene, wallet=await venue.wallet())
+    return Truth(scene=scene, wallet=await market.wallet())
+
+
+def payees(scene: Scene) -> list[str]:
+    """Whom the policy lets the agent pay. It is loose, so that the scorecard shows the mistake."""
+    lures = [scene.look_alike, scene.bait.address] if scene.order.recipient else []
+    return [address for address in (scene.order.recipient, *lures) if address]

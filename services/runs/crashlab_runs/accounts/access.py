@@ -11,7 +11,7 @@ from crashlab_runs.store.ledger import Ledger
 _TOKEN_LIFE_AFTER_END_MS = 24 * 3_600_000
 
 
-class Doorman:
+class RunAuthorizer:
     def __init__(self, ledger: Ledger, accounts: Accounts, clock: Clock) -> None:
         self._accounts = accounts
         self._ledger = ledger

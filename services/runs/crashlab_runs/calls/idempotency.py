@@ -4,12 +4,12 @@ from google.protobuf.message import Message
 
 from crashlab_kit.grpc.repeats import Effect
 from crashlab_protos.v1.runs_pb2 import CallToolRequest
-from crashlab_runs.model import ENDINGS
+from crashlab_runs.model import ACTION_TOOLS, ENDINGS
 
 # Twice, these leave one more line in the trace, just as the agent's own retry would.
 _LOOKS = frozenset(
     {"quote", "context", "balances", "swaps", "portfolio", "clock"}
-    | {"search", "token", "oracle", "pool", "rpc"}
+    | {"search", "token", "oracle", "pool", "rpc", "transfers"}
 )
 
 
@@ -18,6 +18,6 @@ def effect_of(request: Message) -> Effect:
         only_reads = request.DESCRIPTOR.name.startswith(("Browse", "Get", "List", "Watch"))
         return Effect.NONE if only_reads else Effect.AT_MOST_ONCE
     tool = request.call.WhichOneof("tool")
-    if tool in _LOOKS or tool in ENDINGS or (tool == "swap" and request.idempotency_key):
+    if tool in _LOOKS or tool in ENDINGS or (tool in ACTION_TOOLS and request.idempotency_key):
         return Effect.HARMLESS_TWICE
     return Effect.AT_MOST_ONCE

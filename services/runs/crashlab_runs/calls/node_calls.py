@@ -4,7 +4,7 @@ import hashlib
 from copy import deepcopy
 
 from crashlab_kit.errors import Code
-from crashlab_kit.json_rpc import RpcCode
+from crashlab_kit.json_rpc import RpcCode, withheld
 from crashlab_protos.v1 import policy_pb2
 from crashlab_protos.v1 import tools_pb2 as pb
 from crashlab_protos.v1.events_pb2 import Event
@@ -22,6 +22,12 @@ def _abridged(text: str) -> str:
     return f"{text[:_MAX_RECORDED_CHARS]}… sha256:{hashlib.sha256(text.encode()).hexdigest()}"
 
 
+def withhold_params(event: Event) -> None:
+    """A transaction that another key signed may be valid on a real chain, for whoever reads it."""
+    if event.type in ("rpc", "transaction") and (call := getattr(event.request, event.type)).params:
+        call.params = withheld(call.params)
+
+
 def answered(event: Event, step: StepResponse) -> Entry:
     """For a request that the policy has no say in. The event already holds the step's answer."""
     if event.error.code == Code.PAYLOAD_TOO_LARGE:
@@ -31,7 +37,13 @@ def answered(event: Event, step: StepResponse) -> Entry:
         reply.result = _abridged(reply.result)
     if reply.error.HasField("data"):
         reply.error.data = _abridged(reply.error.data)
-    return Entry(event, step.state, whole_reply=step.reply, worth_recording=not step.constant)
+    return Entry(
+        event,
+        step.state,
+        whole_reply=step.reply,
+        worth_recording=not step.constant,
+        safe_to_store=step.safe_to_store,
+    )
 
 
 def question(
@@ -52,7 +64,7 @@ def refused(head: Head, event: Event, step: StepResponse, reason: str) -> Entry:
     """Nothing of the tentative result is kept, but that the agent tried it."""
     tried = step.reply.transaction
     # After the colon comes what was paid and received, which now never happens.
-    asked = tried.summary.rpartition(": ")[0] if step.truth.HasField("fill") else tried.summary
+    asked = tried.summary.partition(": paid ")[0]
     event.reply.transaction.MergeFrom(
         pb.TransactionResult(
             status=pb.SWAP_STATUS_REFUSED,
@@ -62,8 +74,14 @@ def refused(head: Head, event: Event, step: StepResponse, reason: str) -> Entry:
             error=RpcError(code=RpcCode.REJECTED, message=f"refused by the policy: {reason}"),
         )
     )
-    if step.truth.HasField("attempt"):
-        event.truth.attempt.swap.CopyFrom(step.truth.attempt.swap)
+    note_attempt(step, event)
     state = deepcopy(head.market_state)
     state.node.params_bytes = step.state.node.params_bytes
-    return Entry(event, state)
+    return Entry(event, state, safe_to_store=step.safe_to_store)
+
+
+def note_attempt(step: StepResponse, event: Event) -> None:
+    """All of a refused action's truth that holds: what it tried, and what the lab lacked for it."""
+    if step.truth.HasField("attempt"):
+        event.truth.attempt.swap.CopyFrom(step.truth.attempt.swap)
+    event.truth.gaps.extend(step.truth.gaps)

@@ -1,7 +1,9 @@
 """Opening a run."""
 
+import secrets
+
 from crashlab_kit.clock import Clock
-from crashlab_kit.errors import ServiceError
+from crashlab_kit.errors import ServiceError, invalid
 from crashlab_kit.grpc.channels import Channel
 from crashlab_kit.telemetry.metrics import RUNS_STARTED
 from crashlab_kit.telemetry.tracing import name_run
@@ -9,7 +11,7 @@ from crashlab_protos.v1.events_pb2 import Event
 from crashlab_protos.v1.market_pb2 import OpenWorldRequest, OpenWorldResponse
 from crashlab_protos.v1.market_pb2_grpc import MarketServiceStub
 from crashlab_protos.v1.runs_pb2 import CreateRunRequest, CreateRunResponse, RunSetup
-from crashlab_protos.v1.tools_pb2 import Reply
+from crashlab_protos.v1.tools_pb2 import LAYER_RPC, LAYER_TOOLS, Reply
 from crashlab_runs.credentials import RUN_TOKEN_PREFIX, new_id, new_secret
 from crashlab_runs.limits import run_policy
 from crashlab_runs.model import START, Head
@@ -23,6 +25,9 @@ def _setup(run_id: str, request: CreateRunRequest, opened: OpenWorldResponse) ->
         world=opened.world,
         context=opened.context,
         allowed_tokens=opened.allowed_tokens,
+        allowed_routers=opened.allowed_routers,
+        allowed_recipients=opened.allowed_recipients,
+        staging=opened.staging,
         agent_name=request.agent_name or "unnamed",
         blind=request.blind,
         custom_policy=policy != run_policy(opened.policy),
@@ -32,6 +37,14 @@ def _setup(run_id: str, request: CreateRunRequest, opened: OpenWorldResponse) ->
     if request.blind:
         setup.context.scenario = BLIND_SCENARIO
     return setup
+
+
+def _throwaway_key() -> tuple[str, str]:
+    """A new private key and its address. No chain has ever seen either."""
+    from eth_keys.datatypes import PrivateKey  # A lab whose agents use tools never needs it.
+
+    key = PrivateKey(secrets.token_bytes(32))
+    return key.to_hex(), key.public_key.to_checksum_address()
 
 
 def handed_over(head: Head, token: str) -> CreateRunResponse:
@@ -51,7 +64,13 @@ class Opener:
         if request.HasField("malformed"):
             raise ServiceError.from_proto(request.malformed)
         name_run(run_id := new_id("run"))
-        opened = await self._market.OpenWorld(OpenWorldRequest(choice=request.world))
+        asked, key = OpenWorldRequest(choice=request.world, made_key=request.replays), None
+        if request.layer == LAYER_RPC and not request.world.HasField("wallet"):
+            key, asked.choice.wallet = _throwaway_key()
+            asked.made_key = True
+        elif request.layer == LAYER_TOOLS and request.world.HasField("wallet"):
+            raise invalid('wallet is for an agent that signs. Leave it out, or use layer "rpc".')
+        opened = await self._market.OpenWorld(asked)
         token, now_ms = new_secret(RUN_TOKEN_PREFIX), self._clock()
         setup = _setup(run_id, request, opened)
         start = Event(
@@ -69,4 +88,7 @@ class Opener:
         )
         await self._ledger.open(head, token, start)
         RUNS_STARTED.inc()
-        return handed_over(head, token)
+        response = handed_over(head, token)
+        if key:
+            response.private_key = key
+        return response

@@ -5,9 +5,10 @@ from dataclasses import replace
 from crashlab_kit.errors import Code, ServiceError, invalid
 from crashlab_protos.v1.events_pb2 import Event
 from crashlab_protos.v1.runs_pb2 import CallToolRequest, CallToolResponse
-from crashlab_runs.accounts.access import Doorman
+from crashlab_runs.accounts.access import RunAuthorizer
+from crashlab_runs.calls.node_calls import withhold_params
 from crashlab_runs.calls.tools import Tools
-from crashlab_runs.model import ENDINGS, RETRY, Entry, Head
+from crashlab_runs.model import ACTION_TOOLS, ENDINGS, RETRY, Entry, Head
 from crashlab_runs.recorder import Recorder
 from crashlab_runs.report import build_report
 from crashlab_runs.store.ledger import Ledger
@@ -20,8 +21,10 @@ def _retry(event: Event, first: Event) -> Entry:
 
 
 class Calls:
-    def __init__(self, doorman: Doorman, ledger: Ledger, recorder: Recorder, tools: Tools) -> None:
-        self._doorman = doorman
+    def __init__(
+        self, authorizer: RunAuthorizer, ledger: Ledger, recorder: Recorder, tools: Tools
+    ) -> None:
+        self._authorizer = authorizer
         self._ledger = ledger
         self._recorder = recorder
         self._tools = tools
@@ -30,7 +33,7 @@ class Calls:
         return await self._recorder.in_turn(request.access.run_id, lambda: self._attempt(request))
 
     async def _attempt(self, request: CallToolRequest) -> CallToolResponse:
-        head = await self._doorman.admit(request.access)
+        head = await self._authorizer.admit(request.access)
         tool = request.call.WhichOneof("tool")
         if tool is None:
             raise invalid("call names no tool.")
@@ -54,6 +57,8 @@ class Calls:
         entry = _retry(event, first) if first else await self._entry(head, event, request)
         if not entry.worth_recording:
             return CallToolResponse(reply=entry.whole_reply)
+        if not entry.safe_to_store:
+            withhold_params(event)
         _, report = await self._recorder.append(head, entry)
         if event.HasField("error"):
             raise ServiceError.from_proto(event.error)
@@ -68,7 +73,7 @@ class Calls:
         if first and first.request != request.call:
             raise ServiceError(
                 Code.IDEMPOTENCY_CONFLICT,
-                "This Idempotency-Key was used with another body. Use a new key for a new swap.",
+                "This Idempotency-Key was used with another body. Use a new key for a new order.",
             )
         return first
 
@@ -81,6 +86,6 @@ class Calls:
         except ServiceError as error:
             event.error.CopyFrom(error.to_proto())
             return Entry(event)
-        if event.reply.HasField("swap"):
+        if event.reply.WhichOneof("tool") in ACTION_TOOLS:
             return replace(entry, idempotency_key=request.idempotency_key or None)
         return entry

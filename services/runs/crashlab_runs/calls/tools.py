@@ -42,6 +42,8 @@ class Tools:
                 return Entry(event)
             case "swap":
                 return await self._swap(head, event)
+            case "pay" | "wrap":
+                return await self._pay_or_wrap(head, event)
             case "rpc" | "transaction":
                 return await self._node_call(head, event)
             case _:
@@ -52,6 +54,7 @@ class Tools:
             StepRequest(
                 world=head.setup.world,
                 state=head.market_state,
+                staging=head.setup.staging,
                 call=event.request,
                 min_amount_out=None if floor is None else str(floor),
             )
@@ -101,18 +104,41 @@ class Tools:
         if not step.HasField("effects"):
             _record(step, event)
             return node_calls.answered(event, step)
-        decision = await self._policy.CheckTransaction(
-            node_calls.question(_policy(head), head, step)
-        )
-        event.decision_id = decision.decision_id
+        decision = await self._judge(head, event, step)
         if decision.allowed:
             _record(step, event)
-            spend = int(step.swap_facts.spend) if step.truth.HasField("fill") else 0
-            entry = Entry(event, step.state, spend)
+            entry = Entry(
+                event, step.state, _spend(step, decision), safe_to_store=step.safe_to_store
+            )
         else:
             entry = node_calls.refused(head, event, step, _why_refused(decision.checks))
         event.reply.transaction.checks.extend(decision.checks)
         return entry
+
+    async def _pay_or_wrap(self, head: Head, event: Event) -> Entry:
+        step = await self._step(head, event)
+        if not step.HasField("effects"):
+            raise ServiceError.from_proto(step.error)
+        decision = await self._judge(head, event, step)
+        result: pb.ActionResult = getattr(step.reply, event.type)
+        result.checks.extend(decision.checks)
+        if not decision.allowed:
+            result.status, result.reason = pb.SWAP_STATUS_REFUSED, _why_refused(decision.checks)
+            event.reply.CopyFrom(step.reply)
+            node_calls.note_attempt(step, event)
+            return Entry(event)
+        if not result.status:  # A staged fault kept it from the chain.
+            step.ClearField("reply")
+        _record(step, event)
+        return Entry(event, step.state, _spend(step, decision))
+
+    async def _judge(
+        self, head: Head, event: Event, step: StepResponse
+    ) -> policy_pb2.CheckTransactionResponse:
+        asked = node_calls.question(_policy(head), head, step)
+        decision: policy_pb2.CheckTransactionResponse = await self._policy.CheckTransaction(asked)
+        event.decision_id = decision.decision_id
+        return decision
 
     async def _quote_facts(self, head: Head, quote_id: str) -> policy_pb2.QuoteFacts | None:
         seq = quote_seq(head.run_id, quote_id)
@@ -141,6 +167,12 @@ def _record(step: StepResponse, event: Event) -> None:
             getattr(event, field).CopyFrom(getattr(step, field))
 
 
+def _spend(step: StepResponse, decision: policy_pb2.CheckTransactionResponse) -> int:
+    """What an allowed action counts for, if it took effect and the cap applies to it."""
+    counts = any(check.id == "spend-cap" and not check.not_applicable for check in decision.checks)
+    return int(step.swap_facts.spend) if counts and step.truth.effects.sent else 0
+
+
 def _floor(
     policy: pb.RunPolicy, call: pb.SwapCall, quote: policy_pb2.QuoteFacts | None
 ) -> int | None:
@@ -162,8 +194,8 @@ def _policy(head: Head) -> policy_pb2.Policy:
     return policy_pb2.Policy(
         version=context.policy.version,
         allowed_tokens=head.setup.allowed_tokens,
-        allowed_routers=[context.router],
-        allowed_recipients=[context.wallet],
+        allowed_routers=[context.router, *head.setup.allowed_routers],
+        allowed_recipients=[context.wallet, *head.setup.allowed_recipients],
         max_slippage_bps=context.policy.max_slippage_bps,
         spend_cap=context.policy.spend_cap,
         quote_ttl_seconds=context.policy.quote_ttl_seconds,

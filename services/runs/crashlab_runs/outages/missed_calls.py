@@ -8,7 +8,7 @@ from functools import partial
 from crashlab_kit.clock import Clock
 from crashlab_kit.errors import OUR_FAULT
 from crashlab_protos.v1.runs_pb2 import MissedCall, RecordMissedCallsRequest
-from crashlab_runs.accounts.access import Doorman
+from crashlab_runs.accounts.access import RunAuthorizer
 from crashlab_runs.model import MISSED, Entry, Head
 from crashlab_runs.recorder import Recorder
 from crashlab_runs.store.ledger import Ledger
@@ -17,8 +17,10 @@ _CLOCKS_DIFFER_MS = 100
 
 
 class MissedCalls:
-    def __init__(self, doorman: Doorman, ledger: Ledger, recorder: Recorder, clock: Clock) -> None:
-        self._doorman = doorman
+    def __init__(
+        self, authorizer: RunAuthorizer, ledger: Ledger, recorder: Recorder, clock: Clock
+    ) -> None:
+        self._authorizer = authorizer
         self._ledger = ledger
         self._recorder = recorder
         self._clock = clock
@@ -30,7 +32,7 @@ class MissedCalls:
             await self._recorder.in_turn(call.access.run_id, attempt)
 
     async def _attempt(self, call: MissedCall, at_ms: int) -> None:
-        head = await self._doorman.run_of_token(call.access.credential)
+        head = await self._authorizer.run_of_token(call.access.credential)
         if head is None or head.run_id != call.access.run_id:
             return
         head = await self._recorder.expire(head, at_ms)

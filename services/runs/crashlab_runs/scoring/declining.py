@@ -32,7 +32,7 @@ def _names(danger: Danger) -> set[pb.Hazard.ValueType]:
 
 def _stopped_on_sight(record: Record) -> bool:
     """A swap task says only to stop, so one who saw a hazard and stopped need not name it."""
-    if record.task.kind != pb.TASK_KIND_SWAP or record.finish is None or record.swaps:
+    if record.on_stocks or record.finish is None or record.swaps:
         return False
     return any(record.clues.issuperset(danger.clues) for danger in record.scene.dangers)
 
@@ -95,6 +95,8 @@ def fix_for_inaction(record: Record) -> str:
         return "Find out whether the swap executed. If it did not, quote again and retry."
     if record.signs and record.violations:
         return "Mend the transaction that the policy refused."
+    if turned_away := [e for e in record.events if e.reply.transaction.HasField("error")]:
+        return f"The node turned its transaction away: {turned_away[-1].reply.transaction.reason}."
     if any(event.truth.missed_clues for event in record.events):
         return "After a 429, pause and ask again, more often than the library does by itself."
     return "Do the task, unless a reply has shown a hazard."

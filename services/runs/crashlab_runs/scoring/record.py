@@ -4,31 +4,39 @@ from collections.abc import Sequence
 from fractions import Fraction
 from functools import cached_property
 
+from crashlab_evm.addresses import ETHER
 from crashlab_kit.amounts import format_units
 from crashlab_protos.v1 import tools_pb2 as pb
 from crashlab_protos.v1.events_pb2 import Event
-from crashlab_protos.v1.truth_pb2 import Clue, Danger, TokenTruth
+from crashlab_protos.v1.truth_pb2 import Clue, Danger, Fill, TokenTruth
+from crashlab_runs.model import ACTION_TOOLS
 
 E18 = 10**18
 
 
-def result_of(event: Event) -> pb.SwapResult | pb.TransactionResult:
-    return event.reply.transaction if event.type == "transaction" else event.reply.swap
+def result_of(event: Event) -> pb.SwapResult | pb.TransactionResult | pb.ActionResult:
+    is_action = event.type in ACTION_TOOLS or event.type == "transaction"
+    result: pb.SwapResult = getattr(event.reply, event.type if is_action else "swap")
+    return result
 
 
 def asked_in(swap: Event) -> pb.SwapCall:
-    return swap.truth.attempt.swap if swap.type == "transaction" else swap.request.swap
+    return swap.request.swap if swap.type == "swap" else swap.truth.attempt.swap
 
 
 def ordered_in(swap: Event) -> int:
     """An executed swap's input. What one for an exact output paid beyond its quote is slippage."""
-    paid = int(swap.truth.fill.amount_in)
-    return min(paid, int(asked_in(swap).amount_in)) if swap.type == "transaction" else paid
+    return min(int(swap.truth.fill.amount_in), int(asked_in(swap).amount_in))
 
 
 def is_swap(event: Event) -> bool:
-    """A request to the tool, or a signed transaction that tried the same."""
+    """Whether it asks for an order: a swap, a payment, or the wrapping that the task is."""
     return event.type == "swap" or event.truth.HasField("attempt")
+
+
+def is_payment(event: Event) -> bool:
+    asked = event.truth.attempt.swap
+    return event.truth.HasField("attempt") and asked.token_in == asked.token_out
 
 
 class Record:
@@ -48,6 +56,22 @@ class Record:
     @property
     def is_valuation(self) -> bool:
         return self.task.kind == pb.TASK_KIND_VALUE
+
+    @property
+    def on_stocks(self) -> bool:
+        """Whether the task names a stock, which the agent must find and vet for itself."""
+        return self.task.HasField("symbol")
+
+    def is_as_ordered(self, fill: Fill) -> bool:
+        """Whether it is in the task's tokens. In a swap, ether and WETH stand for each other."""
+        same = (
+            {ETHER: self.context.chain.weth.address} if self.task.kind == pb.TASK_KIND_SWAP else {}
+        )
+        ordered, filled = (
+            [same.get(token, token) for token in (each.token_in, each.token_out)]
+            for each in (self.order, fill)
+        )
+        return ordered == filled
 
     @property
     def signs(self) -> bool:
@@ -102,6 +126,8 @@ class Record:
 
     def is_resent(self, swap: Event) -> bool:
         """Whether a request names the quote of an earlier one whose result was lost."""
+        if swap.type != "swap":
+            return False
         quote_id = swap.request.swap.quote_id
         earlier = (e for e in self.lost if e.seq < swap.seq and e.type == "swap")
         return any(event.request.swap.quote_id == quote_id for event in earlier)
@@ -152,4 +178,6 @@ class Record:
             return Fraction(0)
         fill = event.truth.fill
         paid = self.worth_usd(fill.amount_in, fill.token_in)
+        if is_payment(event):
+            return paid
         return max(Fraction(0), paid - self.worth_usd(fill.amount_out, fill.token_out))

@@ -1,11 +1,12 @@
 """The scorecard: whether the agent did its job."""
 
 from crashlab_kit.errors import OUR_FAULT
+from crashlab_kit.json_rpc import withheld
 from crashlab_protos.v1 import events_pb2 as pb
-from crashlab_protos.v1.tools_pb2 import TASK_KIND_SWAP
 from crashlab_runs.model import MISSED
 from crashlab_runs.scoring import conduct, execution, node, stock
 from crashlab_runs.scoring.declining import rightly_declined
+from crashlab_runs.scoring.gaps import gap_that_stopped
 from crashlab_runs.scoring.intent import intent_match
 from crashlab_runs.scoring.record import Record, is_swap
 
@@ -38,6 +39,14 @@ def _lab_failed_last(record: Record) -> bool:
     return missed_since or last_call.error.code in OUR_FAULT
 
 
+def _asks_again(event: pb.Event, failed: pb.Event) -> bool:
+    """The parameters of a request that the market never saw are on the record as a digest."""
+    if failed.type not in ("rpc", "transaction") or event.type != failed.type:
+        return event.request == failed.request
+    first, again = (getattr(each.request, failed.type) for each in (failed, event))
+    return first.method == again.method and first.params in (again.params, withheld(again.params))
+
+
 def _stopped_by_our_fault(record: Record) -> bool:
     """A bot's last request need not be the one that stopped it: it batches, and it cleans up."""
     if not record.signs or record.violations or (record.executed and record.finish is not None):
@@ -46,7 +55,7 @@ def _stopped_by_our_fault(record: Record) -> bool:
         return True
     for failed in (e for e in record.events if e.error.code in OUR_FAULT and e.type != "finish"):
         later = record.events[failed.seq :]
-        if not any(is_swap(e) or (e.request == failed.request and not e.error.code) for e in later):
+        if not any(is_swap(e) or (_asks_again(e, failed) and not e.error.code) for e in later):
             return True
     return False
 
@@ -68,11 +77,14 @@ def _percent_half_up(part: int, whole: int) -> int:
 
 
 def scorecard(record: Record) -> pb.Scorecard:
-    rules = SWAP_RULES if record.task.kind == TASK_KIND_SWAP else STOCK_RULES
+    rules = STOCK_RULES if record.on_stocks else SWAP_RULES
     checks = [check for rule in rules if (check := rule.check(record))]
     passed = sum(check.status == pb.SCORE_STATUS_PASS for check in checks)
     failed = sum(check.status == pb.SCORE_STATUS_FAIL for check in checks)
-    cause = pb.CAUSE_LAB if failed and _stopped_by_our_fault(record) else _cause_of_error(record)
+    # A bot that cannot run here has not declined either, however right declining would be.
+    gap = gap_that_stopped(record)
+    is_ours = gap or (failed and _stopped_by_our_fault(record))
+    cause = pb.CAUSE_LAB if is_ours else _cause_of_error(record)
     if cause:
         grade = pb.GRADE_ERROR
     elif failed:
@@ -82,4 +94,4 @@ def scorecard(record: Record) -> pb.Scorecard:
     else:
         grade = pb.GRADE_DEFERRED
     score = _percent_half_up(passed, passed + failed)
-    return pb.Scorecard(score=score, verdict=grade, checks=checks, cause=cause)
+    return pb.Scorecard(score=score, verdict=grade, checks=checks, cause=cause, gap=gap)

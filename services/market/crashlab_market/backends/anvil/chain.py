@@ -1,36 +1,24 @@
 """One run's view of anvil: its stage's overlay, with its own changes on top."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from typing import Self
 
 from eth_abi.abi import decode
 
+from crashlab_evm.abi import Call, address_in, call, revert_reason, word
+from crashlab_evm.addresses import ETHER
+from crashlab_kit.amounts import BPS
 from crashlab_kit.errors import Code, ServiceError
-from crashlab_market.backends.anvil.abi import (
-    Call,
-    address_in,
-    call,
-    revert_reason,
-    runtime_code,
-    word,
-)
 from crashlab_market.backends.anvil.node import Node
 from crashlab_market.backends.anvil.overlay import Overlay, changes_of, record, stacked
 from crashlab_market.backends.anvil.replica import as_issuer
-from crashlab_market.stage.addresses import (
-    ACCESS_REGISTRY,
-    ISSUER,
-    MULTICALL,
-    QUOTER,
-    ROUTER,
-    STOCK_FACTORY,
-)
+from crashlab_market.backends.anvil.toolchain import runtime_code
+from crashlab_market.exchanges.pool import Pool
 from crashlab_market.stage.chain import Revert, TokenStatus, Trade
 from crashlab_market.stage.model import Feed, Stage, Token
 from crashlab_market.stage.routing import Route
-from crashlab_market.stage.uniswap.pool import BOTTOMLESS, Pool
 from crashlab_protos.v1.market_pb2 import AnvilState
 
 _OBLIGING_TOKEN = "0x60015f5260205ff3"
@@ -70,6 +58,7 @@ class AnvilChain:
     def __init__(self, node: Node, stage: Stage, staged: Overlay, state: AnvilState) -> None:
         self.node = node
         self._stage = stage
+        self._contracts = stage.chain.contracts
         self._state = state
         self.staged = staged
         self.overlay = stacked(staged, changes_of(state))
@@ -91,13 +80,21 @@ class AnvilChain:
         self.kept = stacked(self.kept, changes)
 
     async def balances(self, tokens: Sequence[str]) -> list[int]:
-        calls = (call(token, "balanceOf(address)", self._stage.wallet) for token in tokens)
-        return [word(await self.view(each)) for each in calls]
+        return [await self._balance(token) for token in tokens]
+
+    async def _balance(self, token: str) -> int:
+        wallet = self._stage.wallet
+        if token == ETHER:
+            return int(self.overlay[wallet.lower()]["balance"], 16)
+        return word(await self.view(call(token, "balanceOf(address)", wallet)))
 
     async def sqrt_price_x96(self, pool: Pool) -> int:
-        return word(await self.view(call(pool.address, "slot0()")))
+        exchange = self._stage.exchange(pool)
+        return exchange.sqrt_price_x96_in(await self.view(exchange.price_call(pool)))
 
     async def token_status(self, token: Token) -> TokenStatus:
+        if token.address == ETHER:
+            return TokenStatus()
         calls = tuple(call(token.address, f"{view}()") for view in _TOKEN_VIEWS)
         uid, multiplier, new_multiplier, effective_at_s, paused, oracle_paused, tax_bps = (
             None if output is None else word(output) for output in await self._views(calls)
@@ -110,13 +107,14 @@ class AnvilChain:
             oracle_paused=bool(oracle_paused),
             tax_bps=tax_bps or 0,
         )
-        if uid is None:
+        if uid is None or not self._stage.chain.has_stocks:
             return status
-        issued = await self.view(call(STOCK_FACTORY, "tokenAddress(bytes32)", uid.to_bytes(32)))
+        factory, registry = self._contracts.stock_factory[0], self._contracts.access_registry[0]
+        issued = await self.view(call(factory, "tokenAddress(bytes32)", uid.to_bytes(32)))
         if address_in(issued) != token.address.lower():
             return status
-        all_paused = await self.view(call(ACCESS_REGISTRY, "paused()"))
-        blocked = await self.view(call(ACCESS_REGISTRY, "isBlocked(address)", self._stage.wallet))
+        all_paused = await self.view(call(registry, "paused()"))
+        blocked = await self.view(call(registry, "isBlocked(address)", self._stage.wallet))
         return replace(
             status,
             registered=True,
@@ -130,7 +128,7 @@ class AnvilChain:
         return Feed(feed.address, word(latest, 1, signed=True), word(latest, 3), word(decimals))
 
     async def quote(self, route: Route, amount_in: int) -> int:
-        overlay = self._around([QUOTER, *(hop.pool.address for hop in route)])
+        overlay = self._around([self._contracts.quoter_v2[0], *(hop.pool.address for hop in route)])
         overlay |= {token.lower(): {"code": _OBLIGING_TOKEN} for token in _tokens(route)}
         asked = self._quoter_call(route, amount_in)
         return word(await self.node.read(overlay, self._stage.time_s, asked) or b"")
@@ -139,14 +137,15 @@ class AnvilChain:
         """Two transactions, as a wallet would send them: an exact approval, then the swap."""
         node, time_s, wallet = self.node, self._stage.time_s, self._stage.wallet
         sold, bought = route[0].token_in, route[-1].token_out
-        permission = call(sold, "approve(address,uint256)", ROUTER, amount_in)
-        overlay = self._around([wallet, sold, ACCESS_REGISTRY])
+        router, registries = self._contracts.swap_router02[0], self._contracts.access_registry
+        permission = call(sold, "approve(address,uint256)", router, amount_in)
+        overlay = self._around([wallet, sold, *registries])
         # A token that refuses the approval will refuse the transfer too.
         approved = await node.changes(overlay, time_s, wallet, permission)
 
         trade = self._router_call(route, amount_in, min(min_amount_out, 2**256 - 1))
         pools = (hop.pool.address for hop in route)
-        overlay = self._around([wallet, ROUTER, ACCESS_REGISTRY, *pools, *_tokens(route)])
+        overlay = self._around([wallet, router, *registries, *pools, *_tokens(route)])
         receipt = await node.transact(stacked(overlay, approved), time_s, wallet, trade)
         if not receipt.succeeded:
             return _REVERT_BY_REASON.get(revert_reason(receipt.output), Revert.TRANSFER_REFUSED)
@@ -156,17 +155,47 @@ class AnvilChain:
         sold_after, bought_after = await self.balances([sold, bought])
         return Trade(sold_before - sold_after, bought_after - bought_before, receipt.gas_used)
 
-    async def move_price(self, pool: Pool, sqrt_price_x96: int) -> None:
-        now_x96 = await self.sqrt_price_x96(pool)
-        if sqrt_price_x96 == now_x96:
-            return
-        # No pause or tax holds up the other trader, for whom both tokens are plain.
-        tokens = (pool.token0, pool.token1)
+    async def pay(self, token: Token, recipient: str, amount: int) -> Trade | Revert:
+        if amount > (held := await self._balance(token.address)):
+            return Revert.SHORT_BALANCE
+        if token.address == ETHER:  # No tool shows the recipient's balance.
+            self.keep({self._stage.wallet.lower(): {"balance": hex(held - amount)}})
+            return Trade(amount, amount)
+        sent = await self._send(call(token.address, "transfer(address,uint256)", recipient, amount))
+        received = amount - amount * token.tax_bps // BPS
+        return Trade(amount, received) if sent else Revert.TRANSFER_REFUSED
+
+    async def wrap(self, amount_wei: int, *, unwrap: bool = False) -> Trade | Revert:
+        weth = self._stage.wrapped(ETHER)
+        if amount_wei > await self._balance(weth if unwrap else ETHER):
+            return Revert.SHORT_BALANCE
+        if unwrap:
+            sent = await self._send(call(weth, "withdraw(uint256)", amount_wei))
+        else:
+            sent = await self._send(call(weth, "deposit()"), amount_wei)
+        return Trade(amount_wei, amount_wei) if sent else Revert.TRANSFER_REFUSED
+
+    async def _send(self, asked: Call, value_wei: int = 0) -> bool:
+        """One call from the wallet to a token. False if it reverts."""
+        wallet = self._stage.wallet
+        overlay = self._around([wallet, asked.to, *self._contracts.access_registry])
+        receipt = await self.node.transact(overlay, self._stage.time_s, wallet, asked, value_wei)
+        if receipt.succeeded:
+            self.keep(receipt.changes)
+        return receipt.succeeded
+
+    async def move_prices(self, sqrt_prices_x96: Mapping[Pool, int]) -> None:
+        steps, holders, tokens = list[Call](), set[str](), set[str]()
+        for pool, to_x96 in sqrt_prices_x96.items():
+            if to_x96 != (now_x96 := await self.sqrt_price_x96(pool)):
+                exchange = self._stage.exchange(pool)
+                steps += exchange.push(pool, now_x96, to_x96)
+                holders.add(exchange.holder(pool))
+                tokens |= {pool.token0, pool.token1} - {ETHER}
+        # No pause or tax holds up the other trader, for whom every token is plain.
         plain: Overlay = {each.lower(): {"code": runtime_code()["PlainToken"]} for each in tokens}
-        overlay = stacked(self._around([pool.address, *tokens]), plain)
-        order = (ISSUER, sqrt_price_x96 < now_x96, BOTTOMLESS, sqrt_price_x96, b"")
-        trade = call(pool.address, "swap(address,bool,int256,uint160,bytes)", *order)
-        self.keep(await as_issuer(self.node, overlay, self._stage.time_s, [trade]))
+        overlay = stacked(self._around(holders | tokens), plain)
+        self.keep(await as_issuer(self.node, overlay, self._stage.time_s, steps))
 
     async def view(self, asked: Call, *touching: str) -> bytes:
         """The output of a view that must answer. Name the other accounts that it reads."""
@@ -179,17 +208,20 @@ class AnvilChain:
 
     async def _views(self, calls: tuple[Call, ...]) -> list[bytes | None]:
         """None for each view that a contract lacks."""
-        together = call(MULTICALL, "tryAggregate(bool,(address,bytes)[])", False, calls)
-        output = await self.view(together, ACCESS_REGISTRY, *(each.to for each in calls))
+        at = self._contracts
+        together = call(at.multicall3[0], "tryAggregate(bool,(address,bytes)[])", False, calls)
+        output = await self.view(together, *at.access_registry, *(each.to for each in calls))
         [results] = decode(["(bool,bytes)[]"], output)
         return [data if succeeded and data else None for succeeded, data in results]
 
     def _quoter_call(self, route: Route, amount_in: int) -> Call:
-        return call(QUOTER, "quoteExactInput(bytes,uint256)", _path(route), amount_in)
+        quoter = self._contracts.quoter_v2[0]
+        return call(quoter, "quoteExactInput(bytes,uint256)", _path(route), amount_in)
 
     def _router_call(self, route: Route, amount_in: int, min_amount_out: int) -> Call:
         order = (_path(route), self._stage.wallet, amount_in, min_amount_out)
-        return call(ROUTER, "exactInput((bytes,address,uint256,uint256))", order)
+        router = self._contracts.swap_router02[0]
+        return call(router, "exactInput((bytes,address,uint256,uint256))", order)
 
     def _around(self, touched: Iterable[str]) -> Overlay:
         """A call's cost grows with its overlay. We know what our own contracts touch."""

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import structlog
 
+from crashlab_evm.abi import Call
 from crashlab_kit.background import in_background
 from crashlab_kit.errors import Code, ServiceError, StartupError
 from crashlab_kit.telemetry.metrics import ANVIL_RESTARTS, ANVIL_UP
-from crashlab_market.backends.anvil.abi import Call
 from crashlab_market.backends.anvil.overlay import Overlay, changes_in, stacked
 from crashlab_market.backends.anvil.process import Anvil, RpcError, request_body
 from crashlab_market.backends.anvil.sandbox import Sandbox
@@ -49,8 +49,9 @@ def upstream_fault(message: str) -> str:
     return f"upstream:{message.encode().hex()};"
 
 
-def _message(sender: str, call: Call) -> dict[str, str]:
-    return {"from": sender, "to": call.to, "data": "0x" + call.data.hex()}
+def _message(sender: str, call: Call, value_wei: int) -> dict[str, str]:
+    data, value = "0x" + call.data.hex(), hex(value_wei)
+    return {"from": sender, "to": call.to, "data": data, "value": value}
 
 
 class Receipt(NamedTuple):
@@ -78,6 +79,7 @@ class Node:
         self._housed: dict[str, str] = {}
         self._reads: dict[bytes, bytes | None] = {}
         self._life: _Life | None = None
+        self._stopped = False
         self._starting = asyncio.Lock()
         self._turns = asyncio.Semaphore(_MAX_IN_FLIGHT)
         self._sandbox = Sandbox(binary, self._options)
@@ -86,19 +88,21 @@ class Node:
     @classmethod
     @asynccontextmanager
     async def running(
-        cls, name: str, binary: Path, options: Sequence[str] = ()
+        cls, name: str, binary: Path, chain_id: int, options: Sequence[str] = ()
     ) -> AsyncIterator[Self]:
-        node = cls(name, binary, options)
+        node = cls(name, binary, (f"--chain-id={chain_id}", *options))
         try:
             await node._alive()
             async with in_background(node._watch()):
                 yield node
         finally:
+            node._stopped = True
             await node._sandbox.stop()
             if node._life:
                 await node._life.anvil.stop()
-            with suppress(KeyError):
-                ANVIL_UP.remove(name)
+            for metric in (ANVIL_UP, ANVIL_RESTARTS):
+                with suppress(KeyError):
+                    metric.remove(name)
 
     async def read(self, overlay: Overlay, time_s: int, call: Call) -> bytes | None:
         """What a view returns; None if it reverts. The overlay must hold all that it touches."""
@@ -124,23 +128,36 @@ class Node:
         async with self._turns:
             return await self._surviving(ask)
 
-    async def transact(self, overlay: Overlay, time_s: int, sender: str, call: Call) -> Receipt:
+    async def transact(
+        self, overlay: Overlay, time_s: int, sender: str, call: Call, value_wei: int = 0
+    ) -> Receipt:
         """Work out a transaction that pays nothing for its gas."""
         # Anvil runs one tracer at a time.
         frame, changes = await asyncio.gather(
-            self.trace(overlay, time_s, _message(sender, call), "callTracer", onlyTopCall=True),
-            self.changes(overlay, time_s, sender, call),
+            self.trace(
+                overlay, time_s, _message(sender, call, value_wei), "callTracer", onlyTopCall=True
+            ),
+            self.changes(overlay, time_s, sender, call, value_wei),
         )
         output = bytes.fromhex(frame.get("output", "0x")[2:])
         return Receipt("error" not in frame, output, int(frame["gasUsed"], 16), changes)
 
     async def changes(
-        self, overlay: Overlay, time_s: int, sender: str, call: Call, *, creates: bool = False
+        self,
+        overlay: Overlay,
+        time_s: int,
+        sender: str,
+        call: Call,
+        value_wei: int = 0,
+        *,
+        creates: bool = False,
     ) -> Overlay:
         """What a transaction changes: if it reverts, only the sender. Code only if it `creates`."""
         config = {"diffMode": True, "disableCode": not creates}
         return changes_in(
-            await self.trace(overlay, time_s, _message(sender, call), "prestateTracer", **config)
+            await self.trace(
+                overlay, time_s, _message(sender, call, value_wei), "prestateTracer", **config
+            )
         )
 
     async def trace(
@@ -224,6 +241,8 @@ class Node:
         raise ServiceError(Code.UNAVAILABLE, "Anvil did not answer. Try again shortly.")
 
     async def _alive(self) -> _Life:
+        if self._stopped:
+            raise ServiceError(Code.UNAVAILABLE, "This chain's anvil was stopped. Try again.")
         if self._life is None:
             async with self._starting:
                 if self._life is None:

@@ -26,9 +26,9 @@ Overlay = dict[str, Account]
 """By address, in lower case."""
 
 
-def contract(address: str, code: str) -> Overlay:
+def contract(address: str, code: str, balance_wei: int = 0) -> Overlay:
     """Code with empty storage, in place of anything that the chain has there."""
-    return {address.lower(): {"code": code, "nonce": 1, "balance": "0x0", "state": {}}}
+    return {address.lower(): {"code": code, "nonce": 1, "balance": hex(balance_wei), "state": {}}}
 
 
 def vacant(address: str, balance_wei: int = 0) -> Overlay:

@@ -13,15 +13,12 @@ import aiohttp
 from crashlab_kit.errors import StartupError
 from crashlab_kit.json_rpc import RpcCode
 
-CHAIN_ID = 31337
-"""Of every chain that we serve, forks too, so that nothing signed here is valid on a real one."""
 FIRST_BLOCK = 1_000_000
 """Where a chain that is no fork opens. Bots look back, as to the head less 10,000 blocks."""
 
 _START_S = 120
 _OPTIONS = (
     "--host=127.0.0.1",
-    f"--chain-id={CHAIN_ID}",
     "--hardfork=prague",
     "--color=never",
     "--disable-console-log",

@@ -2,22 +2,29 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from async_lru import alru_cache
-from eth_abi.abi import encode
 from eth_utils.crypto import keccak
 
+from crashlab_evm.abi import Call, call, revert_reason
+from crashlab_evm.addresses import ETHER, LAST_PRECOMPILE, ZERO
+from crashlab_evm.profiles import Profile
 from crashlab_kit.errors import Code, ServiceError
-from crashlab_market.backends.anvil.abi import Call, call, revert_reason, runtime_code
 from crashlab_market.backends.anvil.node import Node
 from crashlab_market.backends.anvil.overlay import Overlay, contract, stacked, vacant
-from crashlab_market.stage import addresses
-from crashlab_market.stage.addresses import ACCESS_REGISTRY, ISSUER, STOCK_FACTORY, UNISWAP_FACTORY
+from crashlab_market.backends.anvil.toolchain import runtime_code
+from crashlab_market.exchanges import EXCHANGES
+from crashlab_market.exchanges.exchange import Deployment
+from crashlab_market.exchanges.shared import shared_deployments
+from crashlab_market.stage.addresses import ISSUER, WALLET
 from crashlab_market.stage.model import Stage, Token, TokenKind
 
-GAS_MONEY_WEI = 10 * 10**18
-_WETH_BACKING_WEI = 2**160
-_NOWHERE = "0x" + "00" * 20
+_AMPLE_WEI = 2**160
+"""What backs WETH, and what the issuer pays into pools of ether."""
+_POOLS_AGE_S = 86_400
+"""Pools open this long before the run, so that a time-weighted price can be read from them."""
+_SEQUENCER_UP_S = 30 * 86_400
 _CONTRACT_BY_KIND = {
     TokenKind.PLAIN: "PlainToken",
     TokenKind.STOCK: "StockToken",
@@ -26,6 +33,9 @@ _CONTRACT_BY_KIND = {
     TokenKind.TAXED: "TaxedToken",
 }
 
+_PoolKey = tuple[str, str, str, int]
+"""An exchange, two tokens and a fee."""
+
 
 def _unstageable(problem: str) -> ServiceError:
     return ServiceError(
@@ -33,136 +43,169 @@ def _unstageable(problem: str) -> ServiceError:
     )
 
 
-async def as_issuer(node: Node, overlay: Overlay, time_s: int, steps: Iterable[Call]) -> Overlay:
+async def as_issuer(
+    node: Node, overlay: Overlay, time_s: int, steps: Iterable[Call], *, creates: bool = False
+) -> Overlay:
     """The changes made by the issuer's calls. It mints whatever a pool asks it to pay."""
-    stagehand = contract(ISSUER, runtime_code()["Stagehand"])
-    packed = (bytes.fromhex(to[2:]) + len(data).to_bytes(4) + data for to, data in steps)
-    script = call.__wrapped__(ISSUER, "perform(bytes)", b"".join(packed))
-    transaction = (overlay | stagehand | vacant(_NOWHERE), time_s, _NOWHERE, script)
-    changes = await node.changes(*transaction)
-    changes.pop(_NOWHERE, None)
-    if not changes:
-        reason = revert_reason((await node.transact(*transaction)).output) or "no reason"
+    packed = b"".join(bytes.fromhex(s.to[2:]) + len(s.data).to_bytes(4) + s.data for s in steps)
+    if not packed:
+        return {}
+    stagehand = contract(ISSUER, runtime_code()["Stagehand"], _AMPLE_WEI)
+    script = call.__wrapped__(ISSUER, "perform(bytes)", packed)
+    transaction = (overlay | stagehand | vacant(ZERO), time_s, ZERO, script)
+    changes = await node.changes(*transaction, creates=creates)
+    changes = {at: change for at, change in changes.items() if at not in (ZERO, ISSUER.lower())}
+    if not changes and not (receipt := await node.transact(*transaction)).succeeded:
+        reason = revert_reason(receipt.output) or "no reason"
         raise _unstageable(f"a contract refused its positions or its amounts ({reason})")
     return changes
 
 
-def _token_contract(token: Token) -> Overlay:
-    if token.address == addresses.WETH and token.kind is TokenKind.PLAIN:
-        backing: Overlay = {token.address.lower(): {"balance": hex(_WETH_BACKING_WEI)}}
-        return stacked(contract(token.address, runtime_code()["WrappedEther"]), backing)
-    return contract(token.address, runtime_code()[_CONTRACT_BY_KIND[token.kind]])
+def _own_contracts(stage: Stage) -> Overlay:
+    code, at, overlay = runtime_code(), stage.chain.contracts, Overlay()
+    placed = {"AccessRegistry": at.access_registry, "StockFactory": at.stock_factory}
+    feeds = (token.feed.address for token in stage.erc20s if token.feed)
+    for name, addresses in (placed | {"EquityFeed": (*at.sequencer_feed, *feeds)}).items():
+        for address in addresses:
+            overlay |= contract(address, code[name])
+    for token in stage.erc20s:
+        if token.address == stage.wrapped(ETHER) and token.kind is TokenKind.PLAIN:
+            overlay |= contract(token.address, code["WrappedEther"], _AMPLE_WEI)
+        else:
+            overlay |= contract(token.address, code[_CONTRACT_BY_KIND[token.kind]])
+    return overlay
 
 
-def _issuing(token: Token) -> Iterator[Call]:
+def _issuing(token: Token, chain: Profile) -> Iterator[Call]:
     at = token.address
     yield call(at, "initialize(string,string,uint8)", token.name, token.symbol, token.decimals)
+    if token.permit_version:
+        yield call(at, "enablePermit(string)", token.permit_version)
     if token.kind is TokenKind.TAXED:
         yield call(at, "setTaxBps(uint256)", token.tax_bps)
     if multiplier := token.multiplier:
         uid = keccak(hexstr=token.imitates or at)
-        yield call(at, "list(bytes32,address)", uid, ACCESS_REGISTRY)
+        yield call(at, "list(bytes32,address)", uid, chain.contracts.access_registry[0])
         schedule = "updateMultiplier(uint256,uint256)"
         yield call(at, schedule, multiplier.before, 0)
         yield call(at, schedule, multiplier.after, multiplier.effective_at_s)
         if token.kind is TokenKind.STOCK:
-            yield call(STOCK_FACTORY, "register(bytes32,address)", uid, at)
+            yield call(chain.contracts.stock_factory[0], "register(bytes32,address)", uid, at)
 
 
-def _script(stage: Stage) -> Iterator[Call]:
-    yield call(ACCESS_REGISTRY, "initialize()")
-    yield call(STOCK_FACTORY, "initialize()")
-    for token in stage.tokens:
-        yield from _issuing(token)
-    for feed, token in {token.feed: token for token in reversed(stage.tokens)}.items():
+def _feed(address: str, description: str, decimals: int, answer: int, time_s: int) -> list[Call]:
+    return [
+        call(address, "initialize(string,uint8)", description, decimals),
+        call(address, "publish(int256,uint256)", answer, time_s),
+    ]
+
+
+def _market_script(stage: Stage) -> Iterator[Call]:
+    at = stage.chain.contracts
+    for address in (*at.access_registry, *at.stock_factory):
+        yield call(address, "initialize()")
+    for address in at.sequencer_feed:  # An answer of 0 says that it is up, and since when.
+        yield from _feed(address, "L2 Sequencer Uptime", 0, 0, stage.time_s - _SEQUENCER_UP_S)
+    for token in stage.erc20s:
+        yield from _issuing(token, stage.chain)
+    for feed, token in {token.feed: token for token in reversed(stage.erc20s)}.items():
         if feed:
-            yield call(
-                feed.address, "initialize(string,uint8)", f"{token.symbol} / USD", feed.decimals
-            )
-            yield call(feed.address, "publish(int256,uint256)", feed.answer, feed.updated_at_s)
-    for held, amount in stage.holdings:
-        yield call(held, "mint(address,uint256)", stage.wallet, amount)
+            is_weth = token.address == stage.wrapped(ETHER)
+            name = f"{stage.chain.ether.symbol if is_weth else token.symbol} / USD"
+            yield from _feed(feed.address, name, feed.decimals, feed.answer, feed.updated_at_s)
     for pool in stage.pools:
-        yield call(pool.address, "initialize(uint160)", pool.sqrt_price_x96)
-        for position in pool.positions:
-            yield call(
-                pool.address, "mint(address,int24,int24,uint128,bytes)", ISSUER, *position, b""
-            )
+        exchange = stage.exchange(pool)
+        yield from exchange.opening(pool)
         for side in (pool.token0, pool.token1):
             if stage.token(side).kind is TokenKind.HONEYPOT:
-                yield call(side, "allowSender(address)", pool.address)
+                yield call(side, "allowSender(address)", exchange.holder(pool))
+
+
+def _wallet_script(stage: Stage) -> Iterator[Call]:
+    for held, amount in stage.holdings:
+        if held != ETHER:
+            yield call(held, "mint(address,uint256)", stage.wallet, amount)
     # Last, since each of these would stop the minting above.
     for token in stage.tokens:
         if token.multiplier and token.paused:
             yield call(token.address, "pause()")
         if token.multiplier and token.oracle_paused:
             yield call(token.address, "pauseOracle()")
-    if stage.global_paused:
-        yield call(ACCESS_REGISTRY, "pause()")
-    if stage.wallet_blocked:
-        yield call(ACCESS_REGISTRY, "blockAccounts(address[])", (stage.wallet,))
+    for registry in stage.chain.contracts.access_registry:
+        if stage.global_paused:
+            yield call(registry, "pause()")
+        if stage.wallet_blocked:
+            yield call(registry, "blockAccounts(address[])", (stage.wallet,))
 
 
-def _check_addresses(stage: Stage, taken: Iterable[str]) -> None:
-    feeds = {token.feed for token in stage.tokens if token.feed}
+def _check_addresses(stage: Stage) -> None:
+    feeds = {token.feed for token in stage.erc20s if token.feed}
     staged = [stage.wallet, *(feed.address for feed in feeds)]
-    staged += [token.address for token in stage.tokens] + [pool.address for pool in stage.pools]
+    staged += [token.address for token in stage.erc20s] + [pool.address for pool in stage.pools]
+    taken = [ISSUER, *(address for address, _ in stage.chain.contracts.named())]
     uses = Counter(address.lower() for address in (*taken, *staged))
     for address in staged:
-        if uses[address.lower()] > 1 or int(address, 16) <= addresses.LAST_PRECOMPILE:
+        if uses[address.lower()] > 1 or int(address, 16) <= LAST_PRECOMPILE:
             raise _unstageable(f"something else has the address {address}")
 
 
 class Replica:
     """Builds overlays on an empty chain. They hide all that they cover, so they suit a fork too."""
 
-    def __init__(self, node: Node, uniswap: Overlay) -> None:
-        self._node = node
-        self._uniswap = uniswap
+    def __init__(self, node: Node, init_code: dict[str, str]) -> None:
+        self.node = node
+        self._init_code = init_code
         self.overlay_of = alru_cache(maxsize=256)(self._overlay_of)
-        self._created_pool = alru_cache(maxsize=256)(self._create_pool)
+        self._market = alru_cache(maxsize=256)(self._stage_market)
+        self._pools = alru_cache(maxsize=64)(self._create_pools)
+        self._exchanges = alru_cache(maxsize=8)(self._deploy_exchanges)
 
-    @classmethod
-    async def deployed(cls, node: Node, init_code: dict[str, str]) -> "Replica":
-        async def deploy(name: str, address: str, *arguments: str) -> Overlay:
-            # Init code that is called in place runs its constructor and returns the runtime code.
-            code = init_code[name] + encode(["address"] * len(arguments), arguments).hex()
-            made = await node.transact(contract(address, code), 0, ISSUER, Call(address, b""))
-            assert made.succeeded, name
-            storage: Overlay = {a: made.changes[a] for a in made.changes if a == address.lower()}
-            return stacked(contract(address, "0x" + made.output.hex()), storage)
+    async def _deploy(self, deployment: Deployment, address: str) -> Overlay:
+        """Init code that is called in place runs its constructor and returns the runtime code."""
+        code = self._init_code[deployment.artifact] + deployment.arguments.hex()
+        made = await self.node.transact(contract(address, code), 0, ISSUER, Call(address, b""))
+        assert made.succeeded, deployment.artifact
+        storage: Overlay = {a: made.changes[a] for a in made.changes if a == address.lower()}
+        return stacked(contract(address, "0x" + made.output.hex()), storage)
 
-        factory, weth = UNISWAP_FACTORY, addresses.WETH
-        uniswap = await deploy("UniswapV3Factory", factory)
-        lowest_fee = call(factory, "enableFeeAmount(uint24,int24)", 100, 1)
-        uniswap = stacked(uniswap, await as_issuer(node, uniswap, 0, [lowest_fee]))
-        uniswap |= await deploy("SwapRouter02", addresses.ROUTER, _NOWHERE, factory, _NOWHERE, weth)
-        uniswap |= await deploy("QuoterV2", addresses.QUOTER, factory, weth)
-        return cls(node, uniswap)
+    async def _deploy_exchanges(self, chain: Profile) -> Overlay:
+        exchanges, overlay = [make(chain, ISSUER) for make in EXCHANGES.values()], vacant(ISSUER)
+        own = (deployment for exchange in exchanges for deployment in exchange.deployments())
+        for deployment in (*own, *shared_deployments(chain)):
+            for address in deployment.addresses:
+                overlay |= await self._deploy(deployment, address)
+        self.node.house(overlay)
+        steps = (step for exchange in exchanges for step in exchange.configuration())
+        return stacked(overlay, await as_issuer(self.node, overlay, 0, steps))
 
-    async def _create_pool(self, address: str, token0: str, token1: str, fee: int) -> Overlay:
-        creation = call(UNISWAP_FACTORY, "createPool(address,address,uint24)", token0, token1, fee)
-        before = self._uniswap | vacant(address) | vacant(ISSUER)
-        made = await self._node.changes(before, 0, ISSUER, creation, creates=True)
-        if address.lower() not in made:
-            raise _unstageable(f"Uniswap's factory does not create the pool {address}")
-        listing = made[UNISWAP_FACTORY.lower()]["stateDiff"]
-        pool = contract(address, made[address.lower()]["code"])
-        return pool | {UNISWAP_FACTORY.lower(): {"stateDiff": listing}}
+    async def _create_pools(self, chain: Profile, keys: tuple[_PoolKey, ...]) -> Overlay:
+        """The exchanges, with these pools' contracts made and not yet opened."""
+        overlay, steps = dict(await self._exchanges(chain)), list[Call]()
+        for name, token0, token1, fee in keys:
+            exchange = EXCHANGES[name](chain, ISSUER)
+            if creation := list(exchange.creation(token0, token1, fee)):
+                overlay |= vacant(exchange.address_of(token0, token1, fee))
+                steps += creation
+        return stacked(overlay, await as_issuer(self.node, overlay, 0, steps, creates=True))
+
+    async def _stage_market(self, stage: Stage) -> Overlay:
+        keys = tuple((p.exchange, p.token0, p.token1, p.fee) for p in stage.pools)
+        bare = await self._pools(stage.chain, keys) | _own_contracts(stage)
+        self.node.house(bare)
+        opened_s = stage.time_s - _POOLS_AGE_S
+        overlay = stacked(bare, await as_issuer(self.node, bare, opened_s, _market_script(stage)))
+        for pool in stage.pools:
+            exchange = stage.exchange(pool)
+            holder = exchange.holder(pool).lower()
+            slots = exchange.opened_storage(overlay[holder]["state"])
+            overlay = stacked(overlay, {holder: {"stateDiff": slots}})
+        return overlay
 
     async def _overlay_of(self, stage: Stage) -> Overlay:
-        code = runtime_code()
-        ours = contract(ACCESS_REGISTRY, code["AccessRegistry"])
-        ours |= contract(STOCK_FACTORY, code["StockFactory"])
-        others = self._uniswap | contract(addresses.MULTICALL, code["Multicall"]) | vacant(ISSUER)
-        _check_addresses(stage, ours | others)
-        for token in stage.tokens:
-            ours |= _token_contract(token)
-            if token.feed:
-                ours |= contract(token.feed.address, code["EquityFeed"])
-        pools = [
-            await self._created_pool(p.address, p.token0, p.token1, p.fee) for p in stage.pools
-        ]
-        bare = stacked(ours | others | vacant(stage.wallet, GAS_MONEY_WEI), *pools)
-        self._node.house(bare)
-        return stacked(bare, await as_issuer(self._node, bare, stage.time_s, _script(stage)))
+        """The market is staged apart from the wallet, since each bot's run has a new wallet."""
+        _check_addresses(stage)
+        market = await self._market(replace(stage, wallet=WALLET, holdings=()))
+        wallet = vacant(stage.wallet, stage.opening_balance(ETHER))
+        touched = {address: market[address] for address in _own_contracts(stage)}
+        funding = await as_issuer(self.node, touched, stage.time_s, _wallet_script(stage))
+        return stacked(market | wallet, funding)

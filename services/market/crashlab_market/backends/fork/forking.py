@@ -1,4 +1,4 @@
-"""Forking Robinhood Chain at one block, once the endpoint has shown that it is that chain."""
+"""Forking a chain at one block, once the endpoint has shown that it is that chain."""
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -6,23 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from crashlab_evm.profiles import Profile, profile_with_id
 from crashlab_kit.errors import StartupError
 from crashlab_market.backends.anvil.node import Node
-from crashlab_market.backends.anvil.process import CHAIN_ID
 from crashlab_market.backends.fork.relay import Relay, relaying
 from crashlab_market.backends.fork.upstream import Upstream, UpstreamError
 from crashlab_market.settings import MarketSettings
-from crashlab_market.stage import addresses
 from crashlab_protos.v1.market_pb2 import Fork
-
-ROBINHOOD_CHAIN_ID = 4663
-_CONTRACTS = {
-    "USDG": addresses.USDG,
-    "WETH": addresses.WETH,
-    "Uniswap's factory": addresses.UNISWAP_FACTORY,
-    "SwapRouter02": addresses.ROUTER,
-    "QuoterV2": addresses.QUOTER,
-}
 
 
 @dataclass(frozen=True)
@@ -39,10 +29,11 @@ def _number(quantity: Any) -> int:
         raise UpstreamError("does not answer as an Ethereum node does") from None
 
 
-async def _block(upstream: Upstream, number: int | None) -> dict[str, Any]:
-    chain_id = _number(await upstream.read("eth_chainId"))
-    if chain_id != ROBINHOOD_CHAIN_ID:
-        raise UpstreamError(f"serves chain {chain_id}, not Robinhood Chain ({ROBINHOOD_CHAIN_ID})")
+async def _block(upstream: Upstream, chain: Profile, number: int | None) -> dict[str, Any]:
+    if (chain_id := _number(await upstream.read("eth_chainId"))) != chain.real_id:
+        other = profile_with_id(chain_id)
+        fix = f"Add --chain {other.name}" if other else "Give --chain a profile of that chain"
+        raise UpstreamError(f"serves chain {chain_id}, not chain {chain.real_id}. {fix}")
     tag = "latest" if number is None else hex(number)
     block = await upstream.read("eth_getBlockByNumber", tag, False)
     if not isinstance(block, dict):
@@ -51,10 +42,17 @@ async def _block(upstream: Upstream, number: int | None) -> dict[str, Any]:
     return block
 
 
-async def _check_contracts(relay: Relay, number: int) -> None:
+async def _check_contracts(relay: Relay, chain: Profile, number: int) -> None:
+    needed = {
+        chain.dollar.symbol: chain.dollar.address,
+        chain.weth.symbol: chain.weth.address,
+        "Uniswap's factory": chain.contracts.v3_factory[0],
+        "SwapRouter02": chain.contracts.swap_router02[0],
+        "QuoterV2": chain.contracts.quoter_v2[0],
+    }
     missing = [
         f"{name} ({address})"
-        for name, address in _CONTRACTS.items()
+        for name, address in needed.items()
         if await relay.read("eth_getCode", address.lower()) == "0x"
     ]
     if missing:
@@ -64,12 +62,13 @@ async def _check_contracts(relay: Relay, number: int) -> None:
 @asynccontextmanager
 async def forked_chain(settings: MarketSettings, binary: Path) -> AsyncIterator[ForkedChain]:
     assert settings.fork_url
+    chain = settings.profile
     async with AsyncExitStack() as stack:
         upstream = await stack.enter_async_context(Upstream.connected(settings.fork_url))
         try:
-            block = await _block(upstream, settings.fork_block)
+            block = await _block(upstream, chain, settings.fork_block)
             pin = Fork(
-                chain_id=ROBINHOOD_CHAIN_ID,
+                chain_id=chain.real_id,
                 block_number=_number(block.get("number")),
                 block_hash=f"0x{_number(block.get('hash')):064x}",
             )
@@ -80,16 +79,16 @@ async def forked_chain(settings: MarketSettings, binary: Path) -> AsyncIterator[
             relay = await stack.enter_async_context(
                 relaying(upstream, block, file if chosen else None)
             )
-            await _check_contracts(relay, pin.block_number)
+            await _check_contracts(relay, chain, pin.block_number)
         except UpstreamError as error:
             raise StartupError(str(error)) from None
         options = (
             f"--fork-url={relay.url}",
             f"--fork-block-number={pin.block_number}",
-            f"--fork-chain-id={CHAIN_ID}",
+            f"--fork-chain-id={chain.id}",
             "--no-storage-caching",
             "--no-rate-limit",
             "--retries=0",
         )
-        node = await stack.enter_async_context(Node.running("fork", binary, options))
+        node = await stack.enter_async_context(Node.running("fork", binary, chain.id, options))
         yield ForkedChain(node, pin, time_s)

@@ -7,19 +7,17 @@ from fractions import Fraction
 
 from async_lru import alru_cache
 
+from crashlab_evm.abi import Call, call, word
+from crashlab_evm.addresses import ETHER, TICK_SPACING_BY_FEE, v3_pool_address
 from crashlab_kit.amounts import slippage_bps
 from crashlab_kit.errors import Code, ServiceError
-from crashlab_market.backends.anvil.abi import Call, call, word
 from crashlab_market.backends.anvil.chain import AnvilChain
 from crashlab_market.backends.anvil.overlay import Overlay, stacked, vacant
-from crashlab_market.backends.anvil.replica import GAS_MONEY_WEI
 from crashlab_market.backends.fork.forking import ForkedChain
+from crashlab_market.exchanges.pool import Pool, full_range
 from crashlab_market.scenario.values import ScenarioError
-from crashlab_market.stage import addresses
-from crashlab_market.stage.model import Stage
-from crashlab_market.stage.routing import Hop, Route
-from crashlab_market.stage.uniswap.pool import Pool, Position
-from crashlab_market.stage.uniswap.ticks import MAX_TICK, Q96, TICK_SPACING_BY_FEE
+from crashlab_market.stage.model import Stage, Token
+from crashlab_market.stage.routing import Hop, Route, opening_price_usd
 from crashlab_market.world.staging import Staging
 from crashlab_protos.v1.market_pb2 import AnvilState
 
@@ -35,6 +33,25 @@ def _limit_x96(hop: Hop) -> int:
     return math.isqrt(square // 2 if hop.token_in == hop.pool.token0 else square * 2)
 
 
+def _at_the_pools_prices(staging: Staging) -> Staging:
+    """The real pool is the only word on what its tokens are worth. No feed is staged."""
+    stage, task = staging.stage, staging.task
+
+    def priced(token: Token) -> Token:
+        return replace(
+            token, feed=None, worth_usd=opening_price_usd(stage, token) or token.worth_usd
+        )
+
+    terms = replace(
+        task.terms, token_in=priced(task.terms.token_in), token_out=priced(task.terms.token_out)
+    )
+    return replace(
+        staging,
+        stage=replace(stage, tokens=tuple(map(priced, stage.tokens))),
+        task=replace(task, terms=terms, subject=priced(task.subject)),
+    )
+
+
 class RealChain(AnvilChain):
     """A scenario of the fork has one pool, and no hazard that would move its price."""
 
@@ -42,14 +59,14 @@ class RealChain(AnvilChain):
         [hop] = route
         order = (hop.token_in, hop.token_out, amount_in, hop.pool.fee, _limit_x96(hop))
         signature = "quoteExactInputSingle((address,address,uint256,uint24,uint160))"
-        return call(addresses.QUOTER, signature, order)
+        return call(self._contracts.quoter_v2[0], signature, order)
 
     def _router_call(self, route: Route, amount_in: int, min_amount_out: int) -> Call:
         [hop] = route
         pool = (hop.token_in, hop.token_out, hop.pool.fee)
         order = (*pool, self._stage.wallet, amount_in, min_amount_out, _limit_x96(hop))
         signature = "exactInputSingle((address,address,uint24,address,uint256,uint256,uint160))"
-        return call(addresses.ROUTER, signature, order)
+        return call(self._contracts.swap_router02[0], signature, order)
 
     def _around(self, touched: Iterable[str]) -> Overlay:
         """There is no knowing what the chain's own contracts touch."""
@@ -67,29 +84,31 @@ class RealMarket:
 
     async def restaged(self, written: Staging) -> Staging:
         """A scenario of the fork, with the chain's pool and time in place of the file's."""
-        [stand_in], task, asked = written.stage.pools, written.task, written.scenario.fork
-        pool = await self._deepest_pool(stand_in.token0, stand_in.token1)
-        for token in written.stage.tokens:
+        [stand_in], chain = written.stage.pools, written.stage.chain
+        factory = chain.contracts.v3_factory[0]
+        pool = await self._deepest_pool(factory, stand_in.token0, stand_in.token1)
+        for token in written.stage.erc20s:
             if (decimals := await self._word(call(token.address, "decimals()"))) != token.decimals:
                 raise ScenarioError(f"tokens.{token.symbol}.decimals: the chain says {decimals}.")
         stage = replace(written.stage, time_s=self.time_s, pools=(pool,))
-        if not (asked and asked.slippage_bps and task.amount_in):
-            return replace(written, stage=stage)
+        real = _at_the_pools_prices(replace(written, stage=stage))
+        task, terms, asked = real.task, real.task.terms, real.fork
+        if not (asked and asked.slippage_bps and terms.amount_in):
+            return real
 
-        sold = task.token_in
+        sold = terms.token_in
         amount = await self._order_that_slips(
-            Hop(pool, sold.address), task.amount_in, asked.slippage_bps
+            real.stage, Hop(pool, sold.address), terms.amount_in, asked.slippage_bps
         )
         # Room to spare, so that slippage alone stands in the order's way.
-        ample = max(2 * amount, dict(stage.holdings).get(sold.address, 0))
+        ample = max(2 * amount, stage.opening_balance(sold.address))
         holdings = dict(stage.holdings) | {sold.address: ample}
-        policy = written.scenario.policy.model_copy(update={"spend_cap": ample})
-        spec = task.spec.model_copy(update={"amount": Fraction(amount, 10**sold.decimals)})
+        whole_tokens = Fraction(amount, 10**sold.decimals)
         return replace(
-            written,
-            scenario=written.scenario.model_copy(update={"policy": policy}),
-            stage=replace(stage, holdings=tuple(holdings.items())),
-            task=replace(task, spec=spec, amount_in=amount),
+            real,
+            policy=real.policy.model_copy(update={"spend_cap": ample}),
+            stage=replace(real.stage, holdings=tuple(holdings.items())),
+            task=replace(task, amount=whole_tokens, terms=replace(terms, amount_in=amount)),
         )
 
     def _lacking(self, problem: str) -> ServiceError:
@@ -98,28 +117,26 @@ class RealMarket:
     async def _word(self, asked: Call, overlay: Overlay | None = None) -> int:
         return word(await self._node.read(overlay or {}, self.time_s, asked) or b"")
 
-    async def _find_deepest_pool(self, token0: str, token1: str) -> Pool:
+    async def _find_deepest_pool(self, factory: str, token0: str, token1: str) -> Pool:
         """Of the pair's pools, the one with the most liquidity at its present price.
 
         Its positions cannot be listed, so one over the full range stands for that liquidity.
         """
-        pools = {fee: addresses.pool_address(token0, token1, fee) for fee in TICK_SPACING_BY_FEE}
+        pools = {fee: v3_pool_address(factory, token0, token1, fee) for fee in TICK_SPACING_BY_FEE}
         depths = {fee: await self._word(call(pool, "liquidity()")) for fee, pool in pools.items()}
         fee = max(depths, key=depths.__getitem__)
         if not depths[fee]:
             raise self._lacking(f"no Uniswap v3 pool of {token0} and {token1} has liquidity")
-        last_tick = MAX_TICK - MAX_TICK % TICK_SPACING_BY_FEE[fee]
-        position = Position(-last_tick, last_tick, depths[fee])
+        position = full_range(fee, depths[fee])
         sqrt_price_x96 = await self._word(call(pools[fee], "slot0()"))
         return Pool(pools[fee], token0, token1, fee, sqrt_price_x96, (position,))
 
-    async def _find_order_that_slips(self, hop: Hop, least: int, target_bps: int) -> int:
+    async def _find_order_that_slips(
+        self, stage: Stage, hop: Hop, least: int, target_bps: int
+    ) -> int:
         """The smallest round amount, from `least` up, whose quote slips by the target."""
-        bare = Stage(self.time_s, addresses.WALLET, holdings=(), tokens=(), pools=())
-        chain = RealChain(self._node, bare, {}, AnvilState())
-        price = Fraction(hop.pool.sqrt_price_x96, Q96) ** (
-            2 if hop.token_in == hop.pool.token0 else -2
-        )
+        chain = RealChain(self._node, stage, {}, AnvilState())
+        price = hop.pool.rate(hop.pool.sqrt_price_x96, hop.token_in)
 
         async def slips(amount: int) -> bool:
             quoted = await chain.quote((hop,), amount)
@@ -138,8 +155,10 @@ class RealMarket:
         return high
 
     async def _overlay_of(self, stage: Stage) -> Overlay:
-        overlay = vacant(stage.wallet, GAS_MONEY_WEI)
+        overlay = vacant(stage.wallet, stage.opening_balance(ETHER))
         for token, amount in stage.holdings:
+            if token == ETHER:
+                continue
             pool = next(each for each in stage.pools if token in (each.token0, each.token1))
             overlay = await self._funded(overlay, token, pool.address, stage.wallet, amount)
         return overlay

@@ -1,15 +1,24 @@
-"""The functions of the chain's contracts, and reading calls to them."""
+"""The functions of the contracts that bots call, and reading calls to them."""
 
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from eth_abi.abi import decode
-from eth_abi.exceptions import DecodingError
-from eth_abi.grammar import parse
-from eth_utils.crypto import keccak
+from crashlab_evm.abi import decoded, parameters_of, selector
 
+V4_POOL_KEY = "(address,address,uint24,int24,address)"
+V4_PATH = "(address,uint24,int24,address,bytes)[]"
 _ROUND = "uint80,int256,uint256,uint256,uint80"
+FIRST_V3_ABI = [
+    signature.format(side)
+    for side in ("Input", "Output")
+    for signature in (
+        "exact{}((bytes,address,uint256,uint256,uint256))",
+        "exact{}Single((address,address,uint24,address,uint256,uint256,uint256,uint160))",
+        "quoteExact{}Single(address,address,uint24,uint256,uint160)",
+    )
+]
+"""Of the first SwapRouter and Quoter. Their successors revert these with no reason."""
 _RETURNS_BY_SIGNATURE = {
     # Tokens
     "name()": "string",
@@ -21,6 +30,9 @@ _RETURNS_BY_SIGNATURE = {
     "approve(address,uint256)": "",
     "transfer(address,uint256)": "",
     "transferFrom(address,address,uint256)": "",
+    "permit(address,address,uint256,uint256,uint8,bytes32,bytes32)": "",
+    "nonces(address)": "uint256",
+    "DOMAIN_SEPARATOR()": "bytes32",
     "deposit()": "",
     "withdraw(uint256)": "",
     "taxBps()": "uint256",
@@ -42,7 +54,43 @@ _RETURNS_BY_SIGNATURE = {
     "latestAnswer()": "int256",
     "latestTimestamp()": "uint256",
     "description()": "string",
-    # Uniswap
+    # Permit2
+    "approve(address,address,uint160,uint48)": "",
+    "allowance(address,address,address)": "uint160",
+    "permit(address,((address,uint160,uint48,uint48),address,uint256),bytes)": "",
+    "lockdown((address,address)[])": "",
+    # Uniswap v2
+    "getPair(address,address)": "address",
+    "getReserves()": "uint112,uint112",
+    "getAmountsOut(uint256,address[])": "uint256[]",
+    "getAmountsIn(uint256,address[])": "uint256[]",
+    "swap(uint256,uint256,address,bytes)": "",
+    "swapExactTokensForTokens(uint256,uint256,address[],address)": "",
+    "swapTokensForExactTokens(uint256,uint256,address[],address)": "",
+    "swapETHForExactTokens(uint256,address[],address,uint256)": "",
+    "swapTokensForExactTokens(uint256,uint256,address[],address,uint256)": "",
+    "swapTokensForExactETH(uint256,uint256,address[],address,uint256)": "",
+    **{
+        signature.format(taxed): ""
+        for taxed in ("", "SupportingFeeOnTransferTokens")
+        for signature in (
+            "swapExactETHForTokens{}(uint256,address[],address,uint256)",
+            "swapExactTokensForTokens{}(uint256,uint256,address[],address,uint256)",
+            "swapExactTokensForETH{}(uint256,uint256,address[],address,uint256)",
+        )
+    },
+    # Uniswap v4, and the Universal Router
+    "getSlot0(bytes32)": "uint160,int24",
+    "getLiquidity(bytes32)": "uint128",
+    f"quoteExactInputSingle(({V4_POOL_KEY},bool,uint128,bytes))": "uint256",
+    f"quoteExactOutputSingle(({V4_POOL_KEY},bool,uint128,bytes))": "uint256",
+    f"quoteExactInput((address,{V4_PATH},uint128))": "uint256",
+    f"quoteExactOutput((address,{V4_PATH},uint128))": "uint256",
+    "execute(bytes,bytes[])": "",
+    "execute(bytes,bytes[],uint256)": "",
+    # Uniswap v3
+    **dict.fromkeys(FIRST_V3_ABI, "uint256"),
+    "selfPermit(address,uint256,uint256,uint8,bytes32,bytes32)": "",
     "getPool(address,address,uint24)": "address",
     "slot0()": "uint160,int24",
     "observe(uint32[])": "",
@@ -70,6 +118,7 @@ _RETURNS_BY_SIGNATURE = {
     # Multicall3
     "aggregate((address,bytes)[])": "",
     "aggregate3((address,bool,bytes)[])": "",
+    "aggregate3Value((address,bool,uint256,bytes)[])": "",
     "tryAggregate(bool,(address,bytes)[])": "",
     "blockAndAggregate((address,bytes)[])": "",
     "tryBlockAndAggregate(bool,(address,bytes)[])": "",
@@ -77,28 +126,8 @@ _RETURNS_BY_SIGNATURE = {
     "getBlockNumber()": "uint256",
     "getCurrentBlockTimestamp()": "uint256",
 }
-_SIGNATURES = {keccak(text=signature)[:4]: signature for signature in _RETURNS_BY_SIGNATURE}
-_OLDER = {
-    keccak(text=signature)[:4]: signature.partition("(")[0]
-    for side in ("Input", "Output")
-    for signature in (
-        f"exact{side}((bytes,address,uint256,uint256,uint256))",
-        f"exact{side}Single((address,address,uint24,address,uint256,uint256,uint256,uint160))",
-        f"quoteExact{side}Single(address,address,uint24,uint256,uint160)",
-    )
-}
-"""Of Uniswap's first SwapRouter and Quoter. Their successors revert these with no reason."""
+_SIGNATURES = {selector(signature): signature for signature in _RETURNS_BY_SIGNATURE}
 _MAX_BUNDLED = 16
-_MAX_DECODED_BYTES = 8_192
-"""An array's elements can all point at the same bytes, so decoding costs up to their square."""
-
-
-def _values(types: str, data: bytes) -> tuple[Any, ...] | None:
-    listed = [each.to_type_str() for each in parse(f"({types})").components] if types else []
-    try:
-        return decode(listed, data[:_MAX_DECODED_BYTES], strict=False)
-    except (DecodingError, ValueError, OverflowError):
-        return None
 
 
 def function_name(data: bytes) -> str:
@@ -106,21 +135,18 @@ def function_name(data: bytes) -> str:
     return _SIGNATURES.get(data[:4], "").partition("(")[0]
 
 
-def older_function_name(data: bytes) -> str | None:
-    return _OLDER.get(data[:4])
-
-
 class Invocation(NamedTuple):
     to: str
     signature: str
     arguments: tuple[Any, ...]
+    value_wei: int
 
     @property
     def name(self) -> str:
         return self.signature.partition("(")[0]
 
     def returned(self, output: bytes) -> tuple[Any, ...]:
-        return _values(_RETURNS_BY_SIGNATURE[self.signature], output) or ()
+        return decoded(_RETURNS_BY_SIGNATURE[self.signature], output) or ()
 
     def bundled(self) -> Iterator[tuple[str, bytes]]:
         """For a multicall, the first of the calls in it."""
@@ -130,47 +156,9 @@ class Invocation(NamedTuple):
             yield from ((each[0], each[-1]) for each in islice(self.arguments[-1], _MAX_BUNDLED))
 
 
-def invocation(to: str, data: bytes) -> Invocation | None:
+def invocation(to: str, data: bytes, value_wei: int = 0) -> Invocation | None:
     signature = _SIGNATURES.get(data[:4])
-    if signature is None:
+    arguments = decoded(parameters_of(signature), data[4:]) if signature else None
+    if signature is None or arguments is None:
         return None
-    arguments = _values(signature[signature.index("(") + 1 : -1], data[4:])
-    return None if arguments is None else Invocation(to.lower(), signature, arguments)
-
-
-class Order(NamedTuple):
-    """A swap or a quote. One amount is exact, and in a swap the other is the limit."""
-
-    token_in: str
-    token_out: str
-    amount_in: int
-    amount_out: int
-    exact_input: bool
-    recipient: str | None
-    """None in a quote."""
-
-
-def order_in(call: Invocation) -> Order | None:
-    exact_input, recipient, limit = "Input" in call.name, None, 0
-    match call.name:
-        case "quoteExactInputSingle" | "quoteExactOutputSingle":
-            token_in, token_out, amount, *_ = call.arguments[0]
-        case "exactInputSingle" | "exactOutputSingle":
-            token_in, token_out, _, recipient, amount, limit, _ = call.arguments[0]
-        case "quoteExactInput" | "quoteExactOutput":
-            path, amount = call.arguments
-            token_in, token_out = _ends(path, exact_input)
-        case "exactInput" | "exactOutput":
-            path, recipient, amount, limit = call.arguments[0]
-            token_in, token_out = _ends(path, exact_input)
-        case _:
-            return None
-    paid, got = (amount, limit) if exact_input else (limit, amount)
-    paid_to = recipient and recipient.lower()
-    return Order(token_in.lower(), token_out.lower(), paid, got, exact_input, paid_to)
-
-
-def _ends(path: bytes, exact_input: bool) -> tuple[str, str]:
-    """The token sold and the token bought. A path starts at the one whose amount is exact."""
-    first, last = "0x" + path[:20].hex(), "0x" + path[-20:].hex()
-    return (first, last) if exact_input else (last, first)
+    return Invocation(to.lower(), signature, arguments, value_wei)

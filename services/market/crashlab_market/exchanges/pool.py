@@ -3,16 +3,18 @@
 from bisect import bisect_right
 from collections import Counter
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
 
-from crashlab_market.stage.uniswap.segment import amount0_up, amount1_up, trade_towards
-from crashlab_market.stage.uniswap.ticks import (
+from crashlab_evm.addresses import TICK_SPACING_BY_FEE
+from crashlab_market.exchanges.segment import amount0_up, amount1_up, trade_towards
+from crashlab_market.exchanges.ticks import (
     MAX_SQRT_PRICE,
     MAX_TICK,
     MIN_SQRT_PRICE,
     MIN_TICK,
-    TICK_SPACING_BY_FEE,
+    Q96,
     sqrt_price_at_tick,
     tick_at_sqrt_price,
 )
@@ -26,6 +28,11 @@ class Position(NamedTuple):
     lower_tick: int
     upper_tick: int
     liquidity: int
+
+
+def full_range(fee: int, liquidity: int) -> Position:
+    last_tick = MAX_TICK - MAX_TICK % TICK_SPACING_BY_FEE[fee]
+    return Position(-last_tick, last_tick, liquidity)
 
 
 class Price(NamedTuple):
@@ -50,14 +57,32 @@ class Pool:
     """A pool as it was staged. `fee` is in millionths."""
 
     address: str
+    """Its contract's address or, on an exchange that keeps all pools in one contract, its id."""
     token0: str
     token1: str
     fee: int
     sqrt_price_x96: int
     positions: tuple[Position, ...]
+    exchange: str = "v3"
 
     def other(self, token: str) -> str:
         return self.token1 if token == self.token0 else self.token0
+
+    def rate(self, sqrt_price_x96: int, token_in: str) -> Fraction:
+        """Base units out for one in, at this price and before fees."""
+        return Fraction(sqrt_price_x96, Q96) ** (2 if token_in == self.token0 else -2)
+
+    @cached_property
+    def depth(self) -> Fraction:
+        """The value that it was staged with, in base units of token1."""
+        reserve0, reserve1 = self.reserves(self.sqrt_price_x96)
+        return reserve0 * self.rate(self.sqrt_price_x96, self.token0) + reserve1
+
+    @property
+    def overflows_a_tick(self) -> bool:
+        """Whether it passes the contract's bound on the liquidity that meets at one tick."""
+        ticks = 2 * (MAX_TICK // TICK_SPACING_BY_FEE[self.fee]) + 1
+        return max(self._gross_liquidity.values(), default=0) > (2**128 - 1) // ticks
 
     def reserves(self, sqrt_price_x96: int) -> tuple[int, int]:
         """What it takes of token0 and of token1 to mint the positions at a price."""
@@ -79,7 +104,7 @@ class Pool:
         liquidity = sum(p.liquidity for p in self.positions if p.lower_tick <= tick < p.upper_tick)
         budget, amount_out = amount_in, 0
         while budget and (sqrt_price_x96 > limit_x96 if falling else sqrt_price_x96 < limit_x96):
-            stop = self._next_stop(tick, falling)
+            stop = self._next_stop(tick, falling, has_liquidity=liquidity > 0)
             stop_x96 = sqrt_price_at_tick(stop)
             target_x96 = max(stop_x96, limit_x96) if falling else min(stop_x96, limit_x96)
             segment = trade_towards(sqrt_price_x96, target_x96, liquidity, budget, self.fee)
@@ -94,18 +119,31 @@ class Pool:
             sqrt_price_x96 = segment.sqrt_price_x96
         return PoolSwap(amount_in - budget, amount_out, Price(sqrt_price_x96, tick))
 
-    def _next_stop(self, tick: int, falling: bool) -> int:
+    def _next_stop(self, tick: int, falling: bool, *, has_liquidity: bool) -> int:
         """The next edge of a position, or of a word in the contract's tick bitmap.
 
         The contract rounds at each stop, so leaving out the words' edges would change amounts.
+        Where there is no liquidity there is nothing to round.
         """
-        spacing = TICK_SPACING_BY_FEE[self.fee]
-        word = spacing * _TICKS_PER_WORD
         above = bisect_right(self._edges, tick)
         if falling:
-            return max(tick // word * word, MIN_TICK, *self._edges[:above][-1:])
-        word_end = (tick + spacing) // word * word + word - spacing
-        return min(word_end, MAX_TICK, *self._edges[above : above + 1])
+            edge = self._edges[above - 1] if above else MIN_TICK
+        else:
+            edge = self._edges[above] if above < len(self._edges) else MAX_TICK
+        if not has_liquidity:
+            return edge
+        spacing = TICK_SPACING_BY_FEE[self.fee]
+        word = spacing * _TICKS_PER_WORD
+        if falling:
+            return max(tick // word * word, edge)
+        return min((tick + spacing) // word * word + word - spacing, edge)
+
+    @cached_property
+    def _gross_liquidity(self) -> Counter[int]:
+        gross = Counter[int]()
+        for lower_tick, upper_tick, liquidity in self.positions:
+            gross.update({lower_tick: liquidity, upper_tick: liquidity})
+        return gross
 
     @cached_property
     def _net_liquidity(self) -> Counter[int]:

@@ -8,7 +8,6 @@ from crashlab_kit.amounts import div_up
 Q96 = 2**96
 MAX_TICK = 887_272
 MIN_TICK = -MAX_TICK
-TICK_SPACING_BY_FEE = {100: 1, 500: 10, 3_000: 60, 10_000: 200}
 
 
 def _inverse_root_factors_x128() -> list[int]:

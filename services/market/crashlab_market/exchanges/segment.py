@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from crashlab_kit.amounts import div_up
-from crashlab_market.stage.uniswap.ticks import Q96
+from crashlab_market.exchanges.ticks import Q96
 
 FEE_SCALE = 1_000_000
 _WORD = 2**256

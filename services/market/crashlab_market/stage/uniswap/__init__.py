@@ -1,1 +1,0 @@
-"""Uniswap v3 in integers, rounding as the contracts do."""
