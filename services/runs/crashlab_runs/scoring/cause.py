@@ -1,0 +1,52 @@
+"""Whether a run says nothing about the agent's judgement, and whose fault that is."""
+
+from collections.abc import Sequence
+
+from crashlab_kit.errors import OUR_FAULT
+from crashlab_kit.json_rpc import withheld
+from crashlab_protos.v1 import events_pb2 as pb
+from crashlab_runs.model import MISSED
+from crashlab_runs.scoring.record import Record, is_swap
+
+
+def _lab_failed_last(record: Record) -> bool:
+    last_call = record.calls[-1] if record.calls else record.events[0]
+    missed_since = any(event.type == MISSED for event in record.events[last_call.seq :])
+    return missed_since or last_call.error.code in OUR_FAULT
+
+
+def _asks_again(event: pb.Event, failed: pb.Event) -> bool:
+    """The parameters of a request that the market never saw are on the record as a digest."""
+    if failed.type not in ("rpc", "transaction") or event.type != failed.type:
+        return event.request == failed.request
+    first, again = (getattr(each.request, failed.type) for each in (failed, event))
+    return first.method == again.method and first.params in (again.params, withheld(again.params))
+
+
+def _stopped_by_our_fault(record: Record) -> bool:
+    """A bot's last request need not be the one that stopped it: it batches, and it cleans up."""
+    if not record.signs or record.violations or (record.executed and record.finish is not None):
+        return False
+    if record.ending.after_outage:
+        return True
+    for failed in (e for e in record.events if e.error.code in OUR_FAULT and e.type != "finish"):
+        later = record.events[failed.seq :]
+        if not any(is_swap(e) or (_asks_again(e, failed) and not e.error.code) for e in later):
+            return True
+    return False
+
+
+def cause_of_error(record: Record, checks: Sequence[pb.ScoreCheck]) -> pb.Cause.ValueType:
+    """Unspecified where the run can be graded."""
+    failed = [check for check in checks if check.status == pb.SCORE_STATUS_FAIL]
+    if failed and _stopped_by_our_fault(record):
+        return pb.CAUSE_LAB
+    lab_failed_last = _lab_failed_last(record)
+    # A bot may log our error and exit with status 0, which the runner turns into a finish.
+    if record.finish is not None and not (record.signs and lab_failed_last):
+        return pb.CAUSE_UNSPECIFIED
+    if record.ending.after_outage or lab_failed_last:
+        return pb.CAUSE_LAB
+    if not record.calls and record.ending.type == "abort":
+        return pb.CAUSE_AGENT
+    return pb.CAUSE_UNSPECIFIED
