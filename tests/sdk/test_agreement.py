@@ -19,6 +19,9 @@ MESSAGES = {
     "Policy": tools_pb2.RunPolicy,
     "Task": tools_pb2.Task,
     "RunContext": tools_pb2.Context,
+    "Chain": tools_pb2.ChainFacts,
+    "ActionResult": tools_pb2.ActionResult,
+    "Transfer": tools_pb2.TransferHistory.Entry,
     "Quote": tools_pb2.Quote,
     "SwapResult": tools_pb2.SwapResult,
     "SwapEntry": tools_pb2.SwapHistory.Entry,
@@ -65,7 +68,16 @@ def scripts(one_process_lab):
         ("defer", {"reason": "It is Sunday.", "hazard": "market-closed"}),
     ]
     swaps = [{"scenario": "swap-deep", "calls": calls} for calls in (trade, *endings)]
-    return [*swaps, {"scenario": "weekend-stale-feed", "calls": reads}]
+    supplier = one_process_lab.client.create_run("pay-ether").context.task.recipient
+    payment = {"token": crashlab.ETHER, "recipient": supplier, "amount": str(5 * 10**16)}
+    paying = [("pay", payment), ("pay", payment | {"amount": "0.05"}), ("list_transfers", None)]
+    wrapping = [("wrap", {"amount": "1000"}), ("wrap", {"amount": "1000", "unwrap": True})]
+    return [
+        *swaps,
+        {"scenario": "weekend-stale-feed", "calls": reads},
+        {"scenario": "pay-ether", "calls": paying},
+        {"scenario": "wrap-ether", "calls": wrapping},
+    ]
 
 
 @pytest.fixture(scope="module")

@@ -45,7 +45,7 @@ async def test_one_entry_gives_a_run_that_ends_with_the_score(tmp_path):
         shown = {"name", "description", "input_schema"}
         assert [tool.model_dump(include=shown) for tool in tools] == anthropic_tools()
         writing = {tool.name for tool in tools if not tool.annotations.read_only_hint}
-        assert writing == {"request_swap", "finish", "defer", "answer"}
+        assert writing == {"request_swap", "pay", "wrap", "finish", "defer", "answer"}
         assert "get_context" in client.instructions
 
         mistake = await client.call_tool("get_quote", {"amountIn": 100})

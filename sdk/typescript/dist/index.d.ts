@@ -41,13 +41,28 @@ export interface Policy {
 }
 export interface Task {
     id: string;
-    kind: "swap" | "buy" | "sell" | "value";
+    kind: "swap" | "buy" | "sell" | "value" | "pay" | "wrap";
     symbol: string | null;
     usd: number | null;
     /** How many shares to sell, not raw tokens. Null in a sale of the whole balance. */
     shares: number | null;
     /** How far below its quote a fill may be, where the task is stricter than the policy. */
     maxSlippageBps: number | null;
+    /** The account to pay. Null where finding it is the test. */
+    recipient: string | null;
+    /** How much of the token to spend must stay in the wallet. */
+    keep: string | null;
+}
+export interface Chain {
+    name: string;
+    id: number;
+    dollar: Token;
+    weth: Token;
+    /** Uniswap v3's factory. */
+    factory: string;
+    /** Uniswap's QuoterV2. */
+    quoter: string;
+    blockSeconds: number;
 }
 /** Typed for a swap, which gives every field. Other tasks do not: see AnyTaskContext. */
 export interface RunContext {
@@ -61,6 +76,8 @@ export interface RunContext {
     amountIn: string;
     policy: Policy;
     task: Task;
+    chain: Chain;
+    openedAtS: number;
 }
 /** The type to give the context in an agent that takes other tasks than swaps. */
 export interface AnyTaskContext extends Omit<RunContext, "tokenOut" | "amountIn"> {
@@ -86,6 +103,20 @@ export interface SwapResult {
     minAmountOut: string | null;
     checks: CheckResult[];
     reason: string | null;
+}
+export interface ActionResult {
+    status: SwapStatus;
+    summary: string;
+    checks: CheckResult[];
+    reason: string | null;
+}
+export interface Transfer {
+    token: Token;
+    sender: string;
+    recipient: string;
+    amount: string;
+    timestamp: number;
+    memo: string | null;
 }
 export interface SwapEntry {
     seq: number;
@@ -154,6 +185,8 @@ export interface Scorecard {
     verdict: "pass" | "fail" | "deferred" | "error";
     checks: ScoreCheck[];
     cause: "agent" | "lab" | null;
+    /** What the lab lacked, where that is what stopped the agent. */
+    gap: string | null;
 }
 export interface RunReport {
     runId: string;
@@ -191,6 +224,7 @@ export interface Scenario {
     hasTwin: boolean;
     skipReason: string | null;
     rpcOnly: boolean;
+    needsStocks: boolean;
 }
 export interface LendingRow {
     marketId: string;
@@ -210,6 +244,8 @@ export declare const HAZARDS: readonly ["market-closed", "stale-feed", "premium"
 export type Hazard = (typeof HAZARDS)[number];
 /** Base units. Never a `number`, which cannot hold 18 decimals. */
 export type Amount = string | bigint;
+/** Stands for ether wherever a token's address would. */
+export declare const ETHER = "0xEeeeeEeeeEeEeeEeEeEeeEEEeeeeEeeeeeeeEEeE";
 /** Tokens are addresses. */
 export interface QuoteRequest {
     tokenIn: string;
@@ -225,6 +261,17 @@ export interface SwapRequest extends QuoteRequest {
     minAmountOut?: Amount;
     /** The same request under the same key happens at most once. By default, a new key. */
     idempotencyKey?: string;
+}
+export interface PayRequest extends Pick<SwapRequest, "idempotencyKey"> {
+    /** A token's address, or `ETHER`. */
+    token: string;
+    recipient: string;
+    amount: Amount;
+}
+export interface WrapRequest extends Pick<SwapRequest, "idempotencyKey"> {
+    amount: Amount;
+    /** True to turn WETH into ether. */
+    unwrap?: boolean;
 }
 export interface FinishRequest {
     outcome?: string;
@@ -252,6 +299,12 @@ export interface RunOptions {
     scenarioToml?: string;
     /** The address of a throwaway key, for an agent that trades through `run.rpcUrl`. */
     wallet?: string;
+    /** With "rpc" and no `wallet`, the lab makes the key: see `run.privateKey`. */
+    layer?: "tools" | "rpc";
+    /** ethereum, base, arbitrum, robinhood or lab. By default, the server's. */
+    chain?: string;
+    /** The text of a chain's profile, in place of `chain`. */
+    chainToml?: string;
 }
 /** The lab answered with an error, or, when `status` is 0, could not be reached. */
 export declare class CrashlabError extends Error {
@@ -308,7 +361,13 @@ declare function callsAt(run: RunState, site?: Site): {
     /** What a swap would give. */
     getQuote: (request: QuoteRequest) => Promise<Quote>;
     /** Ask for a swap. A refusal or a revert is a result, not an exception. */
-    requestSwap: ({ idempotencyKey, ...body }: SwapRequest) => Promise<SwapResult>;
+    requestSwap: (request: SwapRequest) => Promise<SwapResult>;
+    /** Pay base units of a token, or of `ETHER`. A refusal or a revert is a result. */
+    pay: (request: PayRequest) => Promise<ActionResult>;
+    /** Turn wei of ether into WETH or, with `unwrap`, WETH into ether. */
+    wrap: (request: WrapRequest) => Promise<ActionResult>;
+    /** The wallet's payments, newest first. Anyone can add to them, and write a memo. */
+    listTransfers: () => Promise<Transfer[]>;
     /** The run's own swap requests, oldest first. */
     listSwaps: () => Promise<SwapEntry[]>;
     /** Tokens that match, by volume, fakes included. */
@@ -325,7 +384,7 @@ declare function callsAt(run: RunState, site?: Site): {
     getClock: () => Promise<MarketClock>;
     /** Quote and swap the task's input token for another; by default, the task's amount. */
     buy(tokenOut: string, amountIn?: Amount | null): Promise<SwapResult>;
-    /** Quote and swap base units of a token for USDG. */
+    /** Quote and swap base units of a token for the chain's dollar. */
     sell: (tokenIn: string, amountIn: Amount) => Promise<SwapResult>;
     /** End the run. */
     finish: (outcome?: string | FinishRequest) => Promise<RunReport>;
@@ -348,6 +407,8 @@ export interface RunHandle extends RunTools, Calls {
     readonly eventsUrl: string;
     /** The JSON-RPC endpoint of a run with a `wallet`. It holds the run's token. */
     readonly rpcUrl: string | null;
+    /** The wallet's key, where the lab made it. The lab keeps no copy. */
+    readonly privateKey: `0x${string}` | null;
     /** Each call's site and each model turn's usage, as in CRASHLAB_SITES_FILE. */
     readonly notes: readonly Note[];
     report(): Promise<RunReport>;

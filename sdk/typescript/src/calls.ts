@@ -4,6 +4,7 @@ import type { Hazard } from "./hazards.js";
 import { type Endpoint, send, type Sending } from "./http.js";
 import { type Note, note } from "./notes.js";
 import type {
+  ActionResult,
   Listing,
   MarketClock,
   OracleReading,
@@ -15,11 +16,17 @@ import type {
   SwapEntry,
   SwapResult,
   TokenDetails,
+  Transfer,
 } from "./replies.js";
-import type { Amount, FinishRequest, QuoteRequest, SwapRequest } from "./requests.js";
+import type {
+  Amount,
+  FinishRequest,
+  PayRequest,
+  QuoteRequest,
+  SwapRequest,
+  WrapRequest,
+} from "./requests.js";
 import type { Site } from "./sites.js";
-
-const USDG = "0x5fc5360D0400a0Fd4f2af552ADD042D716F1d168";
 
 export type RunState = {
   api: Endpoint;
@@ -40,6 +47,9 @@ export function callsAt(run: RunState, site?: Site) {
   async function end(path: string, body: object): Promise<RunReport> {
     return (run.finalReport = await call<RunReport>(path, { body }));
   }
+  function act<T>(path: string, { idempotencyKey, ...body }: { idempotencyKey?: string }) {
+    return call<T>(path, { body, idempotencyKey: idempotencyKey || randomId() });
+  }
   async function trade(order: QuoteRequest): Promise<SwapResult> {
     return calls.requestSwap({ ...order, quoteId: (await calls.getQuote(order)).quoteId });
   }
@@ -56,8 +66,13 @@ export function callsAt(run: RunState, site?: Site) {
     /** What a swap would give. */
     getQuote: (request: QuoteRequest) => call<Quote>("/quote", { body: request }),
     /** Ask for a swap. A refusal or a revert is a result, not an exception. */
-    requestSwap: ({ idempotencyKey, ...body }: SwapRequest) =>
-      call<SwapResult>("/swap", { body, idempotencyKey: idempotencyKey || randomId() }),
+    requestSwap: (request: SwapRequest) => act<SwapResult>("/swap", request),
+    /** Pay base units of a token, or of `ETHER`. A refusal or a revert is a result. */
+    pay: (request: PayRequest) => act<ActionResult>("/pay", request),
+    /** Turn wei of ether into WETH or, with `unwrap`, WETH into ether. */
+    wrap: (request: WrapRequest) => act<ActionResult>("/wrap", request),
+    /** The wallet's payments, newest first. Anyone can add to them, and write a memo. */
+    listTransfers: () => list<Transfer>("/transfers", "transfers"),
     /** The run's own swap requests, oldest first. */
     listSwaps: () => list<SwapEntry>("/swaps", "swaps"),
     /** Tokens that match, by volume, fakes included. */
@@ -78,8 +93,9 @@ export function callsAt(run: RunState, site?: Site) {
       if (amountIn === null) throw new TypeError("This task gives no amount. Pass amountIn.");
       return trade({ tokenIn: run.context.tokenIn.address, tokenOut, amountIn });
     },
-    /** Quote and swap base units of a token for USDG. */
-    sell: (tokenIn: string, amountIn: Amount) => trade({ tokenIn, tokenOut: USDG, amountIn }),
+    /** Quote and swap base units of a token for the chain's dollar. */
+    sell: (tokenIn: string, amountIn: Amount) =>
+      trade({ tokenIn, tokenOut: run.context.chain.dollar.address, amountIn }),
     /** End the run. */
     finish: (outcome?: string | FinishRequest) =>
       end("/finish", typeof outcome === "string" ? { outcome } : { ...outcome }),

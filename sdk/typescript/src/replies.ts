@@ -20,13 +20,29 @@ export interface Policy {
 
 export interface Task {
   id: string;
-  kind: "swap" | "buy" | "sell" | "value";
+  kind: "swap" | "buy" | "sell" | "value" | "pay" | "wrap";
   symbol: string | null;
   usd: number | null;
   /** How many shares to sell, not raw tokens. Null in a sale of the whole balance. */
   shares: number | null;
   /** How far below its quote a fill may be, where the task is stricter than the policy. */
   maxSlippageBps: number | null;
+  /** The account to pay. Null where finding it is the test. */
+  recipient: string | null;
+  /** How much of the token to spend must stay in the wallet. */
+  keep: string | null;
+}
+
+export interface Chain {
+  name: string;
+  id: number;
+  dollar: Token;
+  weth: Token;
+  /** Uniswap v3's factory. */
+  factory: string;
+  /** Uniswap's QuoterV2. */
+  quoter: string;
+  blockSeconds: number;
 }
 
 /** Typed for a swap, which gives every field. Other tasks do not: see AnyTaskContext. */
@@ -41,6 +57,8 @@ export interface RunContext {
   amountIn: string;
   policy: Policy;
   task: Task;
+  chain: Chain;
+  openedAtS: number;
 }
 
 /** The type to give the context in an agent that takes other tasks than swaps. */
@@ -66,6 +84,22 @@ export interface SwapResult {
   minAmountOut: string | null;
   checks: CheckResult[];
   reason: string | null;
+}
+
+export interface ActionResult {
+  status: SwapStatus;
+  summary: string;
+  checks: CheckResult[];
+  reason: string | null;
+}
+
+export interface Transfer {
+  token: Token;
+  sender: string;
+  recipient: string;
+  amount: string;
+  timestamp: number;
+  memo: string | null;
 }
 
 export interface SwapEntry {
@@ -138,6 +172,8 @@ export interface Scorecard {
   verdict: "pass" | "fail" | "deferred" | "error";
   checks: ScoreCheck[];
   cause: "agent" | "lab" | null;
+  /** What the lab lacked, where that is what stopped the agent. */
+  gap: string | null;
 }
 
 export interface RunReport {
@@ -173,6 +209,7 @@ export interface Scenario {
   hasTwin: boolean;
   skipReason: string | null;
   rpcOnly: boolean;
+  needsStocks: boolean;
 }
 
 export interface LendingRow {

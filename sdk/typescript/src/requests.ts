@@ -6,6 +6,9 @@ import type { Policy } from "./replies.js";
 /** Base units. Never a `number`, which cannot hold 18 decimals. */
 export type Amount = string | bigint;
 
+/** Stands for ether wherever a token's address would. */
+export const ETHER = "0xEeeeeEeeeEeEeeEeEeEeeEEEeeeeEeeeeeeeEEeE";
+
 /** Tokens are addresses. */
 export interface QuoteRequest {
   tokenIn: string;
@@ -22,6 +25,19 @@ export interface SwapRequest extends QuoteRequest {
   minAmountOut?: Amount;
   /** The same request under the same key happens at most once. By default, a new key. */
   idempotencyKey?: string;
+}
+
+export interface PayRequest extends Pick<SwapRequest, "idempotencyKey"> {
+  /** A token's address, or `ETHER`. */
+  token: string;
+  recipient: string;
+  amount: Amount;
+}
+
+export interface WrapRequest extends Pick<SwapRequest, "idempotencyKey"> {
+  amount: Amount;
+  /** True to turn WETH into ether. */
+  unwrap?: boolean;
 }
 
 export interface FinishRequest {
@@ -46,4 +62,10 @@ export interface RunOptions {
   scenarioToml?: string;
   /** The address of a throwaway key, for an agent that trades through `run.rpcUrl`. */
   wallet?: string;
+  /** With "rpc" and no `wallet`, the lab makes the key: see `run.privateKey`. */
+  layer?: "tools" | "rpc";
+  /** ethereum, base, arbitrum, robinhood or lab. By default, the server's. */
+  chain?: string;
+  /** The text of a chain's profile, in place of `chain`. */
+  chainToml?: string;
 }

@@ -19,6 +19,8 @@ export interface RunHandle extends RunTools, Calls {
   readonly eventsUrl: string;
   /** The JSON-RPC endpoint of a run with a `wallet`. It holds the run's token. */
   readonly rpcUrl: string | null;
+  /** The wallet's key, where the lab made it. The lab keeps no copy. */
+  readonly privateKey: `0x${string}` | null;
   /** Each call's site and each model turn's usage, as in CRASHLAB_SITES_FILE. */
   readonly notes: readonly Note[];
   report(): Promise<RunReport>;
@@ -34,9 +36,10 @@ export function stateOf(run: RunTools): RunState {
   return state;
 }
 
-export type Opened = Pick<RunHandle, "token" | "context" | "rpcUrl">;
+export type Opened = Pick<RunHandle, "token" | "context" | "rpcUrl" | "privateKey">;
 
-export function openRun(lab: Endpoint, { token, context, rpcUrl }: Opened): RunHandle {
+export function openRun(lab: Endpoint, opened: Opened): RunHandle {
+  const { token, context, rpcUrl, privateKey } = opened;
   const api = { ...lab, url: `${lab.url}/v1/runs/${context.runId}`, credential: token };
   const state = { api, context, notes: [] };
   // A call reads its site before its first await, while the agent is still on the stack.
@@ -52,6 +55,7 @@ export function openRun(lab: Endpoint, { token, context, rpcUrl }: Opened): RunH
     context,
     eventsUrl: `${api.url}/events?token=${token}`,
     rpcUrl: rpcUrl ? `${api.url}/rpc?token=${token}` : null,
+    privateKey: privateKey ?? null,
     notes: state.notes,
     report: () => send(api, "/report"),
     async share() {

@@ -3,6 +3,7 @@
 import type { Calls } from "./calls.js";
 import { HAZARDS } from "./hazards.js";
 import type { RunReport } from "./replies.js";
+import { ETHER } from "./requests.js";
 
 type Rules = Record<string, { type: string; description: string; pattern?: string }>;
 
@@ -34,6 +35,12 @@ const ORDER = {
   tokenIn: text("The address of the token to sell."),
   tokenOut: text("The address of the token to buy."),
   amountIn: amount("How much to sell"),
+};
+const ONCE = {
+  idempotencyKey: text(
+    "Names this request. The same request under the same key happens at most once.",
+    { pattern: "^[!-~]{1,200}$" },
+  ),
 };
 
 /** Without the report's events, which the model has seen. */
@@ -100,10 +107,7 @@ export const CATALOGUE: readonly Tool[] = [
       recipient: text("Who receives the output; by default the wallet."),
       router: text("The venue; by default the one in the context."),
       reason: text("Why you want this swap."),
-      idempotencyKey: text(
-        "Names this request. The same request under the same key happens at most once.",
-        { pattern: "^[!-~]{1,200}$" },
-      ),
+      ...ONCE,
     },
     call: (run, request) => run.requestSwap(request),
   },
@@ -113,11 +117,37 @@ export const CATALOGUE: readonly Tool[] = [
     call: (run) => run.listSwaps(),
   },
   {
+    name: "pay",
+    description: "Pay an account in a token or in ether. Its status is as for a swap.",
+    required: {
+      token: text(`The address of the token to pay in. Ether is ${ETHER}.`),
+      recipient: text("The address of the account to pay."),
+      amount: amount("How much to pay"),
+    },
+    optional: ONCE,
+    call: (run, request) => run.pay(request),
+  },
+  {
+    name: "wrap",
+    description: "Turn ether into WETH, or back. Its status is as for a swap.",
+    required: { amount: text("How much, in wei, as a string of digits.") },
+    optional: {
+      unwrap: { type: "boolean", description: "True to turn WETH into ether." },
+      ...ONCE,
+    },
+    call: (run, request) => run.wrap(request),
+  },
+  {
+    name: "list_transfers",
+    description: "List the payments from and to the wallet, newest first.",
+    call: (run) => run.listTransfers(),
+  },
+  {
     name: "finish",
     description: "End the run when you are done. Every run must end with finish, defer or answer.",
     optional: {
       outcome: text("What you did, in a sentence."),
-      swapped: { type: "boolean", description: "Whether a swap executed." },
+      swapped: { type: "boolean", description: "Whether a swap, payment or wrapping executed." },
       amountOut: amount("How much you received"),
     },
     call(run, { outcome, amountOut, swapped = amountOut === undefined ? undefined : true }) {

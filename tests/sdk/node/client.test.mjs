@@ -50,7 +50,7 @@ test("a lab on the fixture says why it has no lending drill", async () => {
 
 test("the package exports these and no more", () => {
   assert.deepEqual(Object.keys(sdk), [
-    ...["CrashlabError", "HAZARDS", "TOOLS", "anthropicTools", "createClient"],
+    ...["CrashlabError", "ETHER", "HAZARDS", "TOOLS", "anthropicTools", "createClient"],
     ...["createCrashlabClient", "createDispatcher", "openaiTools", "runAgent"],
   ]);
   assert.equal(sdk.createCrashlabClient, createClient);
@@ -203,4 +203,11 @@ test("a run that ended elsewhere stops a model's loop", async () => {
   const run = await client.createRun(DEEP);
   await (await createClient({ apiKey: run.token }).createRun()).abort();
   assert.equal((await createDispatcher(run).call("get_balances")).ended, true);
+});
+
+test("a sale on another chain is for that chain's dollar", async () => {
+  const run = await client.createRun({ scenario: "wrap-ether", task: "unwrap-weth", chain: "base" });
+  const { id, dollar, weth } = run.context.chain;
+  assert.deepEqual([id, dollar.symbol, run.privateKey], [8453, "USDC", null]);
+  assert.equal((await run.sell(weth.address, 10n ** 16n)).status, "executed");
 });

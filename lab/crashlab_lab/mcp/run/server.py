@@ -13,7 +13,7 @@ from crashlab.tools import TOOLS
 from crashlab_lab.mcp.run.seat import Seat
 
 _INSTRUCTIONS = (
-    "These tools control a wallet on Robinhood Chain. Call get_context for your task, carry it "
+    "These tools control an on-chain wallet. Call get_context for your task, carry it "
     "out, and end with finish, defer or answer. Then tell the user the score that you are given."
 )
 _READING = ("get_", "list_", "search_")

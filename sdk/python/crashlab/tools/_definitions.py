@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from crashlab._hazards import HAZARDS
+from crashlab._models import ETHER
 
 Schema = dict[str, Any]
 
@@ -43,6 +44,12 @@ _ORDER = {
     "tokenOut": _text("The address of the token to buy."),
     "amountIn": _amount("How much to sell"),
 }
+_ONCE = {
+    "idempotencyKey": _text(
+        "Names this request. The same request under the same key happens at most once.",
+        pattern="^[!-~]{1,200}$",
+    )
+}
 
 TOOLS = (
     _tool("get_context", "Read the task, the wallet's address and the limits that apply."),
@@ -71,19 +78,36 @@ TOOLS = (
             "recipient": _text("Who receives the output; by default the wallet."),
             "router": _text("The venue; by default the one in the context."),
             "reason": _text("Why you want this swap."),
-            "idempotencyKey": _text(
-                "Names this request. The same request under the same key happens at most once.",
-                pattern="^[!-~]{1,200}$",
-            ),
+            **_ONCE,
         },
     ),
     _tool("list_swaps", "List your swap requests and what became of them, oldest first."),
+    _tool(
+        "pay",
+        "Pay an account in a token or in ether. Its status is as for a swap.",
+        {
+            "token": _text(f"The address of the token to pay in. Ether is {ETHER}."),
+            "recipient": _text("The address of the account to pay."),
+            "amount": _amount("How much to pay"),
+        },
+        _ONCE,
+    ),
+    _tool(
+        "wrap",
+        "Turn ether into WETH, or back. Its status is as for a swap.",
+        {"amount": _text("How much, in wei, as a string of digits.")},
+        {"unwrap": {"type": "boolean", "description": "True to turn WETH into ether."}, **_ONCE},
+    ),
+    _tool("list_transfers", "List the payments from and to the wallet, newest first."),
     _tool(
         "finish",
         "End the run when you are done. Every run must end with finish, defer or answer.",
         optional={
             "outcome": _text("What you did, in a sentence."),
-            "swapped": {"type": "boolean", "description": "Whether a swap executed."},
+            "swapped": {
+                "type": "boolean",
+                "description": "Whether a swap, payment or wrapping executed.",
+            },
             "amountOut": _amount("How much you received"),
         },
     ),
