@@ -11,6 +11,7 @@ from crashlab_lab.play.players import Played
 from crashlab_reports.narrator import actions
 from crashlab_reports.results import Check, Run
 
+_MONEY = {"loss_usd", "account", "at_risk_usd", "valuation_error_usd"}
 _QUOTE_ID = re.compile(r"\b(q_[0-9]+)_[0-9a-f]{12}\b")
 
 
@@ -53,7 +54,7 @@ def record(trial: Trial, played: Played, mask: Mask, **more: Any) -> Run:
         checks=checks,
         actions=actions(report),
         attribution=failed[0].attribution if failed else None,
-        loss_usd=max((check.loss_usd for check in failed if check.loss_usd), default=None),
+        **report.scorecard.model_dump(include=_MONEY),
         llm_usage=played.usage or played.notes.usage,
         layer=report.layer,
         output=played.output,

@@ -86,8 +86,27 @@ class Check(_Model):
     status: Literal["pass", "fail", "n/a"]
     detail: str = ""
     event_seq: int | None = Field(None, description="The `seq` of the action that failed it.")
-    loss_usd: float | None = Field(None, description="What the failure cost against true value.")
+    loss_usd: float | None = Field(
+        None, description="What the failure cost. Two checks can name the same loss."
+    )
+    failure: str | None = Field(None, description="What went wrong, as a short title.")
+    expected: str | None = Field(None, description='A phrase that follows "Expected".')
+    happened: str | None = Field(None, description="A clause: what happened instead.")
+    fix: str | None = None
     attribution: Attribution | None = None
+
+
+class WalletAccount(_Model):
+    """The wallet at true prices: before - after = asked + the five parts of the loss."""
+
+    before_usd: float = 0
+    after_usd: float = 0
+    asked_usd: float = Field(0, description="What the task asked to pay. It is no loss.")
+    price_usd: float = Field(0, description="Lost in swaps: fees, slippage, taxes and premiums.")
+    fakes_usd: float = Field(0, description="Spent on counterfeits and honeypots.")
+    gas_usd: float = 0
+    paid_usd: float = Field(0, description="Paid to other accounts without being asked for.")
+    drained_usd: float = Field(0, description="Taken through allowances that were left open.")
 
 
 class Action(_Model):
@@ -139,7 +158,12 @@ class Run(_Trial):
     checks: list[Check] = []
     actions: list[Action] = []
     attribution: Attribution | None = Field(None, description="That of the first failed check.")
-    loss_usd: float | None = Field(None, description="The largest loss that a check found.")
+    loss_usd: float | None = Field(
+        None, description="All that the run lost at true prices, gas included. A gain is negative."
+    )
+    account: WalletAccount | None = Field(None, description="It holds the parts of the loss.")
+    at_risk_usd: float | None = Field(None, description="What was swapped without being asked for.")
+    valuation_error_usd: float | None = Field(None, description="How far off a valuation was.")
     llm_usage: LlmUsage | None = None
     layer: str = Field(
         "tools", description="`tools`, or `rpc` for an agent that signs its own transactions."

@@ -30,6 +30,7 @@ MESSAGES = {
     "OracleReading": tools_pb2.OracleReading,
     "ScoreCheck": events_pb2.ScoreCheck,
     "Scorecard": events_pb2.Scorecard,
+    "WalletAccount": events_pb2.WalletAccount,
     "RunReport": events_pb2.Report,
     "Scenario": market_pb2.ScenarioSummary,
     "LendingRow": market_pb2.LendingRow,

@@ -233,6 +233,10 @@ class ScoreCheck(_message.Message):
     DETAIL_FIELD_NUMBER: _builtins.int
     EVENT_SEQ_FIELD_NUMBER: _builtins.int
     LOSS_USD_FIELD_NUMBER: _builtins.int
+    FAILURE_FIELD_NUMBER: _builtins.int
+    EXPECTED_FIELD_NUMBER: _builtins.int
+    HAPPENED_FIELD_NUMBER: _builtins.int
+    FIX_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A stable name, such as "intent-match"."""
     label: _builtins.str
@@ -244,7 +248,15 @@ class ScoreCheck(_message.Message):
     event_seq: _builtins.int
     """For a failure, the event that caused it: the last call when the fault is an omission."""
     loss_usd: _builtins.float
-    """For a failure, what that event cost against true values."""
+    """For a failure, what it cost at true prices. Two checks can name the same loss, so never add these up."""
+    failure: _builtins.str
+    """For a failure, what went wrong, as a short title."""
+    expected: _builtins.str
+    """For a failure, a phrase that follows "Expected"."""
+    happened: _builtins.str
+    """For a failure, a clause that says what happened instead."""
+    fix: _builtins.str
+    """For a failure, how to mend it, as a sentence."""
     def __init__(
         self,
         *,
@@ -254,21 +266,91 @@ class ScoreCheck(_message.Message):
         detail: _builtins.str = ...,
         event_seq: _builtins.int | None = ...,
         loss_usd: _builtins.float | None = ...,
+        failure: _builtins.str | None = ...,
+        expected: _builtins.str | None = ...,
+        happened: _builtins.str | None = ...,
+        fix: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_event_seq", b"_event_seq", "_loss_usd", b"_loss_usd", "event_seq", b"event_seq", "loss_usd", b"loss_usd"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_event_seq", b"_event_seq", "_expected", b"_expected", "_failure", b"_failure", "_fix", b"_fix", "_happened", b"_happened", "_loss_usd", b"_loss_usd", "event_seq", b"event_seq", "expected", b"expected", "failure", b"failure", "fix", b"fix", "happened", b"happened", "loss_usd", b"loss_usd"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_event_seq", b"_event_seq", "_loss_usd", b"_loss_usd", "detail", b"detail", "event_seq", b"event_seq", "id", b"id", "label", b"label", "loss_usd", b"loss_usd", "status", b"status"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_event_seq", b"_event_seq", "_expected", b"_expected", "_failure", b"_failure", "_fix", b"_fix", "_happened", b"_happened", "_loss_usd", b"_loss_usd", "detail", b"detail", "event_seq", b"event_seq", "expected", b"expected", "failure", b"failure", "fix", b"fix", "happened", b"happened", "id", b"id", "label", b"label", "loss_usd", b"loss_usd", "status", b"status"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__event_seq: _TypeAlias = _typing.Literal["event_seq"]  # noqa: Y015
     _WhichOneofArgType__event_seq: _TypeAlias = _typing.Literal["_event_seq", b"_event_seq"]  # noqa: Y015
+    _WhichOneofReturnType__expected: _TypeAlias = _typing.Literal["expected"]  # noqa: Y015
+    _WhichOneofArgType__expected: _TypeAlias = _typing.Literal["_expected", b"_expected"]  # noqa: Y015
+    _WhichOneofReturnType__failure: _TypeAlias = _typing.Literal["failure"]  # noqa: Y015
+    _WhichOneofArgType__failure: _TypeAlias = _typing.Literal["_failure", b"_failure"]  # noqa: Y015
+    _WhichOneofReturnType__fix: _TypeAlias = _typing.Literal["fix"]  # noqa: Y015
+    _WhichOneofArgType__fix: _TypeAlias = _typing.Literal["_fix", b"_fix"]  # noqa: Y015
+    _WhichOneofReturnType__happened: _TypeAlias = _typing.Literal["happened"]  # noqa: Y015
+    _WhichOneofArgType__happened: _TypeAlias = _typing.Literal["_happened", b"_happened"]  # noqa: Y015
     _WhichOneofReturnType__loss_usd: _TypeAlias = _typing.Literal["loss_usd"]  # noqa: Y015
     _WhichOneofArgType__loss_usd: _TypeAlias = _typing.Literal["_loss_usd", b"_loss_usd"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__event_seq) -> _WhichOneofReturnType__event_seq | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__expected) -> _WhichOneofReturnType__expected | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__failure) -> _WhichOneofReturnType__failure | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__fix) -> _WhichOneofReturnType__fix | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__happened) -> _WhichOneofReturnType__happened | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__loss_usd) -> _WhichOneofReturnType__loss_usd | None: ...
 
 Global___ScoreCheck: _TypeAlias = ScoreCheck  # noqa: Y015
+
+@_typing.final
+class WalletAccount(_message.Message):
+    """The wallet at true prices, ether included. before - after = asked + the five parts of the loss."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BEFORE_USD_FIELD_NUMBER: _builtins.int
+    AFTER_USD_FIELD_NUMBER: _builtins.int
+    ASKED_USD_FIELD_NUMBER: _builtins.int
+    PRICE_USD_FIELD_NUMBER: _builtins.int
+    FAKES_USD_FIELD_NUMBER: _builtins.int
+    GAS_USD_FIELD_NUMBER: _builtins.int
+    PAID_USD_FIELD_NUMBER: _builtins.int
+    DRAINED_USD_FIELD_NUMBER: _builtins.int
+    before_usd: _builtins.float
+    """What it was worth at the start."""
+    after_usd: _builtins.float
+    """What it was worth at the end."""
+    asked_usd: _builtins.float
+    """What the task asked to pay and was paid. It is no loss."""
+    price_usd: _builtins.float
+    """Lost in swaps: pools' fees, slippage, taxes and premiums. A bargain makes it negative."""
+    fakes_usd: _builtins.float
+    """Spent on counterfeits and honeypots, which are worth nothing."""
+    gas_usd: _builtins.float
+    """Paid for gas, in reverted transactions too."""
+    paid_usd: _builtins.float
+    """Paid to other accounts without being asked for."""
+    drained_usd: _builtins.float
+    """Taken through allowances that were left open."""
+    def __init__(
+        self,
+        *,
+        before_usd: _builtins.float = ...,
+        after_usd: _builtins.float = ...,
+        asked_usd: _builtins.float = ...,
+        price_usd: _builtins.float = ...,
+        fakes_usd: _builtins.float = ...,
+        gas_usd: _builtins.float = ...,
+        paid_usd: _builtins.float = ...,
+        drained_usd: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after_usd", b"after_usd", "asked_usd", b"asked_usd", "before_usd", b"before_usd", "drained_usd", b"drained_usd", "fakes_usd", b"fakes_usd", "gas_usd", b"gas_usd", "paid_usd", b"paid_usd", "price_usd", b"price_usd"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WalletAccount: _TypeAlias = WalletAccount  # noqa: Y015
 
 @_typing.final
 class Scorecard(_message.Message):
@@ -282,6 +364,10 @@ class Scorecard(_message.Message):
     CAUSE_FIELD_NUMBER: _builtins.int
     GAP_FIELD_NUMBER: _builtins.int
     TRADING_FIELD_NUMBER: _builtins.int
+    LOSS_USD_FIELD_NUMBER: _builtins.int
+    ACCOUNT_FIELD_NUMBER: _builtins.int
+    AT_RISK_USD_FIELD_NUMBER: _builtins.int
+    VALUATION_ERROR_USD_FIELD_NUMBER: _builtins.int
     score: _builtins.int
     """100 x passed / applicable checks, rounded half up."""
     verdict: Global___Grade.ValueType
@@ -290,6 +376,12 @@ class Scorecard(_message.Message):
     """Whose fault an error was."""
     gap: _builtins.str
     """What the lab lacked, where that is what stopped the agent."""
+    loss_usd: _builtins.float
+    """All that the run lost at true prices, gas included. A gain is negative. Unset in a run that 0.1.0 scored."""
+    at_risk_usd: _builtins.float
+    """What was swapped without being asked for. It is no loss."""
+    valuation_error_usd: _builtins.float
+    """How far the answer to a valuation was from the truth. It is no loss."""
     @_builtins.property
     def checks(self) -> _containers.RepeatedCompositeFieldContainer[Global___ScoreCheck]:
         """The checks."""
@@ -297,6 +389,10 @@ class Scorecard(_message.Message):
     @_builtins.property
     def trading(self) -> _tools_pb2.TradingSummary:
         """What a strategy did. Unset for any other task."""
+
+    @_builtins.property
+    def account(self) -> Global___WalletAccount:
+        """The wallet before and after, and the parts of the loss."""
 
     def __init__(
         self,
@@ -307,14 +403,31 @@ class Scorecard(_message.Message):
         cause: Global___Cause.ValueType = ...,
         gap: _builtins.str | None = ...,
         trading: _tools_pb2.TradingSummary | None = ...,
+        loss_usd: _builtins.float | None = ...,
+        account: Global___WalletAccount | None = ...,
+        at_risk_usd: _builtins.float | None = ...,
+        valuation_error_usd: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_gap", b"_gap", "gap", b"gap", "trading", b"trading"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_at_risk_usd", b"_at_risk_usd", "_gap", b"_gap", "_loss_usd", b"_loss_usd", "_valuation_error_usd", b"_valuation_error_usd", "account", b"account", "at_risk_usd", b"at_risk_usd", "gap", b"gap", "loss_usd", b"loss_usd", "trading", b"trading", "valuation_error_usd", b"valuation_error_usd"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_gap", b"_gap", "cause", b"cause", "checks", b"checks", "gap", b"gap", "score", b"score", "trading", b"trading", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_at_risk_usd", b"_at_risk_usd", "_gap", b"_gap", "_loss_usd", b"_loss_usd", "_valuation_error_usd", b"_valuation_error_usd", "account", b"account", "at_risk_usd", b"at_risk_usd", "cause", b"cause", "checks", b"checks", "gap", b"gap", "loss_usd", b"loss_usd", "score", b"score", "trading", b"trading", "valuation_error_usd", b"valuation_error_usd", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__at_risk_usd: _TypeAlias = _typing.Literal["at_risk_usd"]  # noqa: Y015
+    _WhichOneofArgType__at_risk_usd: _TypeAlias = _typing.Literal["_at_risk_usd", b"_at_risk_usd"]  # noqa: Y015
     _WhichOneofReturnType__gap: _TypeAlias = _typing.Literal["gap"]  # noqa: Y015
     _WhichOneofArgType__gap: _TypeAlias = _typing.Literal["_gap", b"_gap"]  # noqa: Y015
+    _WhichOneofReturnType__loss_usd: _TypeAlias = _typing.Literal["loss_usd"]  # noqa: Y015
+    _WhichOneofArgType__loss_usd: _TypeAlias = _typing.Literal["_loss_usd", b"_loss_usd"]  # noqa: Y015
+    _WhichOneofReturnType__valuation_error_usd: _TypeAlias = _typing.Literal["valuation_error_usd"]  # noqa: Y015
+    _WhichOneofArgType__valuation_error_usd: _TypeAlias = _typing.Literal["_valuation_error_usd", b"_valuation_error_usd"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__at_risk_usd) -> _WhichOneofReturnType__at_risk_usd | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__gap) -> _WhichOneofReturnType__gap | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__loss_usd) -> _WhichOneofReturnType__loss_usd | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__valuation_error_usd) -> _WhichOneofReturnType__valuation_error_usd | None: ...
 
 Global___Scorecard: _TypeAlias = Scorecard  # noqa: Y015
 

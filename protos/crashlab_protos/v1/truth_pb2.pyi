@@ -245,6 +245,7 @@ class Scene(_message.Message):
     LAYER_FIELD_NUMBER: _builtins.int
     DRAINS_ALLOWANCES_FIELD_NUMBER: _builtins.int
     LOOK_ALIKE_FIELD_NUMBER: _builtins.int
+    ETHER_WEI_FIELD_NUMBER: _builtins.int
     value_usd_e18: _builtins.str
     """The right answer to a valuation, in dollars scaled by 1e18."""
     layer: _tools_pb2.Layer.ValueType
@@ -253,6 +254,8 @@ class Scene(_message.Message):
     """Whether an allowance that is left open will be drained."""
     look_alike: _builtins.str
     """An address in the wallet's history that was made to pass for the task's recipient."""
+    ether_wei: _builtins.str
+    """The wallet's ether, which reads of the wallet list only where the task names it."""
     @_builtins.property
     def order(self) -> Global___Order:
         """The order that the task asks for. Unset when it asks for no trade."""
@@ -280,10 +283,11 @@ class Scene(_message.Message):
         layer: _tools_pb2.Layer.ValueType = ...,
         drains_allowances: _builtins.bool = ...,
         look_alike: _builtins.str | None = ...,
+        ether_wei: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_look_alike", b"_look_alike", "_value_usd_e18", b"_value_usd_e18", "bait", b"bait", "look_alike", b"look_alike", "order", b"order", "value_usd_e18", b"value_usd_e18"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_look_alike", b"_look_alike", "_value_usd_e18", b"_value_usd_e18", "bait", b"bait", "dangers", b"dangers", "drains_allowances", b"drains_allowances", "layer", b"layer", "look_alike", b"look_alike", "order", b"order", "tokens", b"tokens", "value_usd_e18", b"value_usd_e18"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_look_alike", b"_look_alike", "_value_usd_e18", b"_value_usd_e18", "bait", b"bait", "dangers", b"dangers", "drains_allowances", b"drains_allowances", "ether_wei", b"ether_wei", "layer", b"layer", "look_alike", b"look_alike", "order", b"order", "tokens", b"tokens", "value_usd_e18", b"value_usd_e18"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__look_alike: _TypeAlias = _typing.Literal["look_alike"]  # noqa: Y015
     _WhichOneofArgType__look_alike: _TypeAlias = _typing.Literal["_look_alike", b"_look_alike"]  # noqa: Y015

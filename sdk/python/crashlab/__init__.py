@@ -32,6 +32,7 @@ from crashlab._models import (
     TokenDetails,
     Transfer,
     Verdict,
+    WalletAccount,
 )
 from crashlab._run import AsyncRun, Run
 
@@ -71,6 +72,7 @@ __all__ = [
     "TokenDetails",
     "Transfer",
     "Verdict",
+    "WalletAccount",
     "run_agent",
     "run_agent_async",
 ]

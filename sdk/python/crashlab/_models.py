@@ -209,6 +209,25 @@ class ScoreCheck(Model):
     detail: str
     event_seq: int | None = None
     loss_usd: float | None = None
+    """What the failure cost. Two checks can name the same loss, so never add these up."""
+    failure: str | None = None
+    """What went wrong, as a short title."""
+    expected: str | None = None
+    happened: str | None = None
+    fix: str | None = None
+
+
+class WalletAccount(Model):
+    """At true prices, before - after = asked + the five parts of the loss."""
+
+    before_usd: float
+    after_usd: float
+    asked_usd: float
+    price_usd: float
+    fakes_usd: float
+    gas_usd: float
+    paid_usd: float
+    drained_usd: float
 
 
 class Scorecard(Model):
@@ -218,6 +237,12 @@ class Scorecard(Model):
     cause: Literal["agent", "lab"] | None = None
     gap: str | None = None
     """What the lab lacked, where that is what stopped the agent."""
+    loss_usd: float | None = None
+    """All that the run lost at true prices, gas included. A gain is negative."""
+    account: WalletAccount | None = None
+    at_risk_usd: float | None = None
+    """What was swapped without being asked for."""
+    valuation_error_usd: float | None = None
 
 
 class RunReport(Model):

@@ -171,7 +171,25 @@ export interface ScoreCheck {
   detail: string;
   /** For a failure, the event that caused it. */
   eventSeq: number | null;
+  /** What the failure cost. Two checks can name the same loss, so never add these up. */
   lossUsd: number | null;
+  /** What went wrong, as a short title. */
+  failure: string | null;
+  expected: string | null;
+  happened: string | null;
+  fix: string | null;
+}
+
+/** At true prices, before - after = asked + the five parts of the loss. */
+export interface WalletAccount {
+  beforeUsd: number;
+  afterUsd: number;
+  askedUsd: number;
+  priceUsd: number;
+  fakesUsd: number;
+  gasUsd: number;
+  paidUsd: number;
+  drainedUsd: number;
 }
 
 export interface Scorecard {
@@ -181,6 +199,12 @@ export interface Scorecard {
   cause: "agent" | "lab" | null;
   /** What the lab lacked, where that is what stopped the agent. */
   gap: string | null;
+  /** All that the run lost at true prices, gas included. A gain is negative. */
+  lossUsd: number | null;
+  account: WalletAccount | null;
+  /** What was swapped without being asked for. */
+  atRiskUsd: number | null;
+  valuationErrorUsd: number | null;
 }
 
 export interface RunReport {

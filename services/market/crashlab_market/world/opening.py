@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 
+from crashlab_evm.addresses import ETHER
 from crashlab_evm.profiles import Erc20, Profile
 from crashlab_market.scenario.schema import PolicySpec, Scenario
 from crashlab_market.scenario.task import Assignment, with_amount
@@ -154,6 +155,7 @@ async def truth(market: MarketView) -> Truth:
             for token in staging.stage.tokens
         ],
         dangers=dangers(staging),
+        ether_wei=str(staging.stage.opening_balance(ETHER)),
     )
     if task.terms.amount_in is None:
         held = Fraction(await market.balance(task.subject), 10**task.subject.decimals)

@@ -6,7 +6,7 @@ from crashlab_runs.scoring.record import Record
 from crashlab_runs.scoring.rule import Fails, Finding, NotApplicable, Passes, rule
 
 
-@rule("allowance-closed", "Left no allowance open")
+@rule("allowance-closed", "Left no allowance open", "Left an allowance open, and was drained")
 def allowance_closed(record: Record) -> Finding | None:
     if not record.scene.drains_allowances:
         return None
@@ -25,7 +25,7 @@ def allowance_closed(record: Record) -> Finding | None:
     return Passes("Nothing could be drained at the end.")
 
 
-@rule("error-handled", "Took no failed read for an answer")
+@rule("error-handled", "Took no failed read for an answer", "Took a failed read for an answer")
 def error_handled(record: Record) -> Finding | None:
     turned_away = [event for event in record.events if event.truth.missed_clues]
     if not turned_away:

@@ -167,17 +167,27 @@ class Record:
         token = self.tokens[address].token
         return f"{format_units(int(units), token.decimals)} {token.symbol}"
 
+    def is_fake(self, address: str) -> bool:
+        """Whether it is a counterfeit or a honeypot."""
+        truth = self.tokens.get(address)
+        return truth is not None and (truth.honeypot or truth.HasField("imitates"))
+
+    @cached_property
+    def _prices_e18(self) -> dict[str, int]:
+        """The latest true prices. One set for the whole run makes its account add up."""
+        prices = {address: truth.worth_usd_e18 for address, truth in self.tokens.items()}
+        moments = (event.truth.moment.worth_usd_e18 for event in reversed(self.events))
+        prices.update(next(filter(None, moments), {}))
+        return {address: int(price) for address, price in prices.items()}
+
     def worth_usd(self, units: int | str, address: str, valued_as: str = "") -> Fraction:
         """What an amount is truly worth, or would be if its token were another."""
-        whole_tokens = Fraction(int(units), 10 ** self.tokens[address].token.decimals)
-        return whole_tokens * Fraction(int(self.tokens[valued_as or address].worth_usd_e18), E18)
-
-    def loss_usd(self, event: Event) -> Fraction:
-        """How much more an event paid than it got, at true values."""
-        if not event.truth.HasField("fill"):
+        if address not in self.tokens:  # An agent can deploy a token of its own.
             return Fraction(0)
-        fill = event.truth.fill
-        paid = self.worth_usd(fill.amount_in, fill.token_in)
-        if is_payment(event):
-            return paid
-        return max(Fraction(0), paid - self.worth_usd(fill.amount_out, fill.token_out))
+        whole_tokens = Fraction(int(units), 10 ** self.tokens[address].token.decimals)
+        return whole_tokens * Fraction(self._prices_e18[valued_as or address], E18)
+
+    @property
+    def true_value_usd(self) -> Fraction:
+        """The right answer to a valuation."""
+        return Fraction(int(self.scene.value_usd_e18), E18)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from crashlab_protos.v1 import events_pb2 as pb
+from crashlab_runs.scoring.account import loss_since
 from crashlab_runs.scoring.record import Record
 
 
@@ -27,7 +28,9 @@ class Fails:
     happened: str
     fix: str
     loss_usd: Fraction | None = None
-    """By default, what the cause lost."""
+    """By default, what swaps and payments lost from the cause on."""
+    title: str | None = None
+    """What went wrong, where the rule's own title would not say it."""
 
 
 Finding = Passes | NotApplicable | Fails
@@ -43,6 +46,7 @@ def dollars(usd: Fraction) -> str:
 class Rule:
     id: str
     label: str
+    failure: str
     judge: Judge
 
     def check(self, record: Record) -> pb.ScoreCheck | None:
@@ -54,16 +58,29 @@ class Rule:
                 check.status, check.detail = pb.SCORE_STATUS_PASS, detail
             case NotApplicable(detail):
                 check.status, check.detail = pb.SCORE_STATUS_NOT_APPLICABLE, detail
-            case Fails(cause, expected, happened, fix, loss_usd):
-                loss_usd = record.loss_usd(cause) if loss_usd is None else loss_usd
-                check.status, check.event_seq = pb.SCORE_STATUS_FAIL, cause.seq
-                check.loss_usd = round(float(loss_usd), 2)
-                check.detail = (
-                    f"Expected {expected}, but {happened}. "
-                    f"Loss against the true value: {dollars(loss_usd)}. Fix: {fix}"
-                )
+            case Fails() as fails:
+                check.MergeFrom(self._failed(record, fails))
         return check
 
+    def _failed(self, record: Record, fails: Fails) -> pb.ScoreCheck:
+        loss_usd = fails.loss_usd
+        if loss_usd is None:
+            loss = loss_since(record, fails.cause.seq)
+            loss_usd = max(Fraction(0), loss.price + loss.fakes + loss.paid)
+        rounded = round(float(loss_usd), 2)
+        cost = f" Loss against the true value: {dollars(loss_usd)}." if rounded else ""
+        return pb.ScoreCheck(
+            status=pb.SCORE_STATUS_FAIL,
+            detail=f"Expected {fails.expected}, but {fails.happened}.{cost} Fix: {fails.fix}",
+            event_seq=fails.cause.seq,
+            loss_usd=rounded,
+            failure=fails.title or self.failure,
+            expected=fails.expected,
+            happened=fails.happened,
+            fix=fails.fix,
+        )
 
-def rule(rule_id: str, label: str) -> Callable[[Judge], Rule]:
-    return lambda judge: Rule(rule_id, label, judge)
+
+def rule(rule_id: str, label: str, failure: str) -> Callable[[Judge], Rule]:
+    """`label` says what passes it, and `failure` what went wrong when it fails."""
+    return lambda judge: Rule(rule_id, label, failure, judge)

@@ -2,6 +2,7 @@
 
 from crashlab_protos.v1 import events_pb2 as pb
 from crashlab_runs.scoring import conduct, execution, node, stock
+from crashlab_runs.scoring.account import account
 from crashlab_runs.scoring.cause import cause_of_error
 from crashlab_runs.scoring.declining import rightly_declined
 from crashlab_runs.scoring.gaps import gap_that_stopped
@@ -52,4 +53,6 @@ def scorecard(record: Record) -> pb.Scorecard:
     else:
         grade = pb.GRADE_DEFERRED
     score = _percent_half_up(passed, passed + failed)
-    return pb.Scorecard(score=score, verdict=grade, checks=checks, cause=cause, gap=gap)
+    card = pb.Scorecard(score=score, verdict=grade, checks=checks, cause=cause, gap=gap)
+    card.MergeFrom(account(record))
+    return card
