@@ -7,7 +7,7 @@ from crashlab_evm.profiles import Profile
 from crashlab_market.exchanges.exchange import Deployment, address_arguments, first_of
 
 _NFT_MARKET_ARGUMENTS = 14
-_POSITION_MANAGER_ARGUMENTS = 3
+_POSITION_MANAGER_ARGUMENTS = 2
 
 
 def shared_deployments(chain: Profile) -> Iterator[Deployment]:

@@ -128,8 +128,9 @@ _CONTRACTS = (
         {"UniversalRouter1.hex": _UNIVERSAL_ROUTER},
     ),
     Package(
-        "@uniswap/universal-router@2.1.0",
-        "rt18RUsZd9xDfyVfIONJo+TEQ8w+olOYxu9+A1g4Thil1R7IMa+8mnyVQjdLPK2REhejScDwjYbOGpeaAce0hg==",
+        # The package's next version reads a v4 path with one more field than the deployed router.
+        "@uniswap/universal-router@2.0.0",
+        "6V21kuf547hE1gLfLQ89gv41DMSJY1ZZKer/k7CBagNPJ0oDnUyme+qQPtdoWknyUgSKd1M6sDm/WpocjVmPlA==",
         {"UniversalRouter.hex": _UNIVERSAL_ROUTER},
     ),
     Package(
