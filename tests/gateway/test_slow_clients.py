@@ -14,7 +14,6 @@ from crashlab_gateway.api import runs
 from crashlab_gateway.middleware import arrival
 from crashlab_host.embedded import embedded_lab
 from crashlab_market.settings import MarketSettings
-from tests.support.http_run import ok
 
 HALF_A_BODY = b"POST /v1/runs HTTP/1.1\r\nHost: lab\r\nContent-Length: 999\r\n\r\n{"
 
@@ -60,10 +59,13 @@ def reply_on(connection):
 
 def test_bodies_that_stall_take_no_place_and_the_oldest_makes_way(http, connect, monkeypatch):
     monkeypatch.setattr(arrival, "MAX_ARRIVING", 20)
-    first = connect(HALF_A_BODY)
-    ok(http.get("/health"))
-    others = [connect(HALF_A_BODY) for _ in range(19)]
-    ok(http.get("/health"))
+
+    def stalled():
+        connection = connect(HALF_A_BODY.replace(b"Host", b"Expect: 100-continue\r\nHost"))
+        assert b"100 Continue" in connection.recv(99)  # The gateway is now waiting for the rest.
+        return connection
+
+    first, *others = [stalled() for _ in range(20)]
     assert http.post("/v1/runs", json={"scenario": "swap-deep"}).status_code == 201
     status, text = reply_on(first)
     assert status == 400 and "too slowly" in text
