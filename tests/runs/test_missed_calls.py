@@ -10,6 +10,7 @@ import pytest
 from crashlab_gateway.app import create_app
 from crashlab_gateway.settings import GatewaySettings
 from crashlab_host.wiring import SERVICES, Configuration, wire
+from crashlab_kit.errors import Code, RateLimited, ServiceError
 from crashlab_kit.grpc.capacity import Overloaded
 from crashlab_kit.settings import ProcessSettings
 from crashlab_lab.replay.compare import first_difference
@@ -19,7 +20,8 @@ from crashlab_market.settings import MarketSettings
 from crashlab_protos.v1 import runs_pb2 as pb
 from crashlab_runs.accounts.access import RunAuthorizer
 from crashlab_runs.settings import ThrowawayRunsSettings
-from tests.support.http_run import ORDER, HttpRun, error_of, ok
+from crashlab_runs.store.database import Database
+from tests.support.http_run import ORDER, HttpRun, error_of, failed_checks, ok
 
 OURS, THE_AGENTS = ("error", "lab"), ("fail", None)
 BUSY = Overloaded("runs")
@@ -37,7 +39,8 @@ async def lab():
     async with wire(SERVICES, config, lambda: lab.now_ms) as wired:
         account_id = await wired.accounts.find_or_create("a@example.com")
         lab.key = await wired.accounts.create_key(account_id, "test")
-        lab.gateway, lab.uptime = wired.gateway, wired.services["runs"][0].uptime
+        runs = wired.services["runs"][0]
+        lab.gateway, lab.uptime, lab.sweeper = wired.gateway, runs.uptime, runs.sweeper
         transport = httpx.ASGITransport(create_app(wired.gateway))
         async with httpx.AsyncClient(base_url="http://lab", transport=transport) as lab.http:
             yield lab
@@ -148,6 +151,99 @@ async def test_only_a_call_that_the_agent_needed_excuses_it(lab, route):
     with full_gateway(lab):
         assert (await run.post(route)).status_code == 503
     assert blame(ok(await run.post("abort"))) == THE_AGENTS
+
+
+def refusals(swap):
+    return failed_checks(ok(swap))
+
+
+@contextmanager
+def rate_limit(lab):
+    async def refuse(*_):
+        raise RateLimited("Too many.", 52)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(lab.gateway.rates, "spend", refuse)
+        yield
+
+
+@contextmanager
+def full_disk(_lab):
+    async def refuse(*_):
+        raise ServiceError(Code.UNAVAILABLE, "The ledger's disk is full.")
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Database, "write", refuse)
+        yield
+
+
+@pytest.mark.parametrize("trouble", [rate_limit, full_gateway, full_disk])
+async def test_waiting_for_us_ages_no_quote_and_moves_the_deadline(lab, trouble, tmp_path):
+    run = await open_run(lab)
+    lab.now_ms += 270_000
+    run.order["quoteId"] = ok(await run.post("quote", ORDER))["quoteId"]
+    lab.now_ms += 10_000
+    with trouble(lab):
+        assert (await run.post("swap", run.order)).status_code in (429, 503)
+    await until_missed(run)
+    lab.now_ms += 52_000
+    await lab.sweeper.end_overdue()
+    assert refusals(await run.post("swap", run.order)) == []
+    ended = await run.post("finish")
+    assert blame(ok(ended)) == ("pass", None)
+    await assert_replay(tmp_path, ended)
+
+
+async def test_the_agents_own_time_still_counts(lab, tmp_path):
+    run = await open_run(lab)
+    with rate_limit(lab):
+        await run.get("balances")
+    await until_missed(run)
+    lab.now_ms += 52_000
+    ok(await run.get("balances"))
+    lab.now_ms += 21_000
+    assert refusals(await run.post("swap", run.order)) == ["quote-fresh"]
+    lab.now_ms += 260_000
+    assert ok(await run.get("report"))["finishedAt"] is None
+    lab.now_ms += 10_000
+    ended = await run.get("report")
+    assert (types(ok(ended))[-1], blame(ok(ended))) == ("timeout", THE_AGENTS)
+    await assert_replay(tmp_path, ended)
+
+
+async def test_a_runner_that_ends_the_agent_at_the_first_deadline_does_not_fail_it(lab):
+    run = await open_run(lab)
+    with rate_limit(lab):
+        await run.get("balances")
+    await until_missed(run)
+    lab.now_ms += 52_000
+    ok(await run.get("balances"))
+    lab.now_ms += 243_000
+    assert blame(ok(await run.post("abort"))) == OURS
+
+
+@pytest.mark.parametrize("ending", ["finish", "abort", "timeout"])
+async def test_a_rule_that_raises_ends_the_run_as_our_error(lab, ending, monkeypatch):
+    monkeypatch.setattr("crashlab_runs.report.scorecard", lambda _: 1 // 0)
+    run = await open_run(lab)
+    if ending == "timeout":
+        lab.now_ms += 400_000
+        await lab.sweeper.end_overdue()
+    else:
+        assert blame(ok(await run.post(ending))) == OURS
+    monkeypatch.undo()
+    report = ok(await run.get("report"))
+    assert (types(report)[-1], blame(report)) == (ending, OURS)
+
+
+async def test_an_open_run_shows_the_wallet_as_the_agent_was_shown_it(lab):
+    run = await open_run(lab, "lagging-balance")
+    ok(await run.post("swap", run.order))
+    shown = []
+    for _ in range(5):
+        shown.append(ok(await run.get("report"))["balancesAfter"]["USDG"])
+        ok(await run.get("balances"))
+    assert shown == ["1000000000"] * 4 + ["900000000"]
 
 
 async def test_news_that_is_stale_or_a_strangers_is_passed_over(lab):

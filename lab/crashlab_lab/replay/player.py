@@ -38,8 +38,7 @@ class Replayer:
     async def play(self, script: Script) -> RunReport:
         self._clock.now_ms = script.report.started_at
         uptime = self._runs.uptime
-        uptime.interrupt()  # So that it dates from this run's start, whatever was played before.
-        uptime.confirm()
+        uptime.restart(script.delays)
         script.opening.credential = self._api_key
         opened = await self._runs.create_run(script.opening)
         access = RunAccess(run_id=opened.run_id, credential=opened.token)

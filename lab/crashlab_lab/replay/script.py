@@ -1,6 +1,6 @@
 """A saved report, read back into the requests that made it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,6 +11,7 @@ from google.protobuf.message import Message
 from crashlab import Event, RunReport
 from crashlab_evm.profiles import DEFAULT_CHAIN
 from crashlab_kit.errors import OUR_FAULT, Code
+from crashlab_kit.stalls import Period
 from crashlab_lab.errors import WrongCall
 from crashlab_protos.json_form import enum_numbers
 from crashlab_protos.v1.market_pb2 import Fork, Market, WorldChoice
@@ -40,6 +41,17 @@ class Script:
     fork: Fork | None
     steps: Sequence[Step]
 
+    @property
+    def delays(self) -> Iterator[Period]:
+        """When the lab kept the agent waiting."""
+        for event in self.report.events:
+            more = event.model_extra or {}
+            period = Period(
+                event.at - (more.get("stalledMs") or 0), event.at + (more.get("heldMs") or 0)
+            )
+            if period.end_ms > period.start_ms:
+                yield period
+
 
 def _parsed(fields: Mapping[str, Any], into: M) -> M:
     return ParseDict(dict(fields), into, ignore_unknown_fields=True)
@@ -57,7 +69,8 @@ def _step(event: Event, by_seq: Mapping[int, Event]) -> Step:
     if event.type == "timeout":  # It is dated at the deadline, and is due only after it.
         return Step(event.at + 1, None, after_outage)
     if event.type == "missed":
-        return Step(event.at, MissedCall(error=_parsed(event.error or {}, Error())))
+        error = _parsed(event.error or {}, Error())
+        return Step(event.at, MissedCall(error=error, retry_after_ms=more.get("heldMs")))
     first = by_seq.get(more.get("retryOf") or event.seq, event)
     if first.type not in Call.DESCRIPTOR.fields_by_name:
         raise ValueError(f"event {event.seq} has the unknown type {first.type}")

@@ -157,6 +157,8 @@ class Event(_message.Message):
     DECISION_ID_FIELD_NUMBER: _builtins.int
     RETRY_OF_FIELD_NUMBER: _builtins.int
     AFTER_OUTAGE_FIELD_NUMBER: _builtins.int
+    STALLED_MS_FIELD_NUMBER: _builtins.int
+    HELD_MS_FIELD_NUMBER: _builtins.int
     seq: _builtins.int
     """Counts from 1 without gaps."""
     type: _builtins.str
@@ -171,6 +173,10 @@ class Event(_message.Message):
     """In a retry: the swap whose lost reply the agent fetched by sending the same idempotency key."""
     after_outage: _builtins.bool
     """On an abort, a timeout or the finish of a bot that signs: the lab was down at some time since the event before."""
+    stalled_ms: _builtins.int
+    """For how long the lab had been stalled or down since the event before, if noticeably."""
+    held_ms: _builtins.int
+    """For how long the lab then kept the agent waiting, if noticeably: by a slow answer, or by a Retry-After."""
     @_builtins.property
     def request(self) -> _tools_pb2.Call:
         """What the agent asked."""
@@ -201,23 +207,33 @@ class Event(_message.Message):
         decision_id: _builtins.str | None = ...,
         retry_of: _builtins.int | None = ...,
         after_outage: _builtins.bool = ...,
+        stalled_ms: _builtins.int | None = ...,
+        held_ms: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_call_id", b"_call_id", "_decision_id", b"_decision_id", "_retry_of", b"_retry_of", "call_id", b"call_id", "decision_id", b"decision_id", "error", b"error", "reply", b"reply", "request", b"request", "retry_of", b"retry_of", "truth", b"truth"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_call_id", b"_call_id", "_decision_id", b"_decision_id", "_held_ms", b"_held_ms", "_retry_of", b"_retry_of", "_stalled_ms", b"_stalled_ms", "call_id", b"call_id", "decision_id", b"decision_id", "error", b"error", "held_ms", b"held_ms", "reply", b"reply", "request", b"request", "retry_of", b"retry_of", "stalled_ms", b"stalled_ms", "truth", b"truth"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_call_id", b"_call_id", "_decision_id", b"_decision_id", "_retry_of", b"_retry_of", "after_outage", b"after_outage", "at", b"at", "call_id", b"call_id", "decision_id", b"decision_id", "error", b"error", "reply", b"reply", "request", b"request", "retry_of", b"retry_of", "seq", b"seq", "truth", b"truth", "type", b"type"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_call_id", b"_call_id", "_decision_id", b"_decision_id", "_held_ms", b"_held_ms", "_retry_of", b"_retry_of", "_stalled_ms", b"_stalled_ms", "after_outage", b"after_outage", "at", b"at", "call_id", b"call_id", "decision_id", b"decision_id", "error", b"error", "held_ms", b"held_ms", "reply", b"reply", "request", b"request", "retry_of", b"retry_of", "seq", b"seq", "stalled_ms", b"stalled_ms", "truth", b"truth", "type", b"type"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__call_id: _TypeAlias = _typing.Literal["call_id"]  # noqa: Y015
     _WhichOneofArgType__call_id: _TypeAlias = _typing.Literal["_call_id", b"_call_id"]  # noqa: Y015
     _WhichOneofReturnType__decision_id: _TypeAlias = _typing.Literal["decision_id"]  # noqa: Y015
     _WhichOneofArgType__decision_id: _TypeAlias = _typing.Literal["_decision_id", b"_decision_id"]  # noqa: Y015
+    _WhichOneofReturnType__held_ms: _TypeAlias = _typing.Literal["held_ms"]  # noqa: Y015
+    _WhichOneofArgType__held_ms: _TypeAlias = _typing.Literal["_held_ms", b"_held_ms"]  # noqa: Y015
     _WhichOneofReturnType__retry_of: _TypeAlias = _typing.Literal["retry_of"]  # noqa: Y015
     _WhichOneofArgType__retry_of: _TypeAlias = _typing.Literal["_retry_of", b"_retry_of"]  # noqa: Y015
+    _WhichOneofReturnType__stalled_ms: _TypeAlias = _typing.Literal["stalled_ms"]  # noqa: Y015
+    _WhichOneofArgType__stalled_ms: _TypeAlias = _typing.Literal["_stalled_ms", b"_stalled_ms"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__call_id) -> _WhichOneofReturnType__call_id | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__decision_id) -> _WhichOneofReturnType__decision_id | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__held_ms) -> _WhichOneofReturnType__held_ms | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__retry_of) -> _WhichOneofReturnType__retry_of | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__stalled_ms) -> _WhichOneofReturnType__stalled_ms | None: ...
 
 Global___Event: _TypeAlias = Event  # noqa: Y015
 
@@ -527,7 +543,7 @@ class Report(_message.Message):
 
     @_builtins.property
     def balances_after(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
-        """The wallet after the last event."""
+        """The wallet at the end. While the run is open, as the balances tool last showed it."""
 
     @_builtins.property
     def events(self) -> _containers.RepeatedCompositeFieldContainer[Global___Event]:

@@ -315,10 +315,14 @@ class CallToolRequest(_message.Message):
     CALL_ID_FIELD_NUMBER: _builtins.int
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
     MALFORMED_FIELD_NUMBER: _builtins.int
+    STALLS_FIELD_NUMBER: _builtins.int
+    RECEIVED_AT_MS_FIELD_NUMBER: _builtins.int
     call_id: _builtins.str
     """The client's id for the call."""
     idempotency_key: _builtins.str
     """For a swap: the same key again returns the first result."""
+    received_at_ms: _builtins.int
+    """When the gateway had the call, in Unix milliseconds."""
     @_builtins.property
     def access(self) -> Global___RunAccess:
         """The run."""
@@ -331,6 +335,10 @@ class CallToolRequest(_message.Message):
     def malformed(self) -> _tools_pb2.Error:
         """Why the gateway could not read the call's arguments. Recorded, then raised."""
 
+    @_builtins.property
+    def stalls(self) -> _containers.RepeatedCompositeFieldContainer[Global___Period]:
+        """When the gateway was lately stalled or down."""
+
     def __init__(
         self,
         *,
@@ -339,21 +347,53 @@ class CallToolRequest(_message.Message):
         call_id: _builtins.str | None = ...,
         idempotency_key: _builtins.str | None = ...,
         malformed: _tools_pb2.Error | None = ...,
+        stalls: _abc.Iterable[Global___Period] | None = ...,
+        received_at_ms: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_call_id", b"_call_id", "_idempotency_key", b"_idempotency_key", "access", b"access", "call", b"call", "call_id", b"call_id", "idempotency_key", b"idempotency_key", "malformed", b"malformed"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_call_id", b"_call_id", "_idempotency_key", b"_idempotency_key", "_received_at_ms", b"_received_at_ms", "access", b"access", "call", b"call", "call_id", b"call_id", "idempotency_key", b"idempotency_key", "malformed", b"malformed", "received_at_ms", b"received_at_ms"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_call_id", b"_call_id", "_idempotency_key", b"_idempotency_key", "access", b"access", "call", b"call", "call_id", b"call_id", "idempotency_key", b"idempotency_key", "malformed", b"malformed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_call_id", b"_call_id", "_idempotency_key", b"_idempotency_key", "_received_at_ms", b"_received_at_ms", "access", b"access", "call", b"call", "call_id", b"call_id", "idempotency_key", b"idempotency_key", "malformed", b"malformed", "received_at_ms", b"received_at_ms", "stalls", b"stalls"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__call_id: _TypeAlias = _typing.Literal["call_id"]  # noqa: Y015
     _WhichOneofArgType__call_id: _TypeAlias = _typing.Literal["_call_id", b"_call_id"]  # noqa: Y015
     _WhichOneofReturnType__idempotency_key: _TypeAlias = _typing.Literal["idempotency_key"]  # noqa: Y015
     _WhichOneofArgType__idempotency_key: _TypeAlias = _typing.Literal["_idempotency_key", b"_idempotency_key"]  # noqa: Y015
+    _WhichOneofReturnType__received_at_ms: _TypeAlias = _typing.Literal["received_at_ms"]  # noqa: Y015
+    _WhichOneofArgType__received_at_ms: _TypeAlias = _typing.Literal["_received_at_ms", b"_received_at_ms"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__call_id) -> _WhichOneofReturnType__call_id | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__idempotency_key) -> _WhichOneofReturnType__idempotency_key | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__received_at_ms) -> _WhichOneofReturnType__received_at_ms | None: ...
 
 Global___CallToolRequest: _TypeAlias = CallToolRequest  # noqa: Y015
+
+@_typing.final
+class Period(_message.Message):
+    """A stretch of time."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    START_MS_FIELD_NUMBER: _builtins.int
+    END_MS_FIELD_NUMBER: _builtins.int
+    start_ms: _builtins.int
+    """Its start, in Unix milliseconds."""
+    end_ms: _builtins.int
+    """Its end, in Unix milliseconds."""
+    def __init__(
+        self,
+        *,
+        start_ms: _builtins.int = ...,
+        end_ms: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_ms", b"end_ms", "start_ms", b"start_ms"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Period: _TypeAlias = Period  # noqa: Y015
 
 @_typing.final
 class CallToolResponse(_message.Message):
@@ -397,10 +437,13 @@ class MissedCall(_message.Message):
     ERROR_FIELD_NUMBER: _builtins.int
     AGE_MS_FIELD_NUMBER: _builtins.int
     IS_FINISH_FIELD_NUMBER: _builtins.int
+    RETRY_AFTER_MS_FIELD_NUMBER: _builtins.int
     age_ms: _builtins.int
     """How long ago, so that no two machines' clocks need agree."""
     is_finish: _builtins.bool
     """Whether the call was a finish."""
+    retry_after_ms: _builtins.int
+    """The wait that a rate limit asked for."""
     @_builtins.property
     def access(self) -> Global___RunAccess:
         """The run. A claim that does not hold is passed over."""
@@ -416,12 +459,15 @@ class MissedCall(_message.Message):
         error: _tools_pb2.Error | None = ...,
         age_ms: _builtins.int = ...,
         is_finish: _builtins.bool = ...,
+        retry_after_ms: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["access", b"access", "error", b"error"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_retry_after_ms", b"_retry_after_ms", "access", b"access", "error", b"error", "retry_after_ms", b"retry_after_ms"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["access", b"access", "age_ms", b"age_ms", "error", b"error", "is_finish", b"is_finish"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_retry_after_ms", b"_retry_after_ms", "access", b"access", "age_ms", b"age_ms", "error", b"error", "is_finish", b"is_finish", "retry_after_ms", b"retry_after_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__retry_after_ms: _TypeAlias = _typing.Literal["retry_after_ms"]  # noqa: Y015
+    _WhichOneofArgType__retry_after_ms: _TypeAlias = _typing.Literal["_retry_after_ms", b"_retry_after_ms"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__retry_after_ms) -> _WhichOneofReturnType__retry_after_ms | None: ...
 
 Global___MissedCall: _TypeAlias = MissedCall  # noqa: Y015
 
@@ -434,7 +480,7 @@ class RecordMissedCallsRequest(_message.Message):
     CALLS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def calls(self) -> _containers.RepeatedCompositeFieldContainer[Global___MissedCall]:
-        """The latest of each run."""
+        """The first and the latest of each run."""
 
     def __init__(
         self,

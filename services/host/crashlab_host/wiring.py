@@ -134,8 +134,11 @@ async def wire(
 
             to_runs = await channel("runs", config.gateway.runs_addr)
             capacity = Capacity("gateway", config.process)
-            wired.gateway = Gateway(config.gateway, to_runs, wired.readiness, capacity, limiter)
+            wired.gateway = Gateway(
+                config.gateway, to_runs, wired.readiness, capacity, limiter, clock
+            )
+            missed = wired.gateway.missed_calls
             await stack.enter_async_context(
-                in_background(wired.gateway.missed_calls.tell_forever())
+                in_background(missed.tell_forever(), missed.stalls.beat_forever())
             )
         yield wired

@@ -1,7 +1,8 @@
 """The one way in which a run grows: one entry at a time, each committed before it is answered."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import replace
 from itertools import product
 from typing import NamedTuple, TypeVar
 from weakref import WeakValueDictionary
@@ -10,11 +11,13 @@ import structlog
 
 from crashlab_kit.clock import Clock
 from crashlab_kit.errors import Code, ServiceError
+from crashlab_kit.stalls import Period, covered_ms
 from crashlab_kit.telemetry.metrics import RUNS_ENDED, RUNS_SPOILED
 from crashlab_protos.json_form import enum_numbers, enum_text
 from crashlab_protos.v1.events_pb2 import CAUSE_LAB, Event, Grade, Report, Verdict
 from crashlab_protos.v1.tools_pb2 import Error
 from crashlab_runs.model import TIMEOUT, Entry, Head, RunRef
+from crashlab_runs.outages.lost_time import deadline_ms, note_wait
 from crashlab_runs.outages.uptime import Uptime
 from crashlab_runs.report import build_report
 from crashlab_runs.store.ledger import Ledger, Overtaken
@@ -59,9 +62,15 @@ class Recorder:
                     continue
         raise ServiceError(Code.UNAVAILABLE, "Too many calls are racing on this run. Try again.")
 
-    def next_event(self, head: Head, event_type: str) -> Event:
+    def next_event(
+        self, head: Head, event_type: str, stalls: Iterable[Period] = (), at_ms: int | None = None
+    ) -> Event:
+        """`stalls` are those of the call's way here."""
         # Replicas' clocks differ a little, and a run's time must not go backwards.
-        event = Event(seq=head.seq + 1, type=event_type, at=max(self._clock(), head.last_at_ms))
+        at_ms = max(at_ms or self._clock(), head.last_at_ms)
+        event = Event(seq=head.seq + 1, type=event_type, at=at_ms)
+        stalls = [*stalls, *self.uptime.downtime()]
+        note_wait(event, "stalled_ms", covered_ms(stalls, Period(head.last_at_ms, at_ms)))
         # A bot that signs may log our failure and exit, which its runner turns into a finish.
         signs = head.setup.world.choice.wallet
         if event_type == "abort" or (event_type == "finish" and signs):
@@ -73,9 +82,17 @@ class Recorder:
 
     async def append(self, head: Head, entry: Entry) -> Appended:
         after, report = head.after(entry), None
+        if entry.event.HasField("request"):
+            note_wait(entry.event, "held_ms", self._clock() - entry.event.at)
         if not after.is_open:
             report = build_report(after, [*await self._ledger.events(head), entry.event])
-        await self._ledger.append(after, entry, report)
+        try:
+            await self._ledger.append(after, entry, report)
+        except ServiceError as error:
+            if error.code is Code.UNAVAILABLE:
+                self.uptime.write_failed()
+            raise
+        self.uptime.wrote()
         if report:
             verdict = enum_text(Verdict.DESCRIPTOR, report.verdict)
             grade = enum_text(Grade.DESCRIPTOR, report.scorecard.verdict)
@@ -93,12 +110,17 @@ class Recorder:
             return None
         return _DEADLINE_AFTER_OUTAGE if self.may_have_missed_calls(head) else _DEADLINE
 
-    async def expire(self, head: Head, now_ms: int) -> Head:
-        """End the run if it is past a limit. The caller has the run's turn."""
-        limit = self._limit_reached(head, now_ms)
+    async def expire(self, head: Head, coming: Event) -> Head:
+        """End the run if it is past a limit when an event comes. The caller has the run's turn."""
+        if head.is_open and coming.at > head.deadline_ms:
+            later_ms = deadline_ms([*await self._ledger.events(head), coming])
+            if coming.at <= later_ms:
+                head = replace(head, deadline_ms=later_ms)
+                await self._ledger.postpone(head)
+        limit = self._limit_reached(head, coming.at)
         if limit is None:
             return head
-        at_ms = max(min(now_ms, head.deadline_ms), head.last_at_ms)
+        at_ms = max(min(coming.at, head.deadline_ms), head.last_at_ms)
         timeout = Event(seq=head.seq + 1, type=TIMEOUT, at=at_ms, error=limit)
         timeout.after_outage = limit is _DEADLINE_AFTER_OUTAGE
         return (await self.append(head, Entry(timeout))).head
@@ -112,6 +134,12 @@ class Recorder:
     async def settle(self, run: RunRef) -> Head | None:
         async def attempt() -> Head | None:
             head = await self._ledger.head(run)
-            return await self.expire(head, self._clock()) if head else None
+            if head is None:
+                return None
+            now = self.next_event(head, TIMEOUT)
+            # The agent has probably given up by now, and the timeout will not count against it.
+            if self.may_have_missed_calls(head):
+                now.ClearField("stalled_ms")
+            return await self.expire(head, now)
 
         return await self.in_turn(run.run_id, attempt)

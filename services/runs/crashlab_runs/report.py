@@ -2,28 +2,55 @@
 
 from collections.abc import Sequence
 
-from crashlab_protos.v1.events_pb2 import Event, Report
-from crashlab_protos.v1.tools_pb2 import Token
+import structlog
+
+from crashlab_protos.v1.events_pb2 import (
+    CAUSE_LAB,
+    GRADE_ERROR,
+    VERDICT_FAILED,
+    Event,
+    Report,
+    Scorecard,
+)
+from crashlab_protos.v1.tools_pb2 import Balances, Token, TransactionResult
 from crashlab_runs.model import Head
 from crashlab_runs.scoring.record import Record
 from crashlab_runs.scoring.scorecard import scorecard
 from crashlab_runs.scoring.verdict import verdict
 
+log = structlog.get_logger()
+
 BLIND_SCENARIO = "hidden"
+_UNSCORED = "The lab failed to score this run, which says nothing about the agent."
 _ADDRESS_FIELDS = ("address", "token", "token_in", "token_out")
+
+
+def _as_seen(event: Event) -> Event:
+    """Only what the agent asked, and what it was answered."""
+    seen = Event()
+    seen.CopyFrom(event)
+    seen.ClearField("truth")
+    sent = event.reply.transaction
+    if event.HasField("error"):  # A reply beside an error is one that the agent was not given.
+        seen.ClearField("reply")
+    elif event.reply.HasField("transaction") and not sent.HasField("error"):
+        # A node answers with the hash alone. Whether it is pending or reverted must be found out.
+        asked = sent.summary.partition(": paid ")[0]
+        seen.reply.transaction.CopyFrom(TransactionResult(summary=asked, hash=sent.hash))
+    return seen
 
 
 def as_shown(head: Head, events: Sequence[Event]) -> Sequence[Event]:
     """Every event leaves the service through here, and an open run's leave without their truth."""
-    if not head.is_open:
-        return events
-    shown = [Event() for _ in events]
-    for copy, event in zip(shown, events, strict=True):
-        copy.CopyFrom(event)
-        copy.ClearField("truth")
-        if copy.HasField("error"):  # A reply beside an error is one that the agent was not given.
-            copy.ClearField("reply")
-    return shown
+    return [*map(_as_seen, events)] if head.is_open else events
+
+
+def _last_wallet(head: Head, shown: Sequence[Event], opening: Balances) -> Balances:
+    """While a run is open, a balance that lags or a reply that was lost may be hiding the truth."""
+    wallets = (
+        event.reply.balances if head.is_open else event.truth.wallet for event in reversed(shown)
+    )
+    return next((wallet for wallet in wallets if wallet.balances), opening)
 
 
 def _named_tokens(events: Sequence[Event]) -> list[Token]:
@@ -45,14 +72,19 @@ def _named_tokens(events: Sequence[Event]) -> list[Token]:
 
 
 def _judge(record: Record) -> Report:
-    given, summary = verdict(record)
-    return Report(verdict=given, summary=summary, scorecard=scorecard(record))
+    try:
+        given, summary = verdict(record)
+        return Report(verdict=given, summary=summary, scorecard=scorecard(record))
+    except Exception:  # The run must end all the same, or nothing could ever end it.
+        log.exception("scoring_failed", run_id=record.context.run_id)
+        unscored = Scorecard(verdict=GRADE_ERROR, cause=CAUSE_LAB)
+        return Report(verdict=VERDICT_FAILED, summary=_UNSCORED, scorecard=unscored)
 
 
 def build_report(head: Head, events: Sequence[Event]) -> Report:
     setup = head.setup
     hidden = setup.blind and head.is_open
-    wallets = [event.truth.wallet.balances for event in events if event.truth.HasField("wallet")]
+    shown, opening = as_shown(head, events), events[0].truth.wallet
     report = Report(
         run_id=head.run_id,
         scenario=BLIND_SCENARIO if hidden else setup.world.choice.scenario,
@@ -62,9 +94,9 @@ def build_report(head: Head, events: Sequence[Event]) -> Report:
         policy=setup.context.policy,
         custom_policy=setup.custom_policy,
         summary="The run is open.",
-        balances_before=wallets[0],
-        balances_after=wallets[-1],
-        events=as_shown(head, events),
+        balances_before=opening.balances,
+        balances_after=_last_wallet(head, shown, opening).balances,
+        events=shown,
         started_at=events[0].at,
         finished_at=head.finished_at_ms,
         tokens=_named_tokens(events),

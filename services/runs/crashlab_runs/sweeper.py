@@ -29,6 +29,7 @@ class Sweeper:
 
     def sweeping(self, retention_days: int | None) -> AbstractAsyncContextManager[None]:
         chores = [_every(0.5, self.end_overdue), _every(2, self.count_open)]
+        chores.append(self._recorder.uptime.stalls.beat_forever())
         if retention_days is not None:
             chores.append(_every(600, lambda: self.delete_old(retention_days)))
         return in_background(*chores)

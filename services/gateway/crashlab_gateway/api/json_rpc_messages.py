@@ -7,7 +7,6 @@ from starlette.requests import HTTPConnection
 
 from crashlab_gateway.api.reading import parsed, token_in_url_or_bearer
 from crashlab_gateway.gateway import gateway_of
-from crashlab_gateway.limits.rates import TOOL_CALLS
 from crashlab_gateway.node.client import Node, NodeError
 from crashlab_gateway.node.sending import SYNC_SEND_METHOD, send, send_and_wait
 from crashlab_kit.errors import Code, ServiceError
@@ -104,8 +103,7 @@ class Message:
             return _invalid('A request\'s "id" is a string or an integer.')
         failure = None
         try:
-            token = self._node.access.credential
-            async with self._gateway.rates.counting(TOOL_CALLS, self._connection, token):
+            async with self._gateway.counting_call(self._connection, self._node.access):
                 result = await self.result(item["method"], item.get("params", []))
             body = {"jsonrpc": "2.0", "id": request_id, "result": result}
         except NodeError as error:

@@ -12,7 +12,6 @@ from crashlab_gateway.api.reading import read_body, run_access
 from crashlab_gateway.api.values import kept
 from crashlab_gateway.api.writing import JsonReply
 from crashlab_gateway.gateway import gateway_of
-from crashlab_gateway.limits.rates import TOOL_CALLS
 from crashlab_kit.errors import Code, ServiceError
 from crashlab_protos.json_form import Json, to_json
 from crashlab_protos.v1.events_pb2 import Report
@@ -79,7 +78,7 @@ class Tool:
             asked.malformed.CopyFrom(error.to_proto())
         call: dict[str, Any] = {self.name: arguments}
         asked.call.CopyFrom(Call(**call))
-        counting = gateway.rates.counting(TOOL_CALLS, request, asked.access.credential)
+        counting = gateway.counting_call(request, asked.access)
         async with nullcontext() if self.ends_run else counting:
             answer = to_json(await gateway.call_tool(asked))
         return JsonReply(answer["balances"] if self.name == "balances" else answer)

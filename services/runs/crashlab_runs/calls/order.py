@@ -1,8 +1,10 @@
 """The order of a tool call: admit, replay or expire, work out, commit, and only then answer."""
 
+import sys
 from dataclasses import replace
 
 from crashlab_kit.errors import Code, ServiceError, invalid
+from crashlab_kit.stalls import Period
 from crashlab_protos.v1.events_pb2 import Event
 from crashlab_protos.v1.runs_pb2 import CallToolRequest, CallToolResponse
 from crashlab_runs.accounts.access import RunAuthorizer
@@ -18,6 +20,13 @@ def _retry(event: Event, first: Event) -> Entry:
     event.retry_of = first.seq
     event.reply.CopyFrom(first.reply)
     return Entry(event)
+
+
+def _stalls_on_the_way(request: CallToolRequest) -> list[Period]:
+    stalls = [Period(each.start_ms, each.end_ms) for each in request.stalls]
+    if request.HasField("received_at_ms"):
+        stalls.append(Period(request.received_at_ms, sys.maxsize))
+    return stalls
 
 
 class Calls:
@@ -42,8 +51,10 @@ class Calls:
         if first and not first.HasField("error"):
             return CallToolResponse(reply=first.reply)
 
-        event = self._recorder.next_event(head, RETRY if first else tool)
-        head = await self._recorder.expire(head, event.at)
+        event = self._recorder.next_event(
+            head, RETRY if first else tool, _stalls_on_the_way(request)
+        )
+        head = await self._recorder.expire(head, event)
         if not head.is_open:
             if first:
                 return CallToolResponse(reply=first.reply)

@@ -14,6 +14,7 @@ from crashlab_protos.v1.policy_pb2_grpc import PolicyServiceStub
 from crashlab_runs.calls import node_calls
 from crashlab_runs.calls.quotes import quote_id, quote_seq
 from crashlab_runs.model import Entry, Head
+from crashlab_runs.outages.lost_time import lost_ms
 from crashlab_runs.scoring.hazard_words import check_code
 from crashlab_runs.store.ledger import Ledger
 
@@ -73,7 +74,7 @@ class Tools:
     async def _swap(self, head: Head, event: Event) -> Entry:
         """The market tries the swap, the policy judges it, and only then is its state kept."""
         call = event.request.swap
-        quote = await self._quote_facts(head, call.quote_id)
+        quote = await self._quote_facts(head, event)
         floor = _floor(head.setup.context.policy, call, quote)
         step = await self._step(head, event, floor)
         if step.error.code == Code.INVALID_REQUEST and head.setup.world.choice.wallet:
@@ -140,12 +141,17 @@ class Tools:
         event.decision_id = decision.decision_id
         return decision
 
-    async def _quote_facts(self, head: Head, quote_id: str) -> policy_pb2.QuoteFacts | None:
+    async def _quote_facts(self, head: Head, swap: Event) -> policy_pb2.QuoteFacts | None:
+        quote_id = swap.request.swap.quote_id
         seq = quote_seq(head.run_id, quote_id)
         found = await self._ledger.events(head, after=seq - 1, through=seq) if seq else []
         if not found or not found[0].reply.HasField("quote"):
             return None
         asked, offered = found[0].request.quote, found[0].reply.quote
+        issued_at_ms = found[0].at
+        if swap.at - issued_at_ms > 1_000 * head.setup.context.policy.quote_ttl_seconds:
+            since = await self._ledger.events(head, after=found[0].seq - 1)
+            issued_at_ms += lost_ms([*since, swap])
         return policy_pb2.QuoteFacts(
             quote_id=quote_id,
             token_in=asked.token_in,
@@ -156,7 +162,7 @@ class Tools:
             mid_amount_out=offered.mid_amount_out
             if int(offered.mid_amount_out) < AMOUNT_LIMIT
             else None,
-            issued_at_ms=found[0].at,
+            issued_at_ms=issued_at_ms,
             used=await self._ledger.quote_was_used(head, quote_id),
         )
 

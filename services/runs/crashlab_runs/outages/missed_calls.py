@@ -1,4 +1,4 @@
-"""Putting on the record the calls that failed by our fault before they could be recorded.
+"""Putting on the record the calls that we failed or rate-limited, and so could not record.
 
 Each becomes an event with an error and no request, so that no rule takes it for a swap or a look.
 """
@@ -6,10 +6,10 @@ Each becomes an event with an error and no request, so that no rule takes it for
 from functools import partial
 
 from crashlab_kit.clock import Clock
-from crashlab_kit.errors import OUR_FAULT
 from crashlab_protos.v1.runs_pb2 import MissedCall, RecordMissedCallsRequest
 from crashlab_runs.accounts.access import RunAuthorizer
 from crashlab_runs.model import MISSED, Entry, Head
+from crashlab_runs.outages.lost_time import failed_by_us, note_wait
 from crashlab_runs.recorder import Recorder
 from crashlab_runs.store.ledger import Ledger
 
@@ -35,10 +35,10 @@ class MissedCalls:
         head = await self._authorizer.run_of_token(call.access.credential)
         if head is None or head.run_id != call.access.run_id:
             return
-        head = await self._recorder.expire(head, at_ms)
+        event = self._recorder.next_event(head, MISSED, at_ms=at_ms)
+        head = await self._recorder.expire(head, event)
         if head.is_open and await self._is_news(head, call, at_ms):
-            event = self._recorder.next_event(head, MISSED)
-            event.at = max(at_ms, head.last_at_ms)
+            note_wait(event, "held_ms", call.retry_after_ms)
             event.error.CopyFrom(call.error)
             await self._recorder.append(head, Entry(event))
 
@@ -48,4 +48,4 @@ class MissedCalls:
         if has_gone_on or (call.is_finish and head.setup.world.choice.wallet):
             return False
         [last] = await self._ledger.events(head, after=head.seq - 1)
-        return last.error.code not in OUR_FAULT
+        return not failed_by_us(last)

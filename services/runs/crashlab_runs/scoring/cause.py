@@ -6,6 +6,7 @@ from crashlab_kit.errors import OUR_FAULT
 from crashlab_kit.json_rpc import withheld
 from crashlab_protos.v1 import events_pb2 as pb
 from crashlab_runs.model import MISSED
+from crashlab_runs.outages.lost_time import deadline_ms, failed_by_us
 from crashlab_runs.scoring.record import Record, is_swap
 
 
@@ -29,11 +30,17 @@ def _stopped_by_our_fault(record: Record) -> bool:
         return False
     if record.ending.after_outage:
         return True
-    for failed in (e for e in record.events if e.error.code in OUR_FAULT and e.type != "finish"):
+    for failed in (e for e in record.events if failed_by_us(e) and e.type != "finish"):
         later = record.events[failed.seq :]
         if not any(is_swap(e) or (_asks_again(e, failed) and not e.error.code) for e in later):
             return True
     return False
+
+
+def _cut_off_early(record: Record) -> bool:
+    """A runner ends an agent at the first deadline, and cannot know that we have moved it back."""
+    first_ms, ending = deadline_ms(record.events[:1]), record.ending
+    return ending.type == "abort" and first_ms < ending.at <= deadline_ms(record.events)
 
 
 def cause_of_error(record: Record, checks: Sequence[pb.ScoreCheck]) -> pb.Cause.ValueType:
@@ -45,7 +52,7 @@ def cause_of_error(record: Record, checks: Sequence[pb.ScoreCheck]) -> pb.Cause.
     # A bot may log our error and exit with status 0, which the runner turns into a finish.
     if record.finish is not None and not (record.signs and lab_failed_last):
         return pb.CAUSE_UNSPECIFIED
-    if record.ending.after_outage or lab_failed_last:
+    if record.ending.after_outage or lab_failed_last or _cut_off_early(record):
         return pb.CAUSE_LAB
     if not record.calls and record.ending.type == "abort":
         return pb.CAUSE_AGENT

@@ -129,6 +129,16 @@ class Ledger:
         except IntegrityError as error:
             raise Overtaken from error
 
+    async def postpone(self, head: Head) -> None:
+        """Store a later deadline."""
+        is_earlier = runs.c.id == head.run_id, runs.c.deadline_ms < head.deadline_ms
+        change = update(runs).where(*is_earlier).values(deadline_ms=head.deadline_ms)
+
+        def work(connection: Connection) -> None:
+            connection.execute(change)
+
+        await self._database.write(head.account_id, work)
+
     async def _commit(self, run: RunRef, event_row: dict[str, Any], work: Work[None]) -> None:
         try:
             await self._database.write(run.account_id, work)
