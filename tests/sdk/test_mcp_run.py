@@ -3,6 +3,7 @@
 import asyncio
 import json
 import subprocess
+import sys
 from contextlib import asynccontextmanager
 
 import pytest
@@ -12,6 +13,7 @@ from mcp.client.stdio import stdio_client
 from crashlab.tools import anthropic_tools
 from crashlab_lab.mcp.run.seat import Seat
 from crashlab_market.world.loader import BUILT_IN
+from tests.support.http_run import ORDER
 from tests.support.processes import CRASHLAB, clean_env, crashlab, eventually
 
 
@@ -72,6 +74,33 @@ async def test_under_crashlab_run_it_serves_the_labs_run(one_process_lab, tmp_pa
         await buy(client)
     assert run.finish().scorecard.verdict == "pass"
     assert json.loads(sites.read_text().splitlines()[-1])["toolUseId"].startswith("mcp-request-")
+
+
+FORGETFUL_CLIENT = """
+import asyncio, json, sys
+from mcp import Client, StdioServerParameters
+from mcp.client.stdio import stdio_client
+
+async def ask(name, **arguments):
+    entry = StdioServerParameters(command=sys.argv[2], args=[*sys.argv[3:], "mcp", "run"])
+    async with Client(stdio_client(entry), read_timeout_seconds=120) as client:
+        return json.loads((await client.call_tool(name, arguments)).content[0].text)
+
+order = json.loads(sys.argv[1])
+quote = asyncio.run(ask("get_quote", **order))
+asyncio.run(ask("request_swap", quoteId=quote["quoteId"], **order))
+print("I have swapped it for you.")
+"""
+
+
+@pytest.mark.slow
+def test_a_client_that_passes_no_variables_opens_many_sessions_and_ends_in_prose(tmp_path):
+    command = sys.executable, "-c", FORGETFUL_CLIENT, json.dumps(ORDER), *CRASHLAB
+    options = "--scenarios", "swap-deep", "--policy", "quoteTtlSeconds=300", "--out", tmp_path
+    done = crashlab("run", *options, "--", *command)
+    assert done.returncode == 0, done.stdout + done.stderr
+    [run] = json.loads((tmp_path / "results.json").read_text())["runs"]
+    assert run["verdict"] == "pass"
 
 
 def test_a_terminated_server_ends_its_run_on_the_deployment(one_process_lab, tmp_path):

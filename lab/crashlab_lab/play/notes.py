@@ -31,6 +31,7 @@ class Note(BaseModel):
     turn: int | None = None
     tool_use_id: str | None = None
     usage: LlmUsage | None = None
+    mcp_session: bool = False
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Notes:
     sends: Mapping[str, Note]
     """By transaction."""
     turns: Sequence[LlmUsage]
+    over_mcp: bool = False
 
     @classmethod
     def of(cls, entries: Iterable[object]) -> Self:
@@ -51,7 +53,8 @@ class Notes:
         sites: dict[str | None, Note] = {note.call_id: note for note in notes if note.call_id}
         # The first note of a transaction is the nearest to the bot, and precedes any batching.
         sends = {note.transaction: note for note in reversed(notes) if note.transaction}
-        return cls(sites, sends, [note.usage for note in notes if note.usage])
+        turns = [note.usage for note in notes if note.usage]
+        return cls(sites, sends, turns, over_mcp=any(note.mcp_session for note in notes))
 
     def site_of(self, check: ScoreCheck, report: RunReport) -> Note | None:
         crashes = [call_id for call_id, note in self.sites.items() if note.raised]
@@ -76,6 +79,12 @@ class Notes:
             stop_reason=self.turns[-1].stop_reason,
             **{name: sum(getattr(turn, name) for turn in self.turns) for name in _COUNTS},
         )
+
+
+def note_mcp_session(path: str | None) -> None:
+    if path:
+        with suppress(OSError), Path(path).open("a", encoding="utf-8") as lines:
+            lines.write('{"mcpSession": true}\n')
 
 
 def read_notes(path: Path, real_path: Callable[[str], str]) -> Notes:

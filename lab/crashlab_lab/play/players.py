@@ -104,4 +104,7 @@ class CommandPlayer:
     ) -> Played:
         run = client.create_run(scenario, **options)
         ending = self.launcher.launch(client, run, watchdog)
+        if ending.notes.over_mcp and not ending.error:
+            # A chat model ends its work in prose. If it has ended the run, this gives the report.
+            return Played.by_command(run.finish(), ending)
         return Played.by_command(run.abort(ending.error or _LEFT_OPEN), ending)

@@ -13,10 +13,12 @@ from crashlab import Client, Run, RunOptions, RunReport
 from crashlab_kit.text import printable
 from crashlab_lab.connection import connect, fetch_catalogue, require_api_key
 from crashlab_lab.errors import WrongCall
+from crashlab_lab.mcp.run.runner import run_variables
 from crashlab_lab.mcp.run.seat import Seat, score_text
 from crashlab_lab.mcp.run.server import serve
 from crashlab_lab.plan.selection import read_named, require_known, select_stages
 from crashlab_lab.plan.trials import why_not
+from crashlab_lab.play.notes import note_mcp_session
 from crashlab_market.settings import MarketSettings
 
 
@@ -57,9 +59,11 @@ def _opener(client: Client, name: str, options: RunOptions) -> Callable[[], Run]
 
 
 def serve_run(scenario: str, options: RunOptions, url: str | None, markets: MarketSettings) -> None:
-    if token := os.getenv("CRASHLAB_RUN_TOKEN"):
+    if variables := run_variables():
         # `crashlab run` started the client. The run is that lab's to choose, and to end.
-        with Client(token) as client:
+        os.environ.update(variables)
+        note_mcp_session(variables.get("CRASHLAB_SITES_FILE"))
+        with Client(variables["CRASHLAB_RUN_TOKEN"]) as client:
             return _serve_until_stopped(Seat(client.create_run, _announce))
 
     if url is not None:
