@@ -11,6 +11,7 @@ import pytest
 
 from crashlab import Scenario
 from crashlab.pytest_plugin._cases import SetupError, plan
+from crashlab_lab.plan.selection import select_stages
 from tests.support.processes import clean_env
 
 AGENTS = """
@@ -210,3 +211,12 @@ def test_tasks_twins_and_seeds_each_get_a_test():
 def test_a_marker_that_would_test_nothing_is_refused(names, options, advice):
     with pytest.raises(SetupError, match=re.escape(advice)):
         plan(CATALOGUE, *names, **options)
+
+
+@pytest.mark.parametrize("suites", [["stock"], ["swap", "stock"], ["all"]])
+def test_a_marker_selects_what_the_command_does(one_process_lab, suites):
+    catalogue = one_process_lab.client.list_scenarios()
+    by_command = [stage.scenario.id for stage in select_stages(catalogue, suites, ["baseline"])]
+    by_marker = dict.fromkeys(case.scenario.id for case in plan(catalogue, *suites, "baseline"))
+    assert list(by_marker) == by_command
+    assert "counterfeit-ticker" not in by_command

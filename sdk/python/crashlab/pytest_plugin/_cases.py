@@ -46,7 +46,10 @@ def _stages(catalogue: Sequence[Scenario], names: Sequence[object]) -> list[Stag
     known = dict.fromkeys([*(s.suite for s in catalogue), "all", *(s.id for s in catalogue)])
     for word in words:
         _require_known("suite or scenario", word, known)
-    return [Stage(s) for s in catalogue if {s.id, s.suite, "all"} & set(words)] + files
+    # As in `crashlab run`, naming some of a suite's scenarios narrows it to those.
+    whole = {s.suite for s in catalogue if s.suite in words or "all" in words}
+    whole -= {s.suite for s in catalogue if s.id in words}
+    return [Stage(s) for s in catalogue if s.suite in whole or s.id in words] + files
 
 
 def _case(stage: Stage, task_id: str, seed: int, twin: bool, shared: RunOptions) -> Case:
