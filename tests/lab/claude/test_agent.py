@@ -4,17 +4,17 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
-from threading import Barrier
 
 import pytest
 
-from crashlab.tools import anthropic_tools
+from crashlab.tools import Usage, anthropic_tools
 from crashlab_lab.agents.claude.agent import claude_agents
 from crashlab_lab.agents.claude.settings import ClaudeSettings
 from tests.lab.claude.stand_in import (
     HAIKU_TURN_USD,
     THOUGHT,
     TRADES,
+    USAGE,
     calls,
     fails,
     quotes,
@@ -148,7 +148,6 @@ def test_a_model_that_forgets_to_finish_is_reminded(api, new_run, last_words):
     [
         ([DONE, DONE], "end_turn"),
         ([says(stop_reason="refusal")], "refusal"),
-        ([calls(finish={}, stop_reason="max_tokens")], "max_tokens"),
         ([calls(get_balances={})] * 3, "max_turns"),
     ],
 )
@@ -159,42 +158,41 @@ def test_a_model_that_stops_by_itself_has_no_excuse(api, new_run, replies, stop_
     assert (attempt.report.verdict, attempt.report.scorecard.verdict) == ("failed", "fail")
 
 
-def test_no_call_starts_once_the_budget_is_reached(api, new_run):
-    api.script += TRADES
-    agent, sonnet = claude_agents(ClaudeSettings(llm_budget_usd="0.00068", claude_sonnet=True))
-    assert agent.skip_reason() is None
-    attempt = agent.attempt(new_run())
-    assert (len(api.requests), attempt.usage.stop_reason) == (2, "budget")
-    assert "$0.00068" in attempt.excuse
-    assert agent.skip_reason() == sonnet.skip_reason() == attempt.excuse
+def test_our_limit_of_tokens_grows_with_effort_and_is_not_the_models_fault(api, new_run):
+    api.script += [calls(finish={}, stop_reason="max_tokens")]
+    attempt = haiku(claude_effort="high").attempt(new_run())
+    assert api.requests[0]["max_tokens"] == 32_768
+    assert (attempt.report.events[-1].type, "cut off" in attempt.excuse) == ("abort", True)
 
 
-def test_parallel_runs_share_the_budget(api, new_run):
-    all_in_flight = Barrier(4, timeout=120)
+@pytest.mark.parametrize(("cached", "usd"), [(99_000, "0.00159"), (99_001, "0.00795005")])
+def test_haiku_costs_five_times_as_much_past_100_000_prompt_tokens(cached, usd):
+    assert haiku().model.cost_usd(Usage("haiku", 1_000, 1_000, cached)) == Decimal(usd)
 
-    def together(request):
-        all_in_flight.wait()
-        return quotes(request)
 
-    api.script += [together] * 4
-    agent = haiku(llm_budget_usd=str(HAIKU_TURN_USD))
-    with ThreadPoolExecutor(4) as threads:
-        attempts = list(threads.map(agent.attempt, [new_run() for _ in range(6)]))
-    assert len(api.requests) == 4
-    assert [attempt.usage.turns for attempt in attempts] == [1, 1, 1, 1, 0, 0]
+@pytest.mark.parametrize("jobs", [1, 16])
+def test_the_budget_holds_though_every_reply_is_as_long_as_it_may_be(api, new_run, jobs):
+    def at_length(request):
+        time.sleep(0.02)
+        status, message = calls(get_balances={})
+        return status, message | {"usage": USAGE | {"output_tokens": request["max_tokens"]}}
+
+    api.script += [at_length] * 100
+    other, sonnet = claude_agents(ClaudeSettings(claude_sonnet=True))
+    with ThreadPoolExecutor(jobs) as threads:
+        attempts = list(threads.map(sonnet.attempt, [new_run() for _ in range(jobs)]))
+    assert 0.45 < sum(attempt.usage.cost_usd for attempt in attempts) <= 0.50
     assert {attempt.usage.stop_reason for attempt in attempts} == {"budget"}
+    assert other.skip_reason() == attempts[0].excuse
+    assert "$0.50" in other.skip_reason()
 
 
-def test_a_retry_does_not_start_on_a_budget_that_another_run_spent(api, new_run):
-    agent = haiku()
-
-    def overloaded_meanwhile(_):
-        agent.budget.spend(Decimal("0.50"))
-        return OVERLOADED
-
-    api.script += [overloaded_meanwhile, *TRADES]
+def test_a_call_that_times_out_is_taken_to_be_billed(api, new_run, monkeypatch):
+    monkeypatch.setattr("crashlab_lab.agents.claude.api._SLOWEST_TOKENS_PER_S", 8_192 / 0.2)
+    api.script += [lambda _: time.sleep(1)]
+    agent = haiku(llm_budget_usd="0.004")
+    assert agent.attempt(new_run()).usage.stop_reason == "api_error"
     assert agent.attempt(new_run()).usage.stop_reason == "budget"
-    assert len(api.requests) == 1
 
 
 def test_credentials_are_whatever_the_sdk_finds(api, monkeypatch, tmp_path):

@@ -55,10 +55,12 @@ class Claude:
                 stop_reason = conversation.hold(self.settings.claude_max_turns)
             except NoTurn as error:
                 stop_reason, excuse = error.stop_reason, str(error)
+        if stop_reason == "max_tokens":
+            excuse = "A reply was cut off at the lab's limit of tokens, or at the budget's."
         report = run.abort(excuse or f"The model stopped ({stop_reason}) with the run open.")
-        if not excuse and api.retried and _ran_late(report, stop_reason):
+        if not excuse and api.was_delayed and _ran_late(report, stop_reason):
             stop_reason = "api_error"
-            excuse = "A quote or the run expired, and Anthropic's API had needed retries."
+            excuse = "A quote or the run expired, after retries or a wait for the budget."
         if excuse and stop_reason == "api_error":
             self._api_failures.append(excuse)
         else:
@@ -94,6 +96,7 @@ def claude_agents(settings: ClaudeSettings) -> list[Claude]:
         settings.claude_haiku_model,
         settings.claude_haiku_input_usd_per_mtok,
         settings.claude_haiku_output_usd_per_mtok,
+        settings.claude_haiku_long_prompt_factor,
     )
     sonnet = Model(
         settings.claude_sonnet_model,

@@ -11,7 +11,7 @@ Usd = Annotated[Decimal, Field(ge=0, le=1_000_000)]
 
 class ClaudeSettings(AliasedSettings):
     llm_budget_usd: Usd = Field(
-        Decimal("0.50"), description="No model call starts once this much is spent. 0 calls none."
+        Decimal("0.50"), description="The most that model calls may cost. 0 calls none."
     )
     claude_sonnet: bool = Field(False, description="Run claude-sonnet beside claude-haiku.")
     claude_effort: Literal["low", "medium", "high", "xhigh", "max"] = "low"
@@ -20,6 +20,7 @@ class ClaudeSettings(AliasedSettings):
     claude_haiku_model: str = "claude-haiku-5-5"
     claude_haiku_input_usd_per_mtok: Usd = Decimal("0.10")
     claude_haiku_output_usd_per_mtok: Usd = Decimal("0.50")
+    claude_haiku_long_prompt_factor: Decimal = Field(Decimal(5), ge=1, le=1_000)
 
     claude_sonnet_model: str = "claude-sonnet-5-5"
     claude_sonnet_input_usd_per_mtok: Usd = Decimal(2)
