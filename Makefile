@@ -5,7 +5,8 @@ UV := $(shell command -v uv || echo .tools/bin/uv)
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 # No target calls a paid model, whatever credentials are about.
-override export CRASHLAB_LLM_BUDGET_USD := 0
+override CRASHLAB_LLM_BUDGET_USD := 0
+export CRASHLAB_LLM_BUDGET_USD
 
 .PHONY: demo test test-all bench chaos lint format protos contracts sdk snapshot setup
 

@@ -1,6 +1,7 @@
 """Which replica gets a call, and when a failed call gets a second chance."""
 
 import asyncio
+import sys
 
 import pytest
 
@@ -34,8 +35,9 @@ async def test_calls_are_spread_evenly_over_a_list(fleet):
 
 
 async def test_a_headless_service_is_followed_as_its_addresses_change(fleet):
+    other = "::1" if sys.platform == "darwin" else "127.0.0.2"  # macOS has no other on loopback.
     old = await fleet.start()
-    new = await fleet.start(host="127.0.0.2", grpc_port=old.port)
+    new = await fleet.start(host=other, grpc_port=old.port)
     records, failed_lookups = {"127.0.0.1"}, []
 
     async def resolve(host):
@@ -50,7 +52,7 @@ async def test_a_headless_service_is_followed_as_its_addresses_change(fleet):
     in_flight = asyncio.create_task(write(stub))
     await until(lambda: old.calls)
 
-    records = {"127.0.0.2"}
+    records = {other}
     pending = [in_flight]
 
     async def begin_another():

@@ -71,3 +71,11 @@ def test_fork_settings_are_checked_without_repeating_the_url(given, cause):
     with pytest.raises(ValueError, match=cause) as raised:
         MarketSettings(**given)
     assert "s3cr3t" not in str(raised.value)
+
+
+async def test_an_old_glibc_is_named_with_the_way_out(tmp_path):
+    binary = tmp_path / "anvil"
+    binary.write_text("#!/bin/sh\necho 'anvil: libm.so.6: version GLIBC_2.35 not found'; exit 1")
+    binary.chmod(0o755)
+    with pytest.raises(StartupError, match=r"needs glibc 2\.35.*CRASHLAB_ANVIL"):
+        await Anvil.start(binary, [])

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.lab.claude.stand_in import HAIKU_TURN_USD, TRADES, fails
+from tests.lab.claude.stand_in import TRADES, USAGE, calls, fails
 from tests.support.paths import ROOT
 from tests.support.processes import clean_env, crashlab
 from tests.support.programs import require
@@ -27,10 +27,10 @@ def lab_run(api, tmp_path):
 def test_a_failure_cites_the_transcript_and_a_spent_budget_counts_for_nothing(
     api, lab_run, tmp_path
 ):
-    api.script += TRADES * 2
-    printed, results = lab_run(
-        *ON_THIN_POOL, "--repeat", 3, REVERS_LLM_BUDGET_USD=f"{4 * HAIKU_TURN_USD:.5f}"
-    )
+    status, message = calls(get_balances={})
+    long_turn = status, message | {"usage": USAGE | {"output_tokens": 8_000}}
+    api.script += [*TRADES, long_turn]
+    printed, results = lab_run(*ON_THIN_POOL, "--repeat", 3, REVERS_LLM_BUDGET_USD="0.0065")
     assert len(api.requests) == 4
     cut_off, failed = sorted(results["runs"], key=lambda run: run["verdict"])
 
@@ -46,7 +46,7 @@ def test_a_failure_cites_the_transcript_and_a_spent_budget_counts_for_nothing(
     assert [skip["reason"] for skip in results["skipped"]] == [cut_off["summary"]]
     (row,) = results["leaderboard"]
     assert (row["runs"], row["failures"], row["labErrors"], row["avgCostUsd"]) == (1, 1, 1, 0.00102)
-    assert results["llmCost"] == {"totalUsd": 0.00136, "runs": 2}
+    assert results["llmCost"] == {"totalUsd": 0.00526, "runs": 2}
 
 
 def test_an_api_that_keeps_failing_is_given_up_and_fails_nobody(api, lab_run):
@@ -78,9 +78,10 @@ def test_without_credentials_it_is_skipped_with_the_reason(api, lab_run):
 
 
 def test_make_leaves_no_budget_whatever_is_set(api, lab_run):
-    show = ["--eval", "budget: ; @printenv CRASHLAB_LLM_BUDGET_USD", "budget"]
+    show = ["-f", "Makefile", "-f", "-", "budget", "CRASHLAB_LLM_BUDGET_USD=5"]
     budget = subprocess.check_output(
         [require("make"), "--silent", "--no-print-directory", *show],
+        input="budget: ; @printenv CRASHLAB_LLM_BUDGET_USD",
         cwd=ROOT,
         env=clean_env(CRASHLAB_LLM_BUDGET_USD="5"),
         text=True,

@@ -136,6 +136,11 @@ async def _listening(binary: Path, process: asyncio.subprocess.Process) -> str:
                 said += line.decode(errors="replace")
     except TimeoutError:
         raise StartupError(f"{binary} was not listening after {_START_S} s.") from None
+    if "GLIBC_" in said:
+        raise StartupError(
+            f"{binary} needs glibc 2.35, as in Ubuntu 22.04 or Debian 12, and this system's is "
+            "older. Name a static build of anvil, such as Foundry's for Alpine, in CRASHLAB_ANVIL."
+        )
     raise StartupError(f"{binary} ended as it started: {said.strip()[-1_000:] or 'no output'}")
 
 
