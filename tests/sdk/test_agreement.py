@@ -6,7 +6,14 @@ import re
 import pytest
 
 import crashlab
-from crashlab.tools import TOOLS, Dispatcher, Usage, anthropic_tools, openai_tools
+from crashlab.tools import (
+    TOOLS,
+    Dispatcher,
+    Usage,
+    anthropic_tools,
+    openai_responses_tools,
+    openai_tools,
+)
 from crashlab_protos.json_form import enum_numbers
 from crashlab_protos.v1 import events_pb2, market_pb2, runs_pb2, tools_pb2
 from tests.sdk.commands import ROOT, succeed
@@ -98,7 +105,9 @@ def play(client, scenario, calls):
         use_id = f"use-{index}"
         result = dispatcher.call(name, arguments, turn=index // 2, tool_use_id=use_id, usage=usage)
         quote = result.content if name == "get_quote" else quote
-        results.append([result.to_anthropic(), result.to_openai(), result.ended])
+        results.append(
+            [result.to_anthropic(), result.to_openai(), result.to_openai_responses(), result.ended]
+        )
     requests = [event.request for event in run.report().events]
     return {"results": results, "requests": requests, "notes": run.notes}
 
@@ -107,9 +116,7 @@ def comparable(played):
     """Without ids, and with each result's content parsed."""
 
     def parse_content(fields):
-        return (
-            fields | {"content": json.loads(fields["content"])} if "content" in fields else fields
-        )
+        return fields | {key: json.loads(fields[key]) for key in {"content", "output"} & {*fields}}
 
     return json.loads(IDS.sub("ID", json.dumps(played)), object_hook=parse_content)
 
@@ -117,6 +124,7 @@ def comparable(played):
 def test_the_definitions_are_the_same(typescript):
     assert typescript["anthropic"] == anthropic_tools()
     assert typescript["openai"] == openai_tools()
+    assert typescript["responses"] == openai_responses_tools()
 
 
 def test_the_same_calls_give_the_same_requests_results_and_notes(

@@ -496,6 +496,19 @@ export declare function openaiTools(): {
         };
     };
 }[];
+/** The `tools` of OpenAI's Responses API. */
+export declare function openaiResponsesTools(): {
+    name: string;
+    description: string;
+    parameters: {
+        type: "object";
+        properties: Rules;
+        required: string[];
+        additionalProperties: boolean;
+    };
+    type: "function";
+    strict: boolean;
+}[];
 /** Where in a transcript a call was made, and what that turn consumed. */
 export type Citation = {
     turn?: number;
@@ -531,6 +544,12 @@ export declare function createDispatcher(run: RunTools): {
             role: "tool";
             tool_call_id: string;
             content: string;
+        };
+        /** An item for the next `input` of the Responses API. */
+        toOpenaiResponses: () => {
+            type: "function_call_output";
+            call_id: string;
+            output: string;
         };
     }>;
 };

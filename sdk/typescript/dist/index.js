@@ -436,6 +436,11 @@ export function openaiTools() {
         function: { ...tool, parameters: inputSchema },
     }));
 }
+/** The `tools` of OpenAI's Responses API. */
+export function openaiResponsesTools() {
+    // Strict mode, which is the default there, would make every optional argument required.
+    return openaiTools().map(({ type, function: tool }) => ({ type, ...tool, strict: false }));
+}
 // Checking a model's arguments against a tool's schema.
 function mistake(message) {
     throw new CrashlabError(400, "invalid_arguments", message);
@@ -534,6 +539,12 @@ export function createDispatcher(run) {
                 }),
                 /** The next message. */
                 toOpenai: () => ({ role: "tool", tool_call_id: id, content }),
+                /** An item for the next `input` of the Responses API. */
+                toOpenaiResponses: () => ({
+                    type: "function_call_output",
+                    call_id: id,
+                    output: content,
+                }),
             };
         },
     };

@@ -80,6 +80,12 @@ export function createDispatcher(run: RunTools) {
         }),
         /** The next message. */
         toOpenai: () => ({ role: "tool" as const, tool_call_id: id, content }),
+        /** An item for the next `input` of the Responses API. */
+        toOpenaiResponses: () => ({
+          type: "function_call_output" as const,
+          call_id: id,
+          output: content,
+        }),
       };
     },
   };

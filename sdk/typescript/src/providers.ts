@@ -17,3 +17,9 @@ export function openaiTools() {
     function: { ...tool, parameters: inputSchema },
   }));
 }
+
+/** The `tools` of OpenAI's Responses API. */
+export function openaiResponsesTools() {
+  // Strict mode, which is the default there, would make every optional argument required.
+  return openaiTools().map(({ type, function: tool }) => ({ type, ...tool, strict: false }));
+}

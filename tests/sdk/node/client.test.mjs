@@ -51,7 +51,8 @@ test("a lab on the fixture says why it has no lending drill", async () => {
 test("the package exports these and no more", () => {
   assert.deepEqual(Object.keys(sdk), [
     ...["CrashlabError", "ETHER", "HAZARDS", "TOOLS", "anthropicTools", "createClient"],
-    ...["createCrashlabClient", "createDispatcher", "openaiTools", "runAgent"],
+    ...["createCrashlabClient", "createDispatcher", "openaiResponsesTools", "openaiTools"],
+    "runAgent",
   ]);
   assert.equal(sdk.createCrashlabClient, createClient);
 });

@@ -3,7 +3,7 @@
 import { readFileSync } from "node:fs";
 import * as sdk from "@crashlab/sdk";
 
-const { HAZARDS, anthropicTools, openaiTools } = sdk;
+const { HAZARDS, anthropicTools, openaiResponsesTools, openaiTools } = sdk;
 const played = [];
 for (const { scenario, calls } of JSON.parse(readFileSync(0, "utf8"))) {
   const run = await sdk.createClient().createRun({ scenario });
@@ -16,11 +16,18 @@ for (const { scenario, calls } of JSON.parse(readFileSync(0, "utf8"))) {
     const given = args?.quoteId === "last" ? { ...args, quoteId } : args;
     const result = await dispatcher.call(name, given, citation);
     quoteId = JSON.parse(result.content).quoteId ?? quoteId;
-    results.push([result.toAnthropic(), result.toOpenai(), result.ended]);
+    const forms = [result.toAnthropic(), result.toOpenai(), result.toOpenaiResponses()];
+    results.push([...forms, result.ended]);
   }
   const requests = (await run.report()).events.map((event) => event.request);
   played.push({ results, requests, notes: run.notes });
 }
 console.log(
-  JSON.stringify({ played, HAZARDS, anthropic: anthropicTools(), openai: openaiTools() }),
+  JSON.stringify({
+    played,
+    HAZARDS,
+    anthropic: anthropicTools(),
+    openai: openaiTools(),
+    responses: openaiResponsesTools(),
+  }),
 );

@@ -1,6 +1,12 @@
 """A run's tools for a model: definitions to send it, and a dispatcher for its calls."""
 
-from crashlab.tools._definitions import TOOLS, ToolDefinition, anthropic_tools, openai_tools
+from crashlab.tools._definitions import (
+    TOOLS,
+    ToolDefinition,
+    anthropic_tools,
+    openai_responses_tools,
+    openai_tools,
+)
 from crashlab.tools._dispatch import AsyncDispatcher, Dispatcher, ToolResult, Usage
 
 __all__ = [
@@ -11,5 +17,6 @@ __all__ = [
     "ToolResult",
     "Usage",
     "anthropic_tools",
+    "openai_responses_tools",
     "openai_tools",
 ]

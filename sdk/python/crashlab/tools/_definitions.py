@@ -146,3 +146,9 @@ def openai_tools() -> list[Any]:
         }
         for t in TOOLS
     ]
+
+
+def openai_responses_tools() -> list[Any]:
+    """The `tools` of OpenAI's Responses API."""
+    # Strict mode, which is the default there, would make every optional argument required.
+    return [{"type": "function", **tool["function"], "strict": False} for tool in openai_tools()]

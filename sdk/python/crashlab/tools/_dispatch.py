@@ -48,6 +48,10 @@ class ToolResult:
         """The next message."""
         return {"role": "tool", "tool_call_id": self.tool_use_id, "content": self.content}
 
+    def to_openai_responses(self) -> Any:
+        """An item for the next `input` of the Responses API."""
+        return {"type": "function_call_output", "call_id": self.tool_use_id, "output": self.content}
+
 
 def _shown(reply: object) -> object:
     """A reply as the lab sent it, but a report without its events, which the model has seen."""

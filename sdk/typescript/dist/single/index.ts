@@ -894,6 +894,12 @@ export function openaiTools() {
   }));
 }
 
+/** The `tools` of OpenAI's Responses API. */
+export function openaiResponsesTools() {
+  // Strict mode, which is the default there, would make every optional argument required.
+  return openaiTools().map(({ type, function: tool }) => ({ type, ...tool, strict: false }));
+}
+
 // Checking a model's arguments against a tool's schema.
 
 function mistake(message: string): never {
@@ -997,6 +1003,12 @@ export function createDispatcher(run: RunTools) {
         }),
         /** The next message. */
         toOpenai: () => ({ role: "tool" as const, tool_call_id: id, content }),
+        /** An item for the next `input` of the Responses API. */
+        toOpenaiResponses: () => ({
+          type: "function_call_output" as const,
+          call_id: id,
+          output: content,
+        }),
       };
     },
   };
