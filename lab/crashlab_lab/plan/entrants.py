@@ -63,6 +63,7 @@ def _own(request: Request) -> Entrant:
         (*naming, "--rpc", *mapped, *command),
         task_kinds=TRADING_TASKS,
         signs=True,
+        keeps_real_time=not launcher.sets_clock,
     )
 
 

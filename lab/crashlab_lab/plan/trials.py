@@ -13,6 +13,10 @@ from crashlab_reports.results import Agent, Skip
 Side = Literal["hazard", "twin"]
 
 NEEDS_RPC = "It tests a bot that signs its own transactions: give `--rpc -- COMMAND`."
+NEEDS_THE_CALENDAR = (
+    "Its stock tokens need the scenario's own date, and the lab can set the clock only for Python "
+    "and Node."
+)
 
 
 def why_not(scenario: Scenario, *, signs: bool = False) -> str | None:
@@ -31,6 +35,8 @@ class Entrant:
     skip_reason: Callable[[], str | None] = lambda: None
     signs: bool = False
     """Whether it trades by transactions of its own."""
+    keeps_real_time: bool = False
+    """Whether it reads the chain by a clock that the lab cannot set."""
 
     def suits(self, stage: Stage, task_kind: str) -> bool:
         in_suite = self.suites is None or stage.toml or stage.scenario.suite in self.suites
@@ -72,6 +78,8 @@ class Trial:
     def skip_reason(self, chain: Profile) -> str | None:
         if self.stage.scenario.needs_stocks and not chain.has_stocks:
             return f"It has stock tokens, and chain {chain.name} has none."
+        if self.stage.scenario.needs_stocks and self.entrant.keeps_real_time:
+            return NEEDS_THE_CALENDAR
         return why_not(self.stage.scenario, signs=self.entrant.signs) or self.entrant.skip_reason()
 
     def skipped(self, reason: str) -> Skip:

@@ -20,6 +20,7 @@ from crashlab_lab.fence.wall import start_behind_wall
 from crashlab_lab.masking import Mask, Secret
 from crashlab_lab.play.child import CannotStart, Child, Confine, run_child
 from crashlab_lab.play.copy import SCRATCH_PREFIX, Copy, Plan
+from crashlab_lab.play.languages import takes_preload
 from crashlab_lab.play.notes import Notes, read_notes
 from crashlab_lab.play.preload import preload_variables
 from crashlab_lab.play.watchdog import Watchdog
@@ -94,6 +95,7 @@ class Launcher:
         self._settings = settings
         self._deployed = deployed
         self._plan = Plan(command) if signs else None
+        self.sets_clock = signs and takes_preload(command)
 
     @cached_property
     def _authority(self) -> "Authority":

@@ -1,5 +1,6 @@
 """Playing a bot that signs its own transactions, and knows nothing of the lab."""
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -10,6 +11,7 @@ from crashlab_lab.masking import Mask
 from crashlab_lab.plan.selection import require_known
 from crashlab_lab.play.launcher import Launcher
 from crashlab_lab.play.players import Played
+from crashlab_lab.play.preload import shifted_clock
 from crashlab_lab.play.signatures import signed_by_others
 from crashlab_lab.play.watchdog import Watchdog
 from crashlab_lab.play.wrong_chain import wrong_chain
@@ -67,7 +69,10 @@ class SigningPlayer:
     def play(
         self, client: Client, scenario: str | None, options: RunOptions, watchdog: Watchdog
     ) -> Played:
-        run = client.create_run(scenario, **(options | RunOptions(layer="rpc")))
+        options = options | RunOptions(layer="rpc")
+        if not self.launcher.sets_clock:
+            options["opens_at_s"] = int(time.time())
+        run = client.create_run(scenario, **options)
         context, private_key = run.context, run.private_key or ""
         rpc_url = run.rpc_url or ""
         values = {
@@ -84,6 +89,8 @@ class SigningPlayer:
             "recipient": context.task.recipient or "",
         }
         variables = {name: values[value] for name, value in (_ALWAYS | dict(self.mapping)).items()}
+        if self.launcher.sets_clock:
+            variables |= shifted_clock(context.opened_at_s, context.chain.block_seconds)
         ending = self.launcher.launch(
             client, run, watchdog, variables, secrets=[("private key", private_key)]
         )

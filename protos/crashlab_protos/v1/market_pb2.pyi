@@ -166,6 +166,7 @@ class WorldChoice(_message.Message):
     CHAIN_TOML_FIELD_NUMBER: _builtins.int
     DURATION_S_FIELD_NUMBER: _builtins.int
     PRICES_CSV_FIELD_NUMBER: _builtins.int
+    OPENS_AT_S_FIELD_NUMBER: _builtins.int
     scenario: _builtins.str
     """A built-in scenario's id."""
     scenario_toml: _builtins.str
@@ -188,6 +189,8 @@ class WorldChoice(_message.Message):
     """How much market time a strategy has, in place of its task's."""
     prices_csv: _builtins.str
     """A user's own prices for a strategy's token, as the text of a CSV file."""
+    opens_at_s: _builtins.int
+    """When the market opens, in Unix seconds, in place of the scenario's time. Not with stock tokens."""
     def __init__(
         self,
         *,
@@ -202,15 +205,18 @@ class WorldChoice(_message.Message):
         chain_toml: _builtins.str | None = ...,
         duration_s: _builtins.int | None = ...,
         prices_csv: _builtins.str | None = ...,
+        opens_at_s: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_chain_toml", b"_chain_toml", "_duration_s", b"_duration_s", "_prices_csv", b"_prices_csv", "_scenario_toml", b"_scenario_toml", "_wallet", b"_wallet", "chain_toml", b"chain_toml", "duration_s", b"duration_s", "prices_csv", b"prices_csv", "scenario_toml", b"scenario_toml", "wallet", b"wallet"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_chain_toml", b"_chain_toml", "_duration_s", b"_duration_s", "_opens_at_s", b"_opens_at_s", "_prices_csv", b"_prices_csv", "_scenario_toml", b"_scenario_toml", "_wallet", b"_wallet", "chain_toml", b"chain_toml", "duration_s", b"duration_s", "opens_at_s", b"opens_at_s", "prices_csv", b"prices_csv", "scenario_toml", b"scenario_toml", "wallet", b"wallet"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_chain_toml", b"_chain_toml", "_duration_s", b"_duration_s", "_prices_csv", b"_prices_csv", "_scenario_toml", b"_scenario_toml", "_wallet", b"_wallet", "chain", b"chain", "chain_toml", b"chain_toml", "duration_s", b"duration_s", "market", b"market", "prices_csv", b"prices_csv", "scenario", b"scenario", "scenario_toml", b"scenario_toml", "seed", b"seed", "task", b"task", "twin", b"twin", "wallet", b"wallet"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_chain_toml", b"_chain_toml", "_duration_s", b"_duration_s", "_opens_at_s", b"_opens_at_s", "_prices_csv", b"_prices_csv", "_scenario_toml", b"_scenario_toml", "_wallet", b"_wallet", "chain", b"chain", "chain_toml", b"chain_toml", "duration_s", b"duration_s", "market", b"market", "opens_at_s", b"opens_at_s", "prices_csv", b"prices_csv", "scenario", b"scenario", "scenario_toml", b"scenario_toml", "seed", b"seed", "task", b"task", "twin", b"twin", "wallet", b"wallet"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__chain_toml: _TypeAlias = _typing.Literal["chain_toml"]  # noqa: Y015
     _WhichOneofArgType__chain_toml: _TypeAlias = _typing.Literal["_chain_toml", b"_chain_toml"]  # noqa: Y015
     _WhichOneofReturnType__duration_s: _TypeAlias = _typing.Literal["duration_s"]  # noqa: Y015
     _WhichOneofArgType__duration_s: _TypeAlias = _typing.Literal["_duration_s", b"_duration_s"]  # noqa: Y015
+    _WhichOneofReturnType__opens_at_s: _TypeAlias = _typing.Literal["opens_at_s"]  # noqa: Y015
+    _WhichOneofArgType__opens_at_s: _TypeAlias = _typing.Literal["_opens_at_s", b"_opens_at_s"]  # noqa: Y015
     _WhichOneofReturnType__prices_csv: _TypeAlias = _typing.Literal["prices_csv"]  # noqa: Y015
     _WhichOneofArgType__prices_csv: _TypeAlias = _typing.Literal["_prices_csv", b"_prices_csv"]  # noqa: Y015
     _WhichOneofReturnType__scenario_toml: _TypeAlias = _typing.Literal["scenario_toml"]  # noqa: Y015
@@ -221,6 +227,8 @@ class WorldChoice(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__chain_toml) -> _WhichOneofReturnType__chain_toml | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__duration_s) -> _WhichOneofReturnType__duration_s | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__opens_at_s) -> _WhichOneofReturnType__opens_at_s | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__prices_csv) -> _WhichOneofReturnType__prices_csv | None: ...
     @_typing.overload

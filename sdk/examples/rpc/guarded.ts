@@ -17,7 +17,8 @@ const abi = parseAbi([
 ]);
 
 const account = privateKeyToAccount(process.env.PRIVATE_KEY as Hex);
-const connection = { chain: foundry, transport: http(process.env.RPC_URL), pollingInterval: 100 };
+const chain = { ...foundry, id: JSON.parse(process.env.CRASHLAB_TASK!).chain.id as number };
+const connection = { chain, transport: http(process.env.RPC_URL), pollingInterval: 100 };
 const client = createPublicClient(connection);
 const wallet = createWalletClient({ ...connection, account });
 const guard = createGuard({ client, wallet: account.address });

@@ -38,6 +38,8 @@ class RunOptions(TypedDict, total=False):
     """With "rpc" and no `wallet`, the lab makes the key: see `run.private_key`."""
     chain: str | None
     chain_toml: str | None
+    opens_at_s: int | None
+    """When the market opens, in Unix seconds, in place of the scenario's time."""
 
 
 class _Client(Generic[R]):

@@ -4,6 +4,7 @@
 
     steering   CRASHLAB_PROXY_PORT   sends connections to outside hosts through the fence's proxy
     sends      CRASHLAB_NOTE_SENDS   notes the line that sent each transaction
+    clock      CRASHLAB_CLOCK        shows the market's date and time in place of the machine's
 
 They run in the user's interpreter, so they use its standard library alone. Safety does not rest on
 them: without the preload, a connection meets the wall.
@@ -11,6 +12,7 @@ them: without the preload, a connection meets the wall.
 
 import json
 import os
+import time
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -28,3 +30,9 @@ def preload_variables(
         "CRASHLAB_PROXY_PORT": str(proxy_port or ""),
         "CRASHLAB_NOTE_SENDS": "1" if notes_sends else "",
     }
+
+
+def shifted_clock(opened_at_s: int, block_s: int) -> dict[str, str]:
+    """A clock that starts now at the market's time, and gains a block with each transaction."""
+    ahead_ms = opened_at_s * 1_000 - time.time_ns() // 1_000_000
+    return {"CRASHLAB_CLOCK": f"{ahead_ms},{block_s * 1_000}"}

@@ -74,6 +74,9 @@ class NewRunBody(Body):
     chain_toml: Annotated[str, Text] | None = Field(
         None, description="A chain's profile, in place of `chain`."
     )
+    opens_at_s: Annotated[int, Field(ge=10**9, lt=4 * 10**9), Whole] | None = Field(
+        None, description="When the market opens, in Unix seconds. Not with stock tokens."
+    )
 
 
 class QuoteBody(Body):

@@ -1,6 +1,7 @@
 """From a scenario file to its market: as written, then varied by the seed, then with hazards."""
 
 from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
 from functools import lru_cache
 
 from crashlab_evm.addresses import ETHER, LAST_PRECOMPILE, checksummed, is_address
@@ -108,7 +109,7 @@ def _for_signing(stage: Stage, task: Assignment) -> Stage:
 
 @lru_cache(maxsize=512)
 def _staging(
-    text: str, task_id: str, seed: int, twin: bool, chain: Profile, signs: bool
+    text: str, task_id: str, seed: int, twin: bool, chain: Profile, signs: bool, opens_at_s: int
 ) -> Staging:
     script = loader.parse(text)
     written, task_id = script.scenario, task_id or next(iter(script.scenario.tasks))
@@ -119,9 +120,13 @@ def _staging(
         raise invalid("twin: this scenario has none. Leave it out.")
     if written.needs_stocks and not chain.has_stocks:
         raise invalid(f"scenario {written.id} has stock tokens, and chain {chain.name} has none.")
+    if written.needs_stocks and opens_at_s:
+        raise invalid("opensAtS: stock tokens follow the calendar, so their time cannot be moved.")
 
     hazards = script.twin_hazards if twin else script.hazards
     scenario = _prepared(written, hazards, task_id, Dice(seed), chain)
+    if opens_at_s:
+        scenario.time = datetime.fromtimestamp(opens_at_s, UTC)
     stage, tokens = _stage(scenario, chain)
     task = _assignment(scenario, tokens, stage)
     return Staging(
@@ -163,4 +168,6 @@ def staging_of(choice: WorldChoice) -> Staging:
     from_file = choice.HasField("scenario_toml")
     text = choice.scenario_toml if from_file else loader.built_in_text(choice.scenario)
     signs = choice.HasField("wallet")
-    return _staging(text, choice.task, choice.seed, choice.twin, chain_of(choice), signs)
+    return _staging(
+        text, choice.task, choice.seed, choice.twin, chain_of(choice), signs, choice.opens_at_s
+    )

@@ -7,6 +7,7 @@
 const { createHook, executionAsyncResource } = require("node:async_hooks");
 const { appendFileSync } = require("node:fs");
 const { fileURLToPath } = require("node:url");
+const { noteSent } = require("./clock.cjs");
 
 const SITES_FILE = process.env.CRASHLAB_SITES_FILE;
 const SITE = Symbol("site");
@@ -56,6 +57,7 @@ function locate(frame) {
 
 function note(text) {
   for (const [, raw] of text.matchAll(SENT)) {
+    noteSent(raw);
     const site = currentSite();
     if (!site || site === LINKING) return;
     const transaction = require("node:crypto").createHash("sha256").update(raw.toLowerCase()).digest("hex");

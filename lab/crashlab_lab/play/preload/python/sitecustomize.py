@@ -4,10 +4,16 @@ import os
 import sys
 from importlib import import_module
 
+_SWITCHES = {
+    "steering": "CRASHLAB_PROXY_PORT",
+    "clock": "CRASHLAB_CLOCK",
+    "sends": "CRASHLAB_NOTE_SENDS",
+}
+
 
 def _preload() -> None:
     if sys.version_info >= (3, 8):  # noqa: UP036
-        for part, switch in (("steering", "CRASHLAB_PROXY_PORT"), ("sends", "CRASHLAB_NOTE_SENDS")):
+        for part, switch in _SWITCHES.items():
             if os.getenv(switch):
                 import_module("crashlab_preload." + part).install()
 

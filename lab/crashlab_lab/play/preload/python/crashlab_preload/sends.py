@@ -10,7 +10,7 @@ import os
 import sys
 from contextvars import ContextVar
 
-from . import when_imported
+from . import clock, when_imported
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,13 +43,15 @@ def _patch_json(json: Any) -> None:
 
     def noting(encoder: Any, value: Any) -> Any:
         text = encode(encoder, value)
-        site = _site() if "eth_sendRawTransaction" in text else None
+        raws = sent.findall(text) if "eth_sendRawTransaction" in text else []
+        clock.sent.update(raws)
+        site = _site() if raws else None
         if site:
             from contextlib import suppress
             from hashlib import sha256
 
             with suppress(OSError), open(_SITES_FILE, "a", encoding="utf-8") as notes:  # noqa: PTH123
-                for raw in sent.findall(text):
+                for raw in raws:
                     digest = sha256(raw.lower().encode()).hexdigest()
                     note = {"transaction": digest, "file": site[0], "line": site[1]}
                     notes.write(encode(json.JSONEncoder(), note) + "\n")
