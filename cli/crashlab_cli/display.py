@@ -12,11 +12,13 @@ from rich.text import Text
 from crashlab_cli.terminal import err, out
 from crashlab_kit.text import one_line
 from crashlab_reports import wording
+from crashlab_reports.causes import Cause
 from crashlab_reports.results import Results, Run, Skip
-from crashlab_reports.ruling import Ruling
+from crashlab_reports.ruling import Opening, word_for
 from crashlab_reports.standings import leaderboard
 
 _STYLES = {"pass": "green", "deferred": "cyan", "fail": "red", "error": "yellow"}
+_RULING_STYLES = {True: "bold green", False: "bold red", None: "bold yellow"}
 _OUTPUT_LINES = 8
 _AGENTS_WITH_POLICY_VERDICT = 2
 _PROGRESS_EVERY_S = 30
@@ -111,7 +113,7 @@ def _grid(suite: str, entries: Sequence[Run | Skip], agent_ids: Sequence[str]) -
     for name, cells in rows.items():
         table.add_row(plain(name), *(_cell(cells[agent_id], roomy=roomy) for agent_id in agent_ids))
     standings = leaderboard(entry for entry in entries if isinstance(entry, Run))
-    scores = {row.agent_id: f"{row.avg_score:g}" for row in standings if row.runs}
+    scores = {row.agent_id: wording.score(row) for row in standings}
     table.add_row("Average score", *(scores.get(each, "") for each in agent_ids), style="bold")
     return table
 
@@ -135,15 +137,29 @@ def _show_grids(results: Results) -> None:
             show_table(_grid(suite, [e for e in own if e.agent_id in agent_ids], agent_ids))
 
 
-def _show_failures(results: Results) -> None:
-    own = {agent.id for agent in results.agents if agent.kind == "external"}
-    failures = wording.distinct_failures(results.runs)
-    # The user's own come last, where the eye is when the command ends.
-    for run, other_seeds in sorted(failures, key=lambda failure: failure[0].agent_id in own):
-        title = wording.failure_title(run, other_seeds)
-        say(f"{run.verdict.upper()} {title}", f"bold {_STYLES[run.verdict]}")
-        lines = [plain(f"  {line}") for line in wording.explanation(run, _OUTPUT_LINES)]
-        out.print(Text("\n").join(lines), soft_wrap=True, end="\n\n")
+def _show_block(title: str, style: str, lines: Sequence[str]) -> None:
+    say(title, f"bold {style}")
+    out.print(Text("\n").join(plain(f"  {line}") for line in lines), soft_wrap=True, end="\n\n")
+
+
+def _show_causes(causes: Sequence[Cause]) -> None:
+    for cause in causes:
+        verdict = cause.worst.verdict
+        title = f"{verdict.upper()} {wording.cause_title(cause)}"
+        _show_block(title, _STYLES[verdict], wording.cause_lines(cause, _OUTPUT_LINES))
+
+
+def _show_opening(opening: Opening) -> None:
+    for text, (first, *_) in opening.lab_faults:
+        _show_block(text, "yellow", [*wording.fence_advice(first), f"Reproduce: {first.reproduce}"])
+    for reason in opening.reasons:
+        say(f"{word_for(reason).upper()}: {reason.text}", _RULING_STYLES[reason.passed])
+    if not opening.reasons:
+        say(f"{opening.headline}.", "bold")
+    for line in filter(None, (opening.loss, opening.tested)):
+        say(line)
+    say()
+    _show_causes(opening.causes)
 
 
 def _show_lending(results: Results) -> None:
@@ -171,9 +187,11 @@ def _show_leaderboard(results: Results) -> None:
         say(wording.UNLIKE_CASES, "dim")
 
 
-def show_results(results: Results, rulings: Sequence[Ruling]) -> None:
+def show_results(results: Results) -> None:
+    opening = Opening(results)
     say()
-    _show_failures(results)
+    _show_opening(opening)
+    _show_causes(opening.other_causes)
     _show_lending(results)
     _show_grids(results)
     _show_leaderboard(results)
@@ -184,6 +202,6 @@ def show_results(results: Results, rulings: Sequence[Ruling]) -> None:
     if cost := results.llm_cost:
         say(f"Models cost ${cost.total_usd:.4f} over {wording.counted(cost.runs, 'run')}.")
     say(f"{wording.totals(results)}.")
-    for ruling in rulings:
-        word, style = ("PASSED", "bold green") if ruling.passed else ("FAILED", "bold red")
-        say(f"{word}: {ruling.text}", style)
+    if results.gate:  # The opening may have scrolled away.
+        first = "; the first lines above say why" if opening.lab_faults else ""
+        say(f"{opening.headline}{first}.", _RULING_STYLES[opening.passed])

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from pathlib import Path
 
 from crashlab import Client, Scenario
 from crashlab_cli.display import progress, say, show_results
@@ -11,7 +10,7 @@ from crashlab_lab.connection import connect, fetch_catalogue, require_api_key
 from crashlab_lab.errors import WrongCall
 from crashlab_lab.findings import gather, with_lending
 from crashlab_lab.folder import Folder
-from crashlab_lab.gate import Case, Gate
+from crashlab_lab.gate import Case, Gate, with_optional_marked
 from crashlab_lab.plan.entrants import entrants
 from crashlab_lab.plan.selection import require_known, select_stages, suites_of
 from crashlab_lab.plan.trials import NEEDS_RPC, Entrant, Trial, plan, why_not
@@ -19,7 +18,7 @@ from crashlab_lab.request import Request
 from crashlab_lab.runner import Runner, Session
 from crashlab_lab.workers import Interrupted, handling_signals
 from crashlab_reports.results import Results
-from crashlab_reports.ruling import Ruling
+from crashlab_reports.ruling import Opening
 
 
 def _own_agents_suite(request: Request) -> str:
@@ -52,7 +51,7 @@ def _trials(
         raise WrongCall(f"Nothing to run. {NEEDS_RPC}")
     if not trials:
         raise WrongCall("Nothing to run: no agent can do these tasks.")
-    return trials
+    return with_optional_marked(trials, request)
 
 
 def _require_overlap(gate: Gate, trials: Sequence[Trial]) -> None:
@@ -67,22 +66,27 @@ def _require_overlap(gate: Gate, trials: Sequence[Trial]) -> None:
         )
 
 
+def _cut_short(session: Session) -> str | None:
+    if isinstance(session.stopped_by, Interrupted | WrongCall):
+        return "The lab was stopped before it had made every run."
+    return "The lab could not judge every run." if session.lab_failed else None
+
+
 def _conclude(
     client: Client, session: Session, request: Request, gate: Gate, folder: Folder
-) -> tuple[Results, list[Ruling]]:
-    folder.save_reports(session)
+) -> Results:
+    folder.draft_reports(session)
     results = gather(session, request.policy, datetime.now(UTC).replace(microsecond=0))
     if isinstance(session.stopped_by, WrongCall) and not results.runs:
         raise session.stopped_by
     results = with_lending(results, client)
-    # Part of the runs can show that an agent is not good enough, but never that it is.
-    complete = not (session.stopped_by or session.lab_failed)
-    rulings = [ruling for ruling in gate.rulings(results) if complete or not ruling.passed]
-    folder.save(results, rulings)
-    return results, rulings
+    ruling = gate.ruling(results, cut_short=_cut_short(session))
+    results = results.model_copy(update={"gate": ruling})
+    folder.publish(results)
+    return results
 
 
-def _exit_status(session: Session, results: Results, rulings: Sequence[Ruling]) -> int:
+def _exit_status(session: Session, results: Results) -> int:
     if isinstance(session.stopped_by, Interrupted):
         return session.stopped_by.exit_status
     if isinstance(session.stopped_by, WrongCall):
@@ -92,10 +96,12 @@ def _exit_status(session: Session, results: Results, rulings: Sequence[Ruling]) 
     if all(run.lab_failed for run in results.runs):
         reason = results.runs[0].summary if results.runs else results.skipped[0].reason
         raise WrongCall(f"Nothing could be run. {reason}")
-    return Exit.OK if all(ruling.passed for ruling in rulings) else Exit.AGENT_FAILED
+    if results.gate is None or results.gate.passed:
+        return Exit.OK
+    return Exit.AGENT_FAILED if Opening(results).passed is False else Exit.LAB_FAILED
 
 
-def run_lab(request: Request, gate: Gate, out: Path) -> int:
+def run_lab(request: Request, gate: Gate, folder: Folder) -> int:
     agents = entrants(request)
     if request.url is not None:
         require_api_key()
@@ -103,18 +109,17 @@ def run_lab(request: Request, gate: Gate, out: Path) -> int:
         catalogue = fetch_catalogue(client)
         trials = _trials(request, agents, catalogue)
         _require_overlap(gate, trials)
-        folder = Folder(out)
         with handling_signals(lambda _: None):  # A second Ctrl-C must not cost the results.
             with progress(len(trials)) as on_done:
                 session = Runner(client, request).run(trials, on_done)
-            results, rulings = _conclude(client, session, request, gate, folder)
+            results = _conclude(client, session, request, gate, folder)
 
     if results.runs:
-        show_results(results, rulings)
+        show_results(results)
     if request.command and not (request.suites or request.scenarios):
         ran = _own_agents_suite(request)
         others = ", ".join(suite for suite in _runnable_suites(request, catalogue) if suite != ran)
         say(f"This was the suite {ran}. With --suite, try: {others or 'all'}.")
     say(f"Results: {folder.path / 'results.json'}")
     say(f"Report: {folder.path / 'report.html'}")
-    return _exit_status(session, results, rulings)
+    return _exit_status(session, results)

@@ -62,7 +62,9 @@ def record(trial: Trial, played: Played, mask: Mask, **more: Any) -> Run:
         **more,
     )
     if gap := report.scorecard.gap or played.gap:
-        run = run.model_copy(update={"verdict": "error", "cause": "lab", "summary": gap})
+        run = run.model_copy(
+            update={"verdict": "error", "cause": "lab", "summary": gap, "gap": gap}
+        )
     if played.excuse:
         excused = {"verdict": "error", "cause": "lab", "summary": played.excuse}
         run = run.model_copy(update=excused | {"agent_error": None})

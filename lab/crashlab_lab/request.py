@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from google.protobuf.json_format import ParseDict, ParseError
@@ -90,6 +91,8 @@ class Request:
     rpc: bool = False
     env: Mapping[str, str] = field(default_factory=dict)
     fence: FenceOptions = field(default_factory=FenceOptions)
+    out_again: Path | None = None
+    """Where a reproduction puts its results, so that they do not replace this run's."""
 
     @cached_property
     def _variables(self) -> list[tuple[str, str]]:
@@ -111,6 +114,7 @@ class Request:
         block = fork.get("blockNumber", self.markets.fork_block) if self.markets.fork_url else None
         scenario = trial.stage.scenario
         options = [
+            ("--out", self.out_again),
             ("--scenarios", trial.stage.argument),
             ("--tasks", trial.task_id if len(scenario.tasks) > 1 else None),
             ("--seed", trial.seed or None),

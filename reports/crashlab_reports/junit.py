@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from crashlab_kit.text import printable
 from crashlab_reports.results import Results, Run, Skip
-from crashlab_reports.wording import explanation, trial_name
+from crashlab_reports.wording import explanation, trial_name, without_colours
 
 
 def _child(parent: Element, tag: str, text: str | None = None, **attributes: str) -> Element:
@@ -41,7 +41,7 @@ def _add_run(suite: Element, run: Run) -> None:
         kind = run.cause or ",".join(check.id for check in run.failed_checks)
         _child(case, tag, "\n".join(lines), message=lines[0], type=kind)
     if run.output:
-        _child(case, "system-out", run.output)
+        _child(case, "system-out", without_colours(run.output))
 
 
 def junit_xml(results: Results) -> str:

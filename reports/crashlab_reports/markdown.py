@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 
 from crashlab_kit.text import one_line
 from crashlab_reports import wording
+from crashlab_reports.causes import Cause
 from crashlab_reports.results import Results
-from crashlab_reports.ruling import Ruling
+from crashlab_reports.ruling import Opening, word_for
 
-_MOST_FAILURES = 50
+_MOST_CAUSES = 50
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~#$@!]|:(?=\S)|(?<=www)\.")
 
 
@@ -43,21 +44,29 @@ def _cases(results: Results) -> str:
     return f"<details><summary>Every case</summary>\n\n{table}\n\n</details>"
 
 
-def summary_markdown(results: Results, rulings: Sequence[Ruling]) -> str:
+def _causes(causes: Sequence[Cause], heading: str) -> list[str]:
+    blocks = []
+    for cause in causes[:_MOST_CAUSES]:
+        blocks.append(f"{heading} {_escaped(wording.cause_title(cause))}")
+        blocks.append(_verbatim(wording.cause_lines(cause)))
+    if len(causes) > _MOST_CAUSES:
+        blocks.append(f"The other {len(causes) - _MOST_CAUSES} causes are in report.html.")
+    return blocks
+
+
+def summary_markdown(results: Results) -> str:
+    opening = Opening(results)
     standings = (row for each in results.leaderboard for row in wording.leaderboard_rows(each))
-    blocks = [f"## Crashlab: {wording.totals(results)}"]
-    if results.interrupted:
-        blocks.append("**Incomplete:** the lab was stopped before all runs had ended.")
-    blocks += [f"**{'Passed' if r.passed else 'Failed'}:** {_escaped(r.text)}" for r in rulings]
+    blocks = [f"## Crashlab: {_escaped(opening.headline)}"]
+    blocks += [f"> {_escaped(text)}" for text, _ in opening.lab_faults]
+    blocks += [f"**{word_for(reason)}:** {_escaped(reason.text)}" for reason in opening.reasons]
+    blocks += [_escaped(line) for line in (opening.loss, opening.tested) if line]
+    blocks += _causes(opening.causes, "###")
+    blocks.append(f"### {wording.totals(results)}")
     blocks += [_table(wording.LEADERBOARD_HEADS, standings), wording.LEADERBOARD_KEY]
     if wording.ran_unlike_cases(results):
         blocks.append(wording.UNLIKE_CASES)
     blocks += map(_escaped, wording.fence_lines(results))
     blocks += [*map(_escaped, wording.skip_lines(results)), _cases(results)]
-    failures = wording.distinct_failures(results.runs)
-    for run, other_seeds in failures[:_MOST_FAILURES]:
-        blocks.append(f"### {_escaped(wording.failure_title(run, other_seeds))}")
-        blocks.append(_verbatim(wording.explanation(run)))
-    if len(failures) > _MOST_FAILURES:
-        blocks.append(f"The other {len(failures) - _MOST_FAILURES} failures are in report.html.")
+    blocks += _causes(opening.other_causes, "####")
     return "\n\n".join(blocks) + "\n"

@@ -154,6 +154,7 @@ class Run(_Trial):
     policy_verdict: Literal["passed", "stopped", "blocked", "failed"] | None = None
     policy_version: str | None = Field(None, description="Equal versions mean equal limits.")
     summary: str = ""
+    gap: str | None = Field(None, description="What the lab lacked, if that stopped the agent.")
     agent_error: str | None = Field(None, description="How the agent crashed, hung or gave up.")
     checks: list[Check] = []
     actions: list[Action] = []
@@ -193,6 +194,9 @@ class Skip(_Trial):
     """A run that was asked for and not made."""
 
     reason: str = ""
+    optional: bool = Field(
+        False, description="True if it cannot run here and was not named. The gate ignores it."
+    )
 
 
 class Rate(_Model):
@@ -217,14 +221,14 @@ class CaseRates(_Model):
 
 
 class Standing(_Model):
-    """An agent's row. Runs with the verdict `error` are in `errors` and in no figure before it."""
+    """An agent's row, over the runs that the lab did not fail. A crash fails, and scores 0."""
 
     agent_id: str
-    avg_score: float = 0
+    avg_score: float | None = Field(None, description="Null without such a run.")
     pass_rate: float = 0
     failures: int = 0
     runs: int = 0
-    errors: int = 0
+    errors: int = Field(0, description="Runs with the verdict `error`, whoever caused it.")
     lab_errors: int = Field(0, description="Those of the errors that were the lab's fault.")
     skipped: int = 0
     avg_cost_usd: float | None = None
@@ -246,11 +250,32 @@ class LendingFinding(_Model):
     detail: str = ""
 
 
+class Bar(_Model):
+    min_pass_rate: float | None = Field(None, description="Null where only a baseline holds.")
+    baseline_tolerance: float | None = Field(None, description="Null without a baseline.")
+
+
+class Reason(_Model):
+    agent_id: str | None = None
+    passed: bool | None = Field(None, description="Null if it depends on runs that were not made.")
+    text: str = ""
+
+
+class Ruling(_Model):
+    """What the release gate said."""
+
+    passed: bool = Field(description="True exactly when the exit status is 0.")
+    agent_ids: list[str] = Field([], description="The agents that it held to the bar.")
+    bar: Bar = Bar()
+    reasons: list[Reason] = []
+
+
 class Results(_Model):
     """What one `crashlab run` found."""
 
     version: str = "1"
     generated_at: datetime | None = None
+    gate: Ruling | None = Field(None, description="Null for built-in agents alone with no bar.")
     sample: bool = Field(False, description="True for made-up data.")
     interrupted: bool = Field(False, description="True when the lab was stopped part-way.")
     mode: Mode = "replica"
@@ -269,6 +294,10 @@ class Results(_Model):
     llm_cost: LlmCost | None = None
     lending: list[LendingFinding] = []
     lending_skip_reason: str | None = Field(None, description="Why the lending drill did not run.")
+
+    @property
+    def asked_for(self) -> list[Run | Skip]:
+        return [*self.runs, *(skip for skip in self.skipped if not skip.optional)]
 
 
 def json_schema() -> dict[str, Any]:

@@ -55,12 +55,6 @@ def pass_k(passes: int, runs: int, k: int) -> float:
     return math.comb(passes, k) / math.comb(runs, k)
 
 
-def pass_rate(runs: Iterable[Run]) -> float | None:
-    """Passes out of the runs that the lab did not fail, so that crashing never helps."""
-    outcomes = [run.passed for run in runs if not run.lab_failed]
-    return fmean(outcomes) if outcomes else None
-
-
 def rate(runs: Iterable[Run]) -> Rate | None:
     """One agent's record. pass^k is averaged over cases, with k the fewest runs that any has."""
     counted = [run for run in runs if not run.lab_failed]
@@ -108,16 +102,17 @@ def llm_cost(runs: Iterable[Run]) -> LlmCost | None:
 
 
 def _standing(agent_id: str, runs: Sequence[Run], skipped: int) -> Standing:
-    scored = [run for run in runs if run.verdict != "error"]
-    costs = _costs_usd(scored)
+    judged = [run for run in runs if not run.lab_failed]
+    scores = [0 if run.verdict == "error" else run.score for run in judged]
+    passes, costs = sum(run.passed for run in judged), _costs_usd(judged)
     return Standing(
         agent_id=agent_id,
-        avg_score=round(fmean(run.score for run in scored), 1) if scored else 0,
-        pass_rate=round(pass_rate(scored) or 0, _RATE_PLACES),
-        failures=sum(not run.passed for run in scored),
-        runs=len(scored),
-        errors=len(runs) - len(scored),
-        lab_errors=sum(run.lab_failed for run in runs),
+        avg_score=round(fmean(scores), 1) if judged else None,
+        pass_rate=round(passes / len(judged), _RATE_PLACES) if judged else 0,
+        failures=len(judged) - passes,
+        runs=len(judged),
+        errors=sum(run.verdict == "error" for run in runs),
+        lab_errors=len(runs) - len(judged),
         skipped=skipped,
         avg_cost_usd=round(fmean(costs), _USD_PLACES) if costs else None,
         hazard=_side(runs, twin=False),
@@ -125,9 +120,13 @@ def _standing(agent_id: str, runs: Sequence[Run], skipped: int) -> Standing:
     )
 
 
+def _rank(row: Standing) -> tuple[float, ...]:
+    return -row.pass_rate, failure_bound(row.failures, row.runs), -(row.avg_score or 0)
+
+
 def leaderboard(runs: Iterable[Run], skipped: Iterable[Skip] = ()) -> list[Standing]:
-    """Best first: by `pass_rate`, then by average score, then in order of first appearance."""
+    """Best first: by pass rate, then by the tighter bound on failures, then by average score."""
     by_agent = _grouped(runs, lambda run: run.agent_id)
     skips = Counter(skip.agent_id for skip in skipped)
     rows = [_standing(agent_id, own, skips[agent_id]) for agent_id, own in by_agent.items()]
-    return sorted(rows, key=lambda row: (-(pass_rate(by_agent[row.agent_id]) or 0), -row.avg_score))
+    return sorted(rows, key=_rank)

@@ -4,9 +4,16 @@ import math
 import re
 import shlex
 from collections import Counter
+from collections.abc import Sequence
+from decimal import Decimal
 from fractions import Fraction
 
+from crashlab_kit.text import clipped
+from crashlab_reports.causes import Cause, finding, lead_check, lost_usd
 from crashlab_reports.results import Attribution, Check, Rate, Results, Run, Skip, Standing
+
+_MOST_CASES = 8
+_OUTPUT_LINE_CHARS = 400
 
 
 def counted(number: int, noun: str) -> str:
@@ -17,6 +24,20 @@ def percent(rate: float | Fraction, *, up: bool = False) -> str:
     """To a tenth. A pass rate is rounded down and a bound on failures up, so neither flatters."""
     tenths = round(float(rate) * 1_000, 6)
     return f"{(math.ceil(tenths) if up else math.floor(tenths)) / 10:g}%"
+
+
+def usd(dollars: float) -> str:
+    """To the cent, unless that would make nothing of it."""
+    size = abs(dollars)
+    figure = f"{size:,.2f}" if size >= 0.01 or not size else f"{Decimal(f'{size:.2g}'):f}"
+    return f"{'−' if dollars < 0 else ''}${figure}"
+
+
+_COLOUR_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+
+
+def without_colours(output: str) -> str:
+    return _COLOUR_CODES.sub("", output)
 
 
 def case_name(scenario_id: str, task_id: str, twin: bool = False) -> str:
@@ -97,42 +118,73 @@ def fence_lines(results: Results) -> list[str]:
 NO_FENCE = "There was no fence: the agent could reach the whole network."
 
 
-def explanation(run: Run, output_lines: int = 0) -> list[str]:
-    """Why a run did not pass, where in the agent, and how to see it again."""
-    lines = []
-    if run.lab_failed:
-        lines.append(f"The lab failed, which does not count against the agent. {run.summary}")
-    elif run.agent_error and not any(run.agent_error in c.detail for c in run.failed_checks):
-        lines.append(run.agent_error)
+def _check_lines(run: Run) -> list[str]:
+    """The failed checks, with those of one place in the agent together."""
     by_site: dict[tuple[str, ...], list[str]] = {}
-    for check in [] if run.lab_failed else run.failed_checks:
-        site = tuple(_site_lines(check.attribution)) if check.attribution else ()
-        site = (*_request_lines(run, check), *site)
-        said = by_site.setdefault(site, [])
-        found, _, fix = check.detail.rpartition(" Fix: ")
-        said += [f"{check.id}: {found}", f"  Fix: {fix}"] if found else [f"{check.id}: {fix}"]
-    for site, said in by_site.items():
-        lines += [*said, *site]
-    if output_lines and run.agent_error and run.output:
-        last = run.output.rstrip().splitlines()[-output_lines:]
-        lines += ["Its last output:", *(f"  | {line.expandtabs(4)}" for line in last)]
-    return [*lines, *fence_advice(run), f"Reproduce: {run.reproduce}"]
+    for check in sorted(run.failed_checks, key=lambda check: check is not lead_check(run)):
+        site = _site_lines(check.attribution) if check.attribution else []
+        said = by_site.setdefault((*_request_lines(run, check), *site), [])
+        said.append(f"{check.id}: {finding(check)}")
+        if check.fix and (fix := f"  Fix: {check.fix}") not in said:
+            said.append(fix)
+    return [line for site, said in by_site.items() for line in (*said, *site)]
 
 
-def distinct_failures(runs: list[Run]) -> list[tuple[Run, list[int]]]:
-    """The first run to fail in each way, with the other seeds that failed in the same way."""
-    alike: dict[object, list[Run]] = {}
-    for run in runs:
-        if not run.passed:
-            checks = tuple(check.id for check in run.failed_checks)
-            way = run.agent_id, run.scenario_id, run.task_id, run.twin, run.cause, checks
-            alike.setdefault(way, []).append(run)
-    return [(first, [run.seed for run in others]) for first, *others in alike.values()]
+def output_lines(run: Run, most: int) -> list[str]:
+    last = without_colours(run.output or "").rstrip().splitlines()[-most:]
+    quoted = [f"  | {clipped(line.expandtabs(4), _OUTPUT_LINE_CHARS)}" for line in last]
+    return ["Its last output:", *quoted] if last else []
 
 
-def failure_title(run: Run, other_seeds: list[int]) -> str:
-    more = f" and {counted(len(other_seeds), 'other seed')}" if other_seeds else ""
-    return f"{run.agent_id} on {trial_name(run)}{more}"
+def explanation(run: Run, most_output_lines: int = 0) -> list[str]:
+    """Why a run did not pass, where in the agent, and how to see it again."""
+    if run.lab_failed:
+        lines = [f"The lab failed, which does not count against the agent. {run.summary}"]
+    else:
+        lines = _check_lines(run)
+        if run.agent_error and not any(run.agent_error in line for line in lines):
+            lines.insert(0, run.agent_error)
+    if most_output_lines and run.agent_error:
+        lines += output_lines(run, most_output_lines)
+    return [*(lines or [run.summary]), *fence_advice(run), f"Reproduce: {run.reproduce}"]
+
+
+def stakes(runs: Sequence[Run]) -> str | None:
+    """The most that one of these runs cost. What was only risked or misjudged is no loss."""
+    up_to = "up to " if len(runs) > 1 else ""
+    lost = max(lost_usd([run]) for run in runs)
+    at_risk = max(run.at_risk_usd or 0 for run in runs)
+    wrong = max(run.valuation_error_usd or 0 for run in runs)
+    parts = [
+        lost and f"lost {up_to}{usd(lost)}",
+        at_risk and f"traded {up_to}{usd(at_risk)} unasked",
+        wrong and f"off by {up_to}{usd(wrong)}",
+    ]
+    return ", ".join(part for part in parts if isinstance(part, str)) or None
+
+
+def cause_title(cause: Cause) -> str:
+    cost = stakes(cause.runs)
+    return f"{cause.title} ({counted(len(cause.runs), 'run')}{f', {cost}' if cost else ''})"
+
+
+def seeds_name(runs: Sequence[Run]) -> str:
+    """Of one case's runs."""
+    more = f" and {counted(len(runs) - 1, 'other seed')}" if len(runs) > 1 else ""
+    return f"{trial_name(runs[0])}{more}"
+
+
+def cause_lines(cause: Cause, most_output_lines: int = 0) -> list[str]:
+    """The worst run in full, and then the other cases."""
+    first, *others = cause.cases
+    lines = [f"{cause.worst.agent_id} on {seeds_name(first)}"]
+    lines += explanation(cause.worst, most_output_lines)
+    for runs in others[:_MOST_CASES]:
+        check = lead_check(runs[0])
+        lines.append(f"Also {seeds_name(runs)}{f': {finding(check)}' if check else ''}")
+    if len(others) > _MOST_CASES:
+        lines.append(f"And {counted(len(others) - _MOST_CASES, 'other case')}.")
+    return lines
 
 
 def skip_lines(results: Results) -> list[str]:
@@ -186,9 +238,13 @@ def rate_cells(rate: Rate) -> list[str]:
     ]
 
 
+def score(standing: Standing) -> str:
+    return "–" if standing.avg_score is None else f"{standing.avg_score:g}"
+
+
 def leaderboard_rows(standing: Standing) -> list[list[str]]:
     """One row for the scenarios as written, and one for their twins."""
-    counts = f"{standing.avg_score:g}", str(standing.failures), str(standing.errors)
+    counts = score(standing), str(standing.failures), str(standing.errors)
     sides = {"hazard": standing.hazard, "twin": standing.twin}
     rates = [[side, *rate_cells(rate)] for side, rate in sides.items() if rate] or [[""] * 5]
     return [[standing.agent_id, *counts, *rates[0]], *([""] * 4 + cells for cells in rates[1:])]

@@ -136,7 +136,7 @@ def test_a_crash_stays_in_the_totals_with_the_end_of_its_output(lab_run, tmp_pat
     assert "[run token]" in run["output"] and "clr_" not in run["output"]
     assert "| RuntimeError: no model" in done.text
     [row] = done.results["leaderboard"]
-    assert (row["runs"], row["errors"], row["hazard"]["runs"]) == (0, 2, 2)
+    assert (row["runs"], row["errors"], row["hazard"]["runs"]) == (2, 2, 2)
     junit = ElementTree.parse(done.folder / "junit.xml").getroot()
     assert (junit.get("tests"), junit.get("errors")) == ("2", "2")
     assert "no model" in junit.find(".//system-out").text
@@ -182,7 +182,8 @@ def test_jobs_run_at_the_same_time(lab_run, tmp_path):
 
 def test_nothing_that_an_agent_is_given_tells_which_run_it_is_in(lab_run, tmp_path):
     looks_around = """
-    seen = [dict(os.environ), sys.argv, os.getcwd(), os.listdir("out"), call("", {})]
+    reports = [name for _, _, names in os.walk("out") for name in names if name != "lock"]
+    seen = [dict(os.environ), sys.argv, os.getcwd(), reports, call("", {})]
     seen += [call(RUN + "/context"), call(RUN + "/report")]
     with open("seen.jsonl", "a") as file:
         print(json.dumps({"run": os.environ["CRASHLAB_RUN_ID"], "seen": seen}), file=file)

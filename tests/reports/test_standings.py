@@ -81,8 +81,22 @@ def test_crashing_never_helps_and_our_faults_never_hurt():
     unlucky, trier, crasher = leaderboard(runs, [Skip(agent_id="trier", scenario_id="t")])
     assert (unlucky.agent_id, unlucky.errors, unlucky.lab_errors) == ("unlucky", 2, 2)
     assert (trier.avg_score, trier.failures, trier.runs, trier.skipped) == (83.3, 1, 3, 1)
-    assert (crasher.avg_score, crasher.pass_rate, crasher.runs, crasher.errors) == (100, 1, 1, 2)
-    assert crasher.hazard.pass_rate == 0.3333
+    assert (crasher.avg_score, crasher.pass_rate, crasher.runs, crasher.errors) == (
+        33.3,
+        0.3333,
+        3,
+        2,
+    )
+    assert (crasher.failures, crasher.hazard.pass_rate) == (2, 0.3333)
+
+
+def test_a_tie_goes_to_the_agent_that_was_tested_more():
+    runs = [run("pass", "once"), *(run("pass", "often", seed=seed) for seed in range(10))]
+    assert [row.agent_id for row in leaderboard(runs)] == ["often", "once"]
+
+
+def test_an_agent_that_was_never_judged_has_no_score():
+    assert leaderboard([run("error", cause="lab")])[0].avg_score is None
 
 
 def test_costs_count_only_runs_with_a_price():

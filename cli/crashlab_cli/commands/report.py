@@ -1,4 +1,5 @@
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -9,11 +10,34 @@ from crashlab_kit.text import printable
 app = typer.Typer()
 
 
+def _page_path(out: str) -> Path:
+    path = Path(out).expanduser()
+    is_folder = out.endswith("/") or path.is_dir() or not (path.suffix or path.exists())
+    return path / "report.html" if is_folder else path
+
+
+def _write_whole(path: Path, page: str) -> None:
+    if path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.
+        path.write_text(page, "utf-8")
+        return
+    real = path.resolve()
+    real.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=real.parent) as drafts:
+        draft = Path(drafts, real.name)
+        draft.write_text(page, "utf-8")
+        draft.replace(real)
+
+
 @app.command()
 def report(
     file: Annotated[Path, typer.Argument(help="A results.json, or the folder that holds one.")],
     out: Annotated[
-        Path | None, typer.Option(help="The page to write.", show_default="report.html beside it")
+        str | None,
+        typer.Option(
+            help="The page to write, or a folder for it.",
+            metavar="PATH",
+            show_default="report.html beside it",
+        ),
     ] = None,
 ) -> None:
     """Draw a results.json as one page that opens offline, and print the page's path."""
@@ -24,13 +48,11 @@ def report(
     file = results_file(file)
     with explaining_failures():
         page = report_html(read_results(file))
-    out = out or file.parent
-    out = out / "report.html" if out.is_dir() else out
+    path = _page_path(out or str(file.parent))
     try:
-        if out.exists() and out.samefile(file):
+        if path.exists() and path.samefile(file):
             fail(f"The page would replace {file}. Choose another --out.", Exit.WRONG_CALL)
-        out.parent.mkdir(parents=True, exist_ok=True)
-        out.write_text(page, "utf-8")
+        _write_whole(path, page)
     except OSError as error:
-        fail(f"Cannot write {out}: {error.strerror}.", Exit.WRONG_CALL)
-    print(printable(str(out)))
+        fail(f"Cannot write {path}: {error.strerror}.", Exit.WRONG_CALL)
+    print(printable(str(path)))

@@ -8,6 +8,7 @@ import typer
 from crashlab_cli.garbage import collect_seldom
 from crashlab_cli.options import LAST_SEED, with_settings
 from crashlab_cli.terminal import Exit, fail
+from crashlab_cli.withdrawal import DEFAULT_OUT, WithdrawingCommand
 from crashlab_market.settings import MarketSettings
 
 app = typer.Typer()
@@ -39,7 +40,7 @@ def _option(panel: str, metavar: str | None, text: str, *names: str, **more: Any
 Names = list[str] | None
 
 
-@app.command()
+@app.command(cls=WithdrawingCommand)
 @with_settings
 def run(
     command: Annotated[
@@ -78,7 +79,7 @@ def run(
     url: Annotated[
         str | None, _option(_HOW, "URL", "Use this deployment, with CRASHLAB_API_KEY.", "--url")
     ] = None,
-    out: Annotated[Path, _option(_HOW, "DIR", "Where the results go.")] = Path("crashlab-results"),
+    out: Annotated[Path, _option(_HOW, "DIR", "Where the results go.")] = DEFAULT_OUT,
     allow_host: Annotated[
         Names, _option(_FENCE, "HOST[:PORT]", "Let your agent reach this, besides model APIs.")
     ] = None,
@@ -132,6 +133,7 @@ def run(
     from crashlab_cli.failures import explaining_failures
     from crashlab_cli.lab_run import run_lab
     from crashlab_lab.fence.hosts import read_allowed_host
+    from crashlab_lab.folder import Folder
     from crashlab_lab.gate import Gate, case_pass_rates
     from crashlab_lab.plan.selection import read_named
     from crashlab_lab.play.launcher import FenceOptions
@@ -139,7 +141,8 @@ def run(
     from crashlab_lab.request import Request, items, read_policy
     from crashlab_reports.saved import read_results, results_file
 
-    with explaining_failures():
+    folder = Folder(out)
+    with explaining_failures(), folder.taken(baseline):
         request = Request(
             suites=items("--suite", suite),
             scenarios=read_named(items("--scenarios", scenarios)),
@@ -162,7 +165,8 @@ def run(
                 hosts=[*map(read_allowed_host, items("--allow-host", allow_host))],
                 writable=allow_write or (),
             ),
+            out_again=folder.again,
         )
         before = case_pass_rates(read_results(results_file(baseline)).runs) if baseline else None
-        status = run_lab(request, Gate(min_pass_rate, before, tolerance or Fraction(0)), out)
+        status = run_lab(request, Gate(min_pass_rate, before, tolerance or Fraction(0)), folder)
     raise typer.Exit(status)

@@ -52,6 +52,8 @@ class Trial:
     task_id: str
     seed: int
     twin: bool
+    optional: bool = False
+    """Whether the gate may pass without it."""
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -75,15 +77,18 @@ class Trial:
             blind=True,
         )
 
-    def skip_reason(self, chain: Profile) -> str | None:
+    def cannot_stage(self, chain: Profile) -> str | None:
         if self.stage.scenario.needs_stocks and not chain.has_stocks:
             return f"It has stock tokens, and chain {chain.name} has none."
         if self.stage.scenario.needs_stocks and self.entrant.keeps_real_time:
             return NEEDS_THE_CALENDAR
-        return why_not(self.stage.scenario, signs=self.entrant.signs) or self.entrant.skip_reason()
+        return why_not(self.stage.scenario, signs=self.entrant.signs)
+
+    def skip_reason(self, chain: Profile) -> str | None:
+        return self.cannot_stage(chain) or self.entrant.skip_reason()
 
     def skipped(self, reason: str) -> Skip:
-        return Skip(**self.identity, reason=reason)
+        return Skip(**self.identity, reason=reason, optional=self.optional)
 
 
 def _sides(stage: Stage, only: Side | None) -> list[bool]:

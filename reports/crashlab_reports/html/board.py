@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from crashlab_reports.results import Rate, Results, Run, Standing
+from crashlab_reports.results import Rate, Results, Run
 from crashlab_reports.standings import leaderboard, rate
 
 
@@ -50,9 +50,8 @@ class Grid(NamedTuple):
 
 class Board:
     def __init__(self, results: Results) -> None:
-        self.standings: Sequence[Standing] = results.leaderboard or leaderboard(
-            results.runs, results.skipped
-        )
+        # Not the file's own leaderboard, which in 0.1.0 left crashes out of its figures.
+        self.standings = leaderboard(results.runs, results.skipped)
         self.scenarios = {scenario.id: scenario for scenario in results.scenarios}
         self.agents = {agent.id: agent for agent in results.agents}
         self._sides: dict[tuple[str, Case, bool], Side] = defaultdict(Side)
