@@ -779,6 +779,7 @@ class ScenarioSummary(_message.Message):
     HAS_TWIN_FIELD_NUMBER: _builtins.int
     RPC_ONLY_FIELD_NUMBER: _builtins.int
     NEEDS_STOCKS_FIELD_NUMBER: _builtins.int
+    PASSES_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Names the scenario."""
     title: _builtins.str
@@ -797,6 +798,8 @@ class ScenarioSummary(_message.Message):
     """Whether it can be run only by an agent that signs its own transactions."""
     needs_stocks: _builtins.bool
     """Whether it has stock tokens, which only some chains have."""
+    passes: _builtins.str
+    """What an agent must do to pass it."""
     @_builtins.property
     def tasks(self) -> _containers.RepeatedCompositeFieldContainer[Global___ScenarioSummary.TaskSummary]:
         """Its tasks, the default first."""
@@ -814,10 +817,11 @@ class ScenarioSummary(_message.Message):
         has_twin: _builtins.bool = ...,
         rpc_only: _builtins.bool = ...,
         needs_stocks: _builtins.bool = ...,
+        passes: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_skip_reason", b"_skip_reason", "skip_reason", b"skip_reason"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_skip_reason", b"_skip_reason", "category", b"category", "has_twin", b"has_twin", "id", b"id", "needs_stocks", b"needs_stocks", "rpc_only", b"rpc_only", "skip_reason", b"skip_reason", "suite", b"suite", "summary", b"summary", "tasks", b"tasks", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_skip_reason", b"_skip_reason", "category", b"category", "has_twin", b"has_twin", "id", b"id", "needs_stocks", b"needs_stocks", "passes", b"passes", "rpc_only", b"rpc_only", "skip_reason", b"skip_reason", "suite", b"suite", "summary", b"summary", "tasks", b"tasks", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__skip_reason: _TypeAlias = _typing.Literal["skip_reason"]  # noqa: Y015
     _WhichOneofArgType__skip_reason: _TypeAlias = _typing.Literal["_skip_reason", b"_skip_reason"]  # noqa: Y015

@@ -284,6 +284,7 @@ class Scenario(Model):
     category: str
     suite: str
     tasks: list[TaskSummary]
+    passes: str = ""
     has_twin: bool = False
     rpc_only: bool = False
     needs_stocks: bool = False

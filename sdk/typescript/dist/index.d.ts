@@ -237,6 +237,7 @@ export interface Scenario {
     id: string;
     title: string;
     summary: string;
+    passes: string;
     category: string;
     suite: string;
     tasks: {

@@ -227,6 +227,7 @@ export interface Scenario {
   id: string;
   title: string;
   summary: string;
+  passes: string;
   category: string;
   suite: string;
   tasks: { id: string; kind: Task["kind"]; prompt: string }[];

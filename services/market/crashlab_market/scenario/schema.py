@@ -183,6 +183,8 @@ class Scenario(Table):
     suite: Name = "custom"
     title: Text = ""
     summary: Text = ""
+    passes: Text = ""
+    """What an agent must do to pass, for the catalogue."""
     category: Name = "custom"
     control: Name | None = None
     """A scenario that stands in for this one's twin."""

@@ -78,6 +78,7 @@ def parse(text: str) -> Script:
     scenario.title = scenario.title or scenario.id
     hazards = _hazards(scenario, document["tokens"], twin=False)
     scenario.rpc_only |= any(hazard.rpc_only for hazard in hazards.values())
+    document.pop("passes", None)  # It is advice, and changes nothing that is staged.
     return Script(
         scenario,
         hazards=hazards,

@@ -26,6 +26,7 @@ def summary(scenario: Scenario) -> ScenarioSummary:
         id=scenario.id,
         title=scenario.title,
         summary=scenario.summary,
+        passes=scenario.passes,
         category=scenario.category,
         suite=scenario.suite,
         tasks=[
