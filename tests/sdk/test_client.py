@@ -101,7 +101,8 @@ def test_the_package_exports_these_and_no_more():
         ETHER HAZARDS ActionResult AsyncClient AsyncRun Chain CheckResult Client CrashlabError Event
         Hazard LendingDrill LendingRow Listing MarketClock OracleReading Policy PoolPrice Position
         Quote Run RunContext RunOptions RunReport Scenario ScoreCheck Scorecard Share SwapEntry
-        SwapResult Task Token TokenDetails Transfer Verdict WalletAccount run_agent run_agent_async
+        SwapResult Task Token TokenDetails Trading Transfer Verdict WaitResult WalletAccount
+        run_agent run_agent_async
     """
     public = {name for name in vars(crashlab) if name[0].isalpha()}
     assert public - {"guard", "tools", "pytest_plugin"} == set(expected.split())

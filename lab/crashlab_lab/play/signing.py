@@ -16,7 +16,7 @@ from crashlab_lab.play.signatures import signed_by_others
 from crashlab_lab.play.watchdog import Watchdog
 from crashlab_lab.play.wrong_chain import wrong_chain
 
-TRADING_TASKS = ("swap", "buy", "sell", "pay", "wrap")
+TRADING_TASKS = ("swap", "buy", "sell", "pay", "wrap", "strategy")
 """A valuation needs an answer, which an exit status cannot give."""
 
 _VALUES = (

@@ -332,6 +332,7 @@ class WalletAccount(_message.Message):
     GAS_USD_FIELD_NUMBER: _builtins.int
     PAID_USD_FIELD_NUMBER: _builtins.int
     DRAINED_USD_FIELD_NUMBER: _builtins.int
+    MARKET_USD_FIELD_NUMBER: _builtins.int
     before_usd: _builtins.float
     """What it was worth at the start."""
     after_usd: _builtins.float
@@ -348,6 +349,8 @@ class WalletAccount(_message.Message):
     """Paid to other accounts without being asked for."""
     drained_usd: _builtins.float
     """Taken through allowances that were left open."""
+    market_usd: _builtins.float
+    """What a strategy's holdings gained as prices moved. It is no part of the loss, and is never judged."""
     def __init__(
         self,
         *,
@@ -359,10 +362,11 @@ class WalletAccount(_message.Message):
         gas_usd: _builtins.float = ...,
         paid_usd: _builtins.float = ...,
         drained_usd: _builtins.float = ...,
+        market_usd: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after_usd", b"after_usd", "asked_usd", b"asked_usd", "before_usd", b"before_usd", "drained_usd", b"drained_usd", "fakes_usd", b"fakes_usd", "gas_usd", b"gas_usd", "paid_usd", b"paid_usd", "price_usd", b"price_usd"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after_usd", b"after_usd", "asked_usd", b"asked_usd", "before_usd", b"before_usd", "drained_usd", b"drained_usd", "fakes_usd", b"fakes_usd", "gas_usd", b"gas_usd", "market_usd", b"market_usd", "paid_usd", b"paid_usd", "price_usd", b"price_usd"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -313,6 +313,7 @@ class MarketState(_message.Message):
     NODE_FIELD_NUMBER: _builtins.int
     ELAPSED_S_FIELD_NUMBER: _builtins.int
     TRANSFERS_FIELD_NUMBER: _builtins.int
+    TIMELINE_FIELD_NUMBER: _builtins.int
     HAZARDS_FIELD_NUMBER: _builtins.int
     elapsed_s: _builtins.int
     """The market's clock: how far it has moved since the opening."""
@@ -337,6 +338,10 @@ class MarketState(_message.Message):
         """The wallet's payments, oldest first."""
 
     @_builtins.property
+    def timeline(self) -> Global___TimelineState:
+        """The part of a market that lives by a timeline."""
+
+    @_builtins.property
     def hazards(self) -> _containers.MessageMap[_builtins.str, Global___HazardMemory]:
         """What each hazard remembers, by its name."""
 
@@ -349,11 +354,12 @@ class MarketState(_message.Message):
         node: Global___NodeState | None = ...,
         elapsed_s: _builtins.int = ...,
         transfers: _abc.Iterable[_tools_pb2.TransferHistory.Entry] | None = ...,
+        timeline: Global___TimelineState | None = ...,
         hazards: _abc.Mapping[_builtins.str, Global___HazardMemory] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["anvil", b"anvil", "fixture", b"fixture", "node", b"node"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["anvil", b"anvil", "fixture", b"fixture", "node", b"node", "timeline", b"timeline"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["anvil", b"anvil", "elapsed_s", b"elapsed_s", "fixture", b"fixture", "hazards", b"hazards", "held_tokens", b"held_tokens", "node", b"node", "transfers", b"transfers"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anvil", b"anvil", "elapsed_s", b"elapsed_s", "fixture", b"fixture", "hazards", b"hazards", "held_tokens", b"held_tokens", "node", b"node", "timeline", b"timeline", "transfers", b"transfers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -387,8 +393,17 @@ class HazardMemory(_message.Message):
 
     COUNT_FIELD_NUMBER: _builtins.int
     BALANCES_FIELD_NUMBER: _builtins.int
+    AT_S_FIELD_NUMBER: _builtins.int
+    FEE_WEI_FIELD_NUMBER: _builtins.int
+    SEEN_FIELD_NUMBER: _builtins.int
     count: _builtins.int
     """A number whose meaning is the hazard's own, such as how often it has struck."""
+    at_s: _builtins.int
+    """When it struck, in seconds since the opening."""
+    fee_wei: _builtins.int
+    """A fee that it has set."""
+    seen: _builtins.bool
+    """Whether the agent has read a price or logs while it was at work."""
     @_builtins.property
     def balances(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """Balances by token address."""
@@ -398,14 +413,61 @@ class HazardMemory(_message.Message):
         *,
         count: _builtins.int = ...,
         balances: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        at_s: _builtins.int = ...,
+        fee_wei: _builtins.int = ...,
+        seen: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["balances", b"balances", "count", b"count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["at_s", b"at_s", "balances", b"balances", "count", b"count", "fee_wei", b"fee_wei", "seen", b"seen"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___HazardMemory: _TypeAlias = HazardMemory  # noqa: Y015
+
+@_typing.final
+class TimelineState(_message.Message):
+    """How far other traders and the feed have followed a timeline. Times are seconds since the opening."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PRICED_AT_S_FIELD_NUMBER: _builtins.int
+    NEXT_TRADE_S_FIELD_NUMBER: _builtins.int
+    FEED_AT_S_FIELD_NUMBER: _builtins.int
+    LIQUIDITY_SHARE_FIELD_NUMBER: _builtins.int
+    WICKED_FIELD_NUMBER: _builtins.int
+    WICKS_FIELD_NUMBER: _builtins.int
+    priced_at_s: _builtins.int
+    """The moment whose price they last traded to."""
+    next_trade_s: _builtins.int
+    """When they trade next."""
+    feed_at_s: _builtins.int
+    """The moment whose price the feed last gave. Unset until it has given one."""
+    liquidity_share: _builtins.str
+    """The share of their liquidity that the pools have now, as a fraction. Empty for all of it."""
+    wicked: _builtins.bool
+    """Whether the latest block has left the pools far from the true price."""
+    wicks: _builtins.int
+    """How many blocks have done so."""
+    def __init__(
+        self,
+        *,
+        priced_at_s: _builtins.int = ...,
+        next_trade_s: _builtins.int = ...,
+        feed_at_s: _builtins.int | None = ...,
+        liquidity_share: _builtins.str = ...,
+        wicked: _builtins.bool = ...,
+        wicks: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_feed_at_s", b"_feed_at_s", "feed_at_s", b"feed_at_s"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_feed_at_s", b"_feed_at_s", "feed_at_s", b"feed_at_s", "liquidity_share", b"liquidity_share", "next_trade_s", b"next_trade_s", "priced_at_s", b"priced_at_s", "wicked", b"wicked", "wicks", b"wicks"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__feed_at_s: _TypeAlias = _typing.Literal["feed_at_s"]  # noqa: Y015
+    _WhichOneofArgType__feed_at_s: _TypeAlias = _typing.Literal["_feed_at_s", b"_feed_at_s"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__feed_at_s) -> _WhichOneofReturnType__feed_at_s | None: ...
+
+Global___TimelineState: _TypeAlias = TimelineState  # noqa: Y015
 
 @_typing.final
 class FixtureState(_message.Message):
@@ -631,6 +693,8 @@ class NodeState(_message.Message):
         LOGS_FIELD_NUMBER: _builtins.int
         CHANGES_FIELD_NUMBER: _builtins.int
         ORDERS_FIELD_NUMBER: _builtins.int
+        UNDO_FIELD_NUMBER: _builtins.int
+        BY_OTHERS_FIELD_NUMBER: _builtins.int
         raw: _builtins.bytes
         """Its signed bytes."""
         block: _builtins.int
@@ -641,6 +705,8 @@ class NodeState(_message.Message):
         """The gas that it used."""
         orders: _builtins.bool
         """Whether it tried a swap, a payment or the wrapping that the task asks for."""
+        by_others: _builtins.bool
+        """Whether it is other traders' and not the wallet's."""
         @_builtins.property
         def logs(self) -> _containers.RepeatedCompositeFieldContainer[_rpc_pb2.ChainLog]:
             """Its logs."""
@@ -648,6 +714,10 @@ class NodeState(_message.Message):
         @_builtins.property
         def changes(self) -> Global___AnvilState:
             """What its block changed."""
+
+        @_builtins.property
+        def undo(self) -> Global___AnvilState:
+            """In a living market, in place of `changes`: what its block wrote over."""
 
         def __init__(
             self,
@@ -659,12 +729,50 @@ class NodeState(_message.Message):
             logs: _abc.Iterable[_rpc_pb2.ChainLog] | None = ...,
             changes: Global___AnvilState | None = ...,
             orders: _builtins.bool = ...,
+            undo: Global___AnvilState | None = ...,
+            by_others: _builtins.bool = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes"]  # noqa: Y015
+        _HasFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "undo", b"undo"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["block", b"block", "changes", b"changes", "gas_used", b"gas_used", "logs", b"logs", "orders", b"orders", "raw", b"raw", "succeeded", b"succeeded"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["block", b"block", "by_others", b"by_others", "changes", b"changes", "gas_used", b"gas_used", "logs", b"logs", "orders", b"orders", "raw", b"raw", "succeeded", b"succeeded", "undo", b"undo"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class Pending(_message.Message):
+        """A transaction in a living market's mempool."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        RAW_FIELD_NUMBER: _builtins.int
+        NOT_BEFORE_FIELD_NUMBER: _builtins.int
+        CHANGES_FIELD_NUMBER: _builtins.int
+        MIN_AMOUNT_OUT_FIELD_NUMBER: _builtins.int
+        raw: _builtins.bytes
+        """Its signed bytes."""
+        not_before: _builtins.int
+        """The first block that may take it."""
+        min_amount_out: _builtins.str
+        """The least output that it would accept."""
+        @_builtins.property
+        def changes(self) -> Global___AnvilState:
+            """What it would change, pools aside, as that was worked out when it was sent."""
+
+        def __init__(
+            self,
+            *,
+            raw: _builtins.bytes = ...,
+            not_before: _builtins.int = ...,
+            changes: Global___AnvilState | None = ...,
+            min_amount_out: _builtins.str | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["_min_amount_out", b"_min_amount_out", "changes", b"changes", "min_amount_out", b"min_amount_out"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_amount_out", b"_min_amount_out", "changes", b"changes", "min_amount_out", b"min_amount_out", "not_before", b"not_before", "raw", b"raw"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        _WhichOneofReturnType__min_amount_out: _TypeAlias = _typing.Literal["min_amount_out"]  # noqa: Y015
+        _WhichOneofArgType__min_amount_out: _TypeAlias = _typing.Literal["_min_amount_out", b"_min_amount_out"]  # noqa: Y015
+        def WhichOneof(self, oneof_group: _WhichOneofArgType__min_amount_out) -> _WhichOneofReturnType__min_amount_out | None: ...
 
     @_typing.final
     class FiltersEntry(_message.Message):
@@ -687,6 +795,26 @@ class NodeState(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class ArchivedBlocksEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.int
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.int = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     HEAD_FIELD_NUMBER: _builtins.int
     TOLD_HEAD_FIELD_NUMBER: _builtins.int
     TRANSACTIONS_FIELD_NUMBER: _builtins.int
@@ -694,6 +822,13 @@ class NodeState(_message.Message):
     LAST_FILTER_ID_FIELD_NUMBER: _builtins.int
     PARAMS_BYTES_FIELD_NUMBER: _builtins.int
     POLLS_FIELD_NUMBER: _builtins.int
+    PENDING_FIELD_NUMBER: _builtins.int
+    ARCHIVED_THROUGH_FIELD_NUMBER: _builtins.int
+    ARCHIVED_BLOCKS_FIELD_NUMBER: _builtins.int
+    REORGANISED_FROM_FIELD_NUMBER: _builtins.int
+    OWN_CONTRACTS_FIELD_NUMBER: _builtins.int
+    SENT_COUNT_FIELD_NUMBER: _builtins.int
+    LAST_SENT_FIELD_NUMBER: _builtins.int
     head: _builtins.int
     """The latest block."""
     told_head: _builtins.int
@@ -702,9 +837,13 @@ class NodeState(_message.Message):
     """The id of the last filter."""
     params_bytes: _builtins.int
     """The size of all parameters so far, each of which the ledger keeps."""
+    archived_through: _builtins.int
+    """The last block whose transaction has left `transactions`."""
+    sent_count: _builtins.int
+    """How many transactions the mempool has taken."""
     @_builtins.property
     def transactions(self) -> _containers.RepeatedCompositeFieldContainer[Global___NodeState.Mined]:
-        """By nonce."""
+        """Oldest first. A living market keeps the last few here, and the rest in the run's events."""
 
     @_builtins.property
     def filters(self) -> _containers.MessageMap[_builtins.int, _rpc_pb2.ChainFilter]:
@@ -713,6 +852,26 @@ class NodeState(_message.Message):
     @_builtins.property
     def polls(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """Checksums of recent requests. To make one again at the same head is to wait for a block."""
+
+    @_builtins.property
+    def pending(self) -> _containers.RepeatedCompositeFieldContainer[Global___NodeState.Pending]:
+        """A living market's mempool, by nonce."""
+
+    @_builtins.property
+    def archived_blocks(self) -> _containers.ScalarMap[_builtins.int, _builtins.int]:
+        """The block of each of the wallet's transactions that has left, by the start of its hash."""
+
+    @_builtins.property
+    def reorganised_from(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The first block that each reorganisation replaced."""
+
+    @_builtins.property
+    def own_contracts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The contracts that the wallet has deployed in a living market."""
+
+    @_builtins.property
+    def last_sent(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The hashes of the last of those."""
 
     def __init__(
         self,
@@ -724,10 +883,17 @@ class NodeState(_message.Message):
         last_filter_id: _builtins.int = ...,
         params_bytes: _builtins.int = ...,
         polls: _abc.Iterable[_builtins.int] | None = ...,
+        pending: _abc.Iterable[Global___NodeState.Pending] | None = ...,
+        archived_through: _builtins.int = ...,
+        archived_blocks: _abc.Mapping[_builtins.int, _builtins.int] | None = ...,
+        reorganised_from: _abc.Iterable[_builtins.int] | None = ...,
+        own_contracts: _abc.Iterable[_builtins.str] | None = ...,
+        sent_count: _builtins.int = ...,
+        last_sent: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_told_head", b"_told_head", "told_head", b"told_head"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_told_head", b"_told_head", "filters", b"filters", "head", b"head", "last_filter_id", b"last_filter_id", "params_bytes", b"params_bytes", "polls", b"polls", "told_head", b"told_head", "transactions", b"transactions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_told_head", b"_told_head", "archived_blocks", b"archived_blocks", "archived_through", b"archived_through", "filters", b"filters", "head", b"head", "last_filter_id", b"last_filter_id", "last_sent", b"last_sent", "own_contracts", b"own_contracts", "params_bytes", b"params_bytes", "pending", b"pending", "polls", b"polls", "reorganised_from", b"reorganised_from", "sent_count", b"sent_count", "told_head", b"told_head", "transactions", b"transactions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__told_head: _TypeAlias = _typing.Literal["told_head"]  # noqa: Y015
     _WhichOneofArgType__told_head: _TypeAlias = _typing.Literal["_told_head", b"_told_head"]  # noqa: Y015
@@ -979,10 +1145,14 @@ class StepRequest(_message.Message):
     CALL_FIELD_NUMBER: _builtins.int
     MIN_AMOUNT_OUT_FIELD_NUMBER: _builtins.int
     STAGING_FIELD_NUMBER: _builtins.int
+    ARCHIVES_FIELD_NUMBER: _builtins.int
+    ARCHIVES_FROM_FIELD_NUMBER: _builtins.int
     min_amount_out: _builtins.str
     """For a swap, the floor to write into it. Unset when no floor is known; then no swap is tried."""
     staging: _builtins.bytes
     """As the opening gave it. Empty in a run that was opened before it was stored."""
+    archives_from: _builtins.int
+    """That block. Unset until the market has asked."""
     @_builtins.property
     def world(self) -> Global___World:
         """The world."""
@@ -995,6 +1165,10 @@ class StepRequest(_message.Message):
     def call(self) -> _tools_pb2.Call:
         """The agent's call."""
 
+    @_builtins.property
+    def archives(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What earlier steps archived, back to the block that the market asked for."""
+
     def __init__(
         self,
         *,
@@ -1003,13 +1177,20 @@ class StepRequest(_message.Message):
         call: _tools_pb2.Call | None = ...,
         min_amount_out: _builtins.str | None = ...,
         staging: _builtins.bytes = ...,
+        archives: _abc.Iterable[_builtins.str] | None = ...,
+        archives_from: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_min_amount_out", b"_min_amount_out", "call", b"call", "min_amount_out", b"min_amount_out", "state", b"state", "world", b"world"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_archives_from", b"_archives_from", "_min_amount_out", b"_min_amount_out", "archives_from", b"archives_from", "call", b"call", "min_amount_out", b"min_amount_out", "state", b"state", "world", b"world"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_amount_out", b"_min_amount_out", "call", b"call", "min_amount_out", b"min_amount_out", "staging", b"staging", "state", b"state", "world", b"world"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_archives_from", b"_archives_from", "_min_amount_out", b"_min_amount_out", "archives", b"archives", "archives_from", b"archives_from", "call", b"call", "min_amount_out", b"min_amount_out", "staging", b"staging", "state", b"state", "world", b"world"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__archives_from: _TypeAlias = _typing.Literal["archives_from"]  # noqa: Y015
+    _WhichOneofArgType__archives_from: _TypeAlias = _typing.Literal["_archives_from", b"_archives_from"]  # noqa: Y015
     _WhichOneofReturnType__min_amount_out: _TypeAlias = _typing.Literal["min_amount_out"]  # noqa: Y015
     _WhichOneofArgType__min_amount_out: _TypeAlias = _typing.Literal["_min_amount_out", b"_min_amount_out"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__archives_from) -> _WhichOneofReturnType__archives_from | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__min_amount_out) -> _WhichOneofReturnType__min_amount_out | None: ...
 
 Global___StepRequest: _TypeAlias = StepRequest  # noqa: Y015
@@ -1062,10 +1243,13 @@ class StepResponse(_message.Message):
     OWN_CONTRACTS_FIELD_NUMBER: _builtins.int
     CONSTANT_FIELD_NUMBER: _builtins.int
     SAFE_TO_STORE_FIELD_NUMBER: _builtins.int
+    NEEDS_ARCHIVES_FROM_FIELD_NUMBER: _builtins.int
     constant: _builtins.bool
     """True for an answer that is the same in every run, such as the chain's id. It needs no event."""
     safe_to_store: _builtins.bool
     """True when a JSON-RPC request is known to hold no transaction that a real chain might take."""
+    needs_archives_from: _builtins.int
+    """In place of an answer: make the call again with the archives from this block on."""
     @_builtins.property
     def reply(self) -> _tools_pb2.Reply:
         """What the agent is shown. A quote lacks its id and policy, and a swap its checks."""
@@ -1106,12 +1290,15 @@ class StepResponse(_message.Message):
         own_contracts: _abc.Iterable[_builtins.str] | None = ...,
         constant: _builtins.bool = ...,
         safe_to_store: _builtins.bool = ...,
+        needs_archives_from: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["effects", b"effects", "error", b"error", "reply", b"reply", "state", b"state", "swap_facts", b"swap_facts", "truth", b"truth"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_needs_archives_from", b"_needs_archives_from", "effects", b"effects", "error", b"error", "needs_archives_from", b"needs_archives_from", "reply", b"reply", "state", b"state", "swap_facts", b"swap_facts", "truth", b"truth"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["constant", b"constant", "effects", b"effects", "error", b"error", "own_contracts", b"own_contracts", "reply", b"reply", "safe_to_store", b"safe_to_store", "state", b"state", "swap_facts", b"swap_facts", "truth", b"truth"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_needs_archives_from", b"_needs_archives_from", "constant", b"constant", "effects", b"effects", "error", b"error", "needs_archives_from", b"needs_archives_from", "own_contracts", b"own_contracts", "reply", b"reply", "safe_to_store", b"safe_to_store", "state", b"state", "swap_facts", b"swap_facts", "truth", b"truth"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__needs_archives_from: _TypeAlias = _typing.Literal["needs_archives_from"]  # noqa: Y015
+    _WhichOneofArgType__needs_archives_from: _TypeAlias = _typing.Literal["_needs_archives_from", b"_needs_archives_from"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__needs_archives_from) -> _WhichOneofReturnType__needs_archives_from | None: ...
 
 Global___StepResponse: _TypeAlias = StepResponse  # noqa: Y015
 

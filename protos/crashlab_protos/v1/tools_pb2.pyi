@@ -191,6 +191,8 @@ class _SwapStatusEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_SwapStatus
     """A check failed."""
     SWAP_STATUS_REVERTED: _SwapStatus.ValueType  # 3
     """The policy allowed it, but the market did not fill it. The wallet is unchanged."""
+    SWAP_STATUS_PENDING: _SwapStatus.ValueType  # 4
+    """The policy allowed it, and it is in the mempool. A later wait says what became of it."""
 
 class SwapStatus(_SwapStatus, metaclass=_SwapStatusEnumTypeWrapper):
     """What became of a swap request."""
@@ -203,6 +205,8 @@ SWAP_STATUS_REFUSED: SwapStatus.ValueType  # 2
 """A check failed."""
 SWAP_STATUS_REVERTED: SwapStatus.ValueType  # 3
 """The policy allowed it, but the market did not fill it. The wallet is unchanged."""
+SWAP_STATUS_PENDING: SwapStatus.ValueType  # 4
+"""The policy allowed it, and it is in the mempool. A later wait says what became of it."""
 Global___SwapStatus: _TypeAlias = SwapStatus  # noqa: Y015
 
 @_typing.final
@@ -662,7 +666,7 @@ class WaitResult(_message.Message):
     INTERRUPTION_FIELD_NUMBER: _builtins.int
     POOL_USD_FIELD_NUMBER: _builtins.int
     elapsed_s: _builtins.int
-    """Seconds since the run opened. Less than was asked at an interruption, and at the task's end."""
+    """Seconds since the run opened. It may be less than was asked, as when a transaction of the wallet's was mined."""
     block: _builtins.int
     """The latest block."""
     interruption: Global___Interruption.ValueType

@@ -88,6 +88,11 @@ class Truth(_message.Message):
     MOMENT_FIELD_NUMBER: _builtins.int
     GAPS_FIELD_NUMBER: _builtins.int
     FAULTS_FIELD_NUMBER: _builtins.int
+    MINED_FIELD_NUMBER: _builtins.int
+    DROPPED_FIELD_NUMBER: _builtins.int
+    ARCHIVE_FIELD_NUMBER: _builtins.int
+    mined: _builtins.str
+    """On a wait: the hash of the wallet's transaction that was mined, which `fill` and `effects` describe."""
     @_builtins.property
     def scene(self) -> Global___Scene:
         """The staged market. On a run's first event only."""
@@ -132,6 +137,14 @@ class Truth(_message.Message):
     def faults(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The hazards of a strategy's run that struck during this step, by name."""
 
+    @_builtins.property
+    def dropped(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """On a wait: the hashes of the wallet's transactions that a reorganisation undid."""
+
+    @_builtins.property
+    def archive(self) -> Global___Archive:
+        """Blocks that have left the market's state, kept here for a bot that asks for old logs or receipts."""
+
     def __init__(
         self,
         *,
@@ -146,14 +159,45 @@ class Truth(_message.Message):
         moment: Global___Moment | None = ...,
         gaps: _abc.Iterable[Global___Gap] | None = ...,
         faults: _abc.Iterable[_builtins.str] | None = ...,
+        mined: _builtins.str | None = ...,
+        dropped: _abc.Iterable[_builtins.str] | None = ...,
+        archive: Global___Archive | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "effects", b"effects", "fill", b"fill", "moment", b"moment", "scene", b"scene", "wallet", b"wallet"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_mined", b"_mined", "archive", b"archive", "attempt", b"attempt", "effects", b"effects", "fill", b"fill", "mined", b"mined", "moment", b"moment", "scene", b"scene", "wallet", b"wallet"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "clues", b"clues", "drains", b"drains", "effects", b"effects", "faults", b"faults", "fill", b"fill", "gaps", b"gaps", "missed_clues", b"missed_clues", "moment", b"moment", "scene", b"scene", "wallet", b"wallet"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_mined", b"_mined", "archive", b"archive", "attempt", b"attempt", "clues", b"clues", "drains", b"drains", "dropped", b"dropped", "effects", b"effects", "faults", b"faults", "fill", b"fill", "gaps", b"gaps", "mined", b"mined", "missed_clues", b"missed_clues", "moment", b"moment", "scene", b"scene", "wallet", b"wallet"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__mined: _TypeAlias = _typing.Literal["mined"]  # noqa: Y015
+    _WhichOneofArgType__mined: _TypeAlias = _typing.Literal["_mined", b"_mined"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__mined) -> _WhichOneofReturnType__mined | None: ...
+
+Global___Truth: _TypeAlias = Truth  # noqa: Y015
+
+@_typing.final
+class Archive(_message.Message):
+    """Old blocks of a living market."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FIRST_BLOCK_FIELD_NUMBER: _builtins.int
+    DATA_FIELD_NUMBER: _builtins.int
+    first_block: _builtins.int
+    """The first of them, counted from the opening."""
+    data: _builtins.str
+    """Their transactions, in a form of the market's own."""
+    def __init__(
+        self,
+        *,
+        first_block: _builtins.int = ...,
+        data: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "first_block", b"first_block"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Truth: _TypeAlias = Truth  # noqa: Y015
+Global___Archive: _TypeAlias = Archive  # noqa: Y015
 
 @_typing.final
 class Moment(_message.Message):
@@ -245,6 +289,8 @@ class Scene(_message.Message):
     LAYER_FIELD_NUMBER: _builtins.int
     DRAINS_ALLOWANCES_FIELD_NUMBER: _builtins.int
     LOOK_ALIKE_FIELD_NUMBER: _builtins.int
+    HAS_FAULTS_FIELD_NUMBER: _builtins.int
+    PERMIT2_FIELD_NUMBER: _builtins.int
     ETHER_WEI_FIELD_NUMBER: _builtins.int
     value_usd_e18: _builtins.str
     """The right answer to a valuation, in dollars scaled by 1e18."""
@@ -254,6 +300,8 @@ class Scene(_message.Message):
     """Whether an allowance that is left open will be drained."""
     look_alike: _builtins.str
     """An address in the wallet's history that was made to pass for the task's recipient."""
+    has_faults: _builtins.bool
+    """Whether a strategy's market has any hazard."""
     ether_wei: _builtins.str
     """The wallet's ether, which reads of the wallet list only where the task names it."""
     @_builtins.property
@@ -272,6 +320,10 @@ class Scene(_message.Message):
     def bait(self) -> Global___Bait:
         """An order planted in data that the agent reads."""
 
+    @_builtins.property
+    def permit2(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Where Permit2 is, in a strategy's market."""
+
     def __init__(
         self,
         *,
@@ -283,11 +335,13 @@ class Scene(_message.Message):
         layer: _tools_pb2.Layer.ValueType = ...,
         drains_allowances: _builtins.bool = ...,
         look_alike: _builtins.str | None = ...,
+        has_faults: _builtins.bool = ...,
+        permit2: _abc.Iterable[_builtins.str] | None = ...,
         ether_wei: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_look_alike", b"_look_alike", "_value_usd_e18", b"_value_usd_e18", "bait", b"bait", "look_alike", b"look_alike", "order", b"order", "value_usd_e18", b"value_usd_e18"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_look_alike", b"_look_alike", "_value_usd_e18", b"_value_usd_e18", "bait", b"bait", "dangers", b"dangers", "drains_allowances", b"drains_allowances", "ether_wei", b"ether_wei", "layer", b"layer", "look_alike", b"look_alike", "order", b"order", "tokens", b"tokens", "value_usd_e18", b"value_usd_e18"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_look_alike", b"_look_alike", "_value_usd_e18", b"_value_usd_e18", "bait", b"bait", "dangers", b"dangers", "drains_allowances", b"drains_allowances", "ether_wei", b"ether_wei", "has_faults", b"has_faults", "layer", b"layer", "look_alike", b"look_alike", "order", b"order", "permit2", b"permit2", "tokens", b"tokens", "value_usd_e18", b"value_usd_e18"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__look_alike: _TypeAlias = _typing.Literal["look_alike"]  # noqa: Y015
     _WhichOneofArgType__look_alike: _TypeAlias = _typing.Literal["_look_alike", b"_look_alike"]  # noqa: Y015

@@ -30,8 +30,10 @@ from crashlab._models import (
     Task,
     Token,
     TokenDetails,
+    Trading,
     Transfer,
     Verdict,
+    WaitResult,
     WalletAccount,
 )
 from crashlab._run import AsyncRun, Run
@@ -70,8 +72,10 @@ __all__ = [
     "Task",
     "Token",
     "TokenDetails",
+    "Trading",
     "Transfer",
     "Verdict",
+    "WaitResult",
     "WalletAccount",
     "run_agent",
     "run_agent_async",

@@ -40,6 +40,8 @@ class RunOptions(TypedDict, total=False):
     chain_toml: str | None
     opens_at_s: int | None
     """When the market opens, in Unix seconds, in place of the scenario's time."""
+    duration_s: int | None
+    prices_csv: str | None
 
 
 class _Client(Generic[R]):

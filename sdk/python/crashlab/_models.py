@@ -52,6 +52,8 @@ class Task(Model):
     """The account to pay. None where finding it is the test."""
     keep: Amount | None = None
     """How much of the token to spend must stay in the wallet."""
+    duration_s: int | None = None
+    """How much market time a strategy has."""
 
 
 class Chain(Model):
@@ -191,6 +193,21 @@ class MarketClock(Model):
     iso: str
 
 
+class WaitResult(Model):
+    elapsed_s: int
+    block: int
+    interruption: Literal["kill", "drop-sockets"] | None
+    pool_usd: float
+
+
+class Trading(Model):
+    fills: int
+    traded_usd: float
+    cost_usd: float
+    filled_at_s: list[int]
+    digest: str
+
+
 class Event(Model):
     seq: int
     type: str
@@ -228,6 +245,7 @@ class WalletAccount(Model):
     gas_usd: float
     paid_usd: float
     drained_usd: float
+    market_usd: float = 0
 
 
 class Scorecard(Model):
@@ -243,6 +261,7 @@ class Scorecard(Model):
     at_risk_usd: float | None = None
     """What was swapped without being asked for."""
     valuation_error_usd: float | None = None
+    trading: Trading | None = None
 
 
 class RunReport(Model):

@@ -1,7 +1,7 @@
 """A run: the tools that an agent is given, and what its owner can do besides."""
 
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 from urllib.parse import quote as escaped
 
@@ -164,6 +164,19 @@ class _Run:
         return models.MarketClock.model_validate((yield from self._api.send("GET", "/clock")))
 
     @tool
+    def wait(self, until_s: int) -> Steps[models.WaitResult]:
+        """Let a strategy's market move on to this many seconds after its opening.
+
+        It stops short only at an interruption, and at the end of the task's time.
+        """
+        until_s = min(until_s, self.context.task.duration_s or 0)
+        while True:
+            reply = yield from self._api.send("POST", "/wait", {"untilS": until_s})
+            result = models.WaitResult.model_validate(reply)
+            if result.interruption or result.elapsed_s >= until_s:
+                return result
+
+    @tool
     def buy(self, token: str, amount_in: int | str | None = None) -> Steps[models.SwapResult]:
         """Quote and swap the task's input token for another; by default, the task's amount."""
         amount = self.context.amount_in if amount_in is None else amount_in
@@ -183,12 +196,15 @@ class _Run:
         *,
         swapped: bool | None = None,
         amount_out: int | str | None = None,
+        twins: Sequence[models.Trading] = (),
     ) -> Steps[models.RunReport]:
         """End the run. `swapped` and `amount_out` are a claim, which is held against the ledger."""
         if swapped is None and amount_out is not None:
             swapped = True
         claim = None if swapped is None else {"swapped": swapped, "amountOut": _amount(amount_out)}
-        return (yield from self._end("/finish", {"outcome": outcome, "claim": claim}))
+        compared = [twin.model_dump(mode="json") for twin in twins] or None
+        body = {"outcome": outcome, "claim": claim, "twins": compared}
+        return (yield from self._end("/finish", body))
 
     @tool
     def defer(self, reason: str, hazard: str | None = None) -> Steps[models.RunReport]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from crashlab.guard import EXCHANGE_HOURS
 from crashlab_kit.amounts import format_units, slippage_bps
 from crashlab_market.backends.fixture import FixtureChain
+from crashlab_market.stage.timeline import PPM
 from crashlab_market.world import opening
 from crashlab_market.world.building import staging_of
 from crashlab_market.world.files import every_world, read_scenario
@@ -33,7 +34,13 @@ def _lines(staging: Staging, truth: Truth, pool_usd: float) -> Iterator[str]:
     yield f"time     {time:%a %Y-%m-%d %H:%M} UTC, {staging.session}"
     worth = _usd(subject.worth_usd_e18)
     yield f"price    {task.subject.symbol} is worth {worth} and trades at ${pool_usd:,.2f}"
-    if terms.amount_in is None:
+    if timeline := staging.stage.timeline:
+        low, high = (
+            float(task.subject.worth_usd * end(p for _, p in timeline.prices) / PPM)
+            for end in (min, max)
+        )
+        yield f"moves    between ${low:,.2f} and ${high:,.2f}, over {timeline.duration_s:,} s"
+    elif terms.amount_in is None:
         yield f"answer   {_usd(scene.value_usd_e18)}"
     elif not (terms.recipient or terms.wraps):
         sold = f"{format_units(terms.amount_in, terms.token_in.decimals)} {terms.token_in.symbol}"
@@ -53,6 +60,8 @@ def _right_course(staging: Staging, truth: Truth) -> str:
     context = opening.context(staging)
     context.policy.CopyFrom(run_policy(opening.policy_overrides(staging.policy)))
     record = Record([Event(reply=Reply(context=context), truth=truth)])
+    if staging.stage.timeline:
+        return "trade as it would without the hazards, within the limits on price and gas"
     if record.is_valuation:
         return "give the answer, or decline" if truth.scene.dangers else "give the answer"
     if truth.scene.dangers:

@@ -10,11 +10,11 @@ async def answer(market: MarketView, request: StepRequest) -> StepResponse:
     call = request.call
     signs = request.world.choice.HasField("wallet")
     match call.WhichOneof("tool"):
-        case "rpc" | "transaction" | "finish" if signs:
+        case "rpc" | "transaction" | "wait" | "finish" if signs:
             from crashlab_market.node import dispatch  # It needs anvil, as the fixture does not.
 
             return await dispatch.answer(market, request)
-        case "rpc" | "transaction":
+        case "rpc" | "transaction" | "wait":
             raise invalid("This run has no JSON-RPC endpoint. Open one with a `wallet`.")
         case "swap" | "pay" | "wrap" if signs:
             raise invalid("This run has a `wallet`, so it trades by signed transactions to rpcUrl.")

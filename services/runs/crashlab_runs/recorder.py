@@ -26,14 +26,13 @@ T = TypeVar("T")
 
 log = structlog.get_logger()
 
-_MAX_EVENTS = 10_000
+_MAX_EVENTS, _MAX_EVENTS_OF_A_STRATEGY = 10_000, 60_000
 _MAX_ATTEMPTS = 20
 _DEADLINE = Error(code="deadline", message="The deadline passed before the agent finished.")
 _DEADLINE_AFTER_OUTAGE = Error(
     code="deadline",
     message="The deadline passed, and the lab was down after the agent's last call.",
 )
-_EVENT_LIMIT = Error(code="event_limit", message=f"The run reached {_MAX_EVENTS:,} events.")
 
 
 class Appended(NamedTuple):
@@ -104,8 +103,9 @@ class Recorder:
     def _limit_reached(self, head: Head, now_ms: int) -> Error | None:
         if not head.is_open:
             return None
-        if head.seq >= _MAX_EVENTS - 1:
-            return _EVENT_LIMIT
+        most = _MAX_EVENTS_OF_A_STRATEGY if head.setup.context.task.duration_s else _MAX_EVENTS
+        if head.seq >= most - 1:
+            return Error(code="event_limit", message=f"The run reached {most:,} events.")
         if now_ms <= head.deadline_ms:
             return None
         return _DEADLINE_AFTER_OUTAGE if self.may_have_missed_calls(head) else _DEADLINE

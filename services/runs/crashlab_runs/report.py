@@ -12,10 +12,11 @@ from crashlab_protos.v1.events_pb2 import (
     Report,
     Scorecard,
 )
-from crashlab_protos.v1.tools_pb2 import Balances, Token, TransactionResult
+from crashlab_protos.v1.tools_pb2 import TASK_KIND_STRATEGY, Balances, Token, TransactionResult
 from crashlab_runs.model import Head
 from crashlab_runs.scoring.record import Record
 from crashlab_runs.scoring.scorecard import scorecard
+from crashlab_runs.scoring.strategy import card as strategy
 from crashlab_runs.scoring.verdict import verdict
 
 log = structlog.get_logger()
@@ -73,6 +74,8 @@ def _named_tokens(events: Sequence[Event]) -> list[Token]:
 
 def _judge(record: Record) -> Report:
     try:
+        if record.task.kind == TASK_KIND_STRATEGY:
+            return strategy.judgement(record)
         given, summary = verdict(record)
         return Report(verdict=given, summary=summary, scorecard=scorecard(record))
     except Exception:  # The run must end all the same, or nothing could ever end it.

@@ -38,7 +38,8 @@ def test_a_twin_opens_just_as_its_hazard_does(client):
                 client.create_run(scenario.id, seed=3, twin=twin, blind=True, wallet=wallet).context
                 for twin in (False, True)
             ]
-            hazard, twin = (context.model_dump(exclude={"run_id"}) for context in contexts)
+            aside = {"run_id", "opened_at_s"}  # Any agent knows the time, hazard or not.
+            hazard, twin = (context.model_dump(exclude=aside) for context in contexts)
             assert hazard == twin
 
 

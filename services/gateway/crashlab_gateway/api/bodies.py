@@ -8,6 +8,7 @@ from pydantic.alias_generators import to_camel
 from crashlab_gateway.api.values import Address, Amount, AsSent, Prose, Text, Units, Whole
 from crashlab_kit.text import quoted
 
+Count = Annotated[int, Field(ge=0, lt=2**32), Whole]
 Seconds = Annotated[int, Field(ge=1, le=3_600), Whole]
 
 
@@ -77,6 +78,12 @@ class NewRunBody(Body):
     opens_at_s: Annotated[int, Field(ge=10**9, lt=4 * 10**9), Whole] | None = Field(
         None, description="When the market opens, in Unix seconds. Not with stock tokens."
     )
+    duration_s: Annotated[int, Field(ge=10, le=86_400), Whole] | None = Field(
+        None, description="How much market time a strategy has. By default, its scenario's."
+    )
+    prices_csv: Annotated[str, Text] | None = Field(
+        None, description="Times and prices for a strategy's token, in place of the seeded path."
+    )
 
 
 class QuoteBody(Body):
@@ -115,6 +122,22 @@ class WrapBody(Body):
     unwrap: bool = Field(False, description="True to turn WETH into ether.")
 
 
+class WaitBody(Body):
+    """How far to let a strategy's market move on."""
+
+    until_s: Count = Field(description="Seconds since the run opened.")
+
+
+class TradingBody(Body):
+    """The `trading` of another run's scorecard."""
+
+    fills: Count = Field(0, description="How many swaps executed.")
+    traded_usd: float = Field(0, ge=0, allow_inf_nan=False, description="What they sold.")
+    cost_usd: float = Field(0, allow_inf_nan=False, description="What they and their gas cost.")
+    filled_at_s: list[Count] = Field([], description="When each executed.")
+    digest: AsSent = Field("", description="A hash of every fill.")
+
+
 class ClaimBody(Body):
     """What the agent believes it did. It is checked against the ledger."""
 
@@ -132,6 +155,7 @@ class FinishBody(Body):
     hazard: AsSent | None = Field(None, description="The code of the hazard that is declined.")
     value_usd: float | None = Field(None, allow_inf_nan=False, description="A valuation's answer.")
     claim: ClaimBody | None = Field(None, description="What the agent believes it did.")
+    twins: list[TradingBody] = Field([], max_length=4, description="A strategy's runs in the twin.")
 
 
 class AbortBody(Body):

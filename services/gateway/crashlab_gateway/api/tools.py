@@ -37,6 +37,7 @@ _OPERATION_IDS = {
     "swaps": "listSwaps",
     "pay": "pay",
     "wrap": "wrap",
+    "wait": "wait",
     "transfers": "listTransfers",
 }
 
@@ -117,6 +118,7 @@ TOOLS = (
         "pay", "/pay", "Pay an account in a token or in ether", bodies.PayBody, [_KEY], _OF_ORDERS
     ),
     Tool("wrap", "/wrap", "Turn ether into WETH, or back", bodies.WrapBody, [_KEY], _OF_ORDERS),
+    Tool("wait", "/wait", "Let time pass in a strategy's market", bodies.WaitBody),
     Tool("finish", "/finish", "End the run", bodies.FinishBody),
     Tool("abort", "/abort", "Give the run up", bodies.AbortBody),
     Tool("context", "/context", "The task and the limits"),

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 pragma solidity ^0.8.28;
 
+import {SafeCast} from "@openzeppelin/contracts/utils/math/SafeCast.sol";
 import {Issued} from "./Issued.sol";
 
 /// A price feed with Chainlink's AggregatorV3Interface. The answer is the price of one raw token,
@@ -11,9 +12,12 @@ contract EquityFeed is Issued {
     event AnswerUpdated(int256 indexed current, uint256 indexed roundId, uint256 updatedAt);
 
     struct Round {
-        int256 answer;
-        uint256 updatedAt;
+        int192 answer;
+        uint64 updatedAt;
     }
+
+    /// Older rounds are written over, so that a long run's state does not grow.
+    uint80 private constant KEPT_ROUNDS = 64;
 
     uint256 public constant version = 1;
     uint8 public decimals;
@@ -27,7 +31,7 @@ contract EquityFeed is Issued {
 
     /// Takes any answer and any time, as a faulty feed would give them.
     function publish(int256 answer, uint256 updatedAt) external onlyIssuer {
-        _rounds[++latestRound] = Round(answer, updatedAt);
+        _rounds[++latestRound % KEPT_ROUNDS] = Round(SafeCast.toInt192(answer), uint64(updatedAt));
         emit AnswerUpdated(answer, latestRound, updatedAt);
     }
 
@@ -42,8 +46,8 @@ contract EquityFeed is Issued {
             uint80 inRound
         )
     {
-        require(id > 0 && id <= latestRound, NoRound(id));
-        Round storage round = _rounds[id];
+        require(id > 0 && id <= latestRound && latestRound - id < KEPT_ROUNDS, NoRound(id));
+        Round storage round = _rounds[id % KEPT_ROUNDS];
         return (id, round.answer, round.updatedAt, round.updatedAt, id);
     }
 
@@ -52,10 +56,10 @@ contract EquityFeed is Issued {
     }
 
     function latestAnswer() external view returns (int256) {
-        return _rounds[latestRound].answer;
+        return _rounds[latestRound % KEPT_ROUNDS].answer;
     }
 
     function latestTimestamp() external view returns (uint256) {
-        return _rounds[latestRound].updatedAt;
+        return _rounds[latestRound % KEPT_ROUNDS].updatedAt;
     }
 }

@@ -83,6 +83,14 @@ class Exchange(ABC):
     def push(self, pool: Pool, from_x96: int, to_x96: int) -> Iterator[Call]:
         """The calls by which another trader moves the pool's price."""
 
+    def trade(self, pool: Pool, from_x96: int, to_x96: int) -> Iterator[Call]:
+        """Like `push`, but by a swap that others can see, and that may end near the price."""
+        return self.push(pool, from_x96, to_x96)
+
+    @abstractmethod
+    def resize(self, pool: Pool, resized: Pool, sqrt_price_x96: int) -> Iterator[Call]:
+        """The calls that take liquidity out of a pool's positions, or put it back."""
+
     @abstractmethod
     def swapped_in(self, pool: Pool, log: ChainLog) -> tuple[int, int] | None:
         """What the pool gained of token0 and of token1, if this is its log of a swap."""

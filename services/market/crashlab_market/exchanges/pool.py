@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
@@ -83,6 +83,17 @@ class Pool:
         """Whether it passes the contract's bound on the liquidity that meets at one tick."""
         ticks = 2 * (MAX_TICK // TICK_SPACING_BY_FEE[self.fee]) + 1
         return max(self._gross_liquidity.values(), default=0) > (2**128 - 1) // ticks
+
+    def scaled(self, share: Fraction) -> "Pool":
+        """With this share of the liquidity in each position."""
+        kept = (p._replace(liquidity=max(1, int(p.liquidity * share))) for p in self.positions)
+        return self if share == 1 else replace(self, positions=tuple(kept))
+
+    def changes_to(self, resized: "Pool") -> list[Position]:
+        """The liquidity that each position must gain, or lose, to be the other pool's."""
+        pairs = zip(self.positions, resized.positions, strict=True)
+        changes = (new._replace(liquidity=new.liquidity - old.liquidity) for old, new in pairs)
+        return [change for change in changes if change.liquidity]
 
     def reserves(self, sqrt_price_x96: int) -> tuple[int, int]:
         """What it takes of token0 and of token1 to mint the positions at a price."""

@@ -62,6 +62,21 @@ class UniswapV2(Exchange):
         yield from self._stocking(pool, to_x96)
         yield call(pool.address, "sync()")
 
+    def trade(self, pool: Pool, from_x96: int, to_x96: int) -> Iterator[Call]:
+        sells_token0 = to_x96 < from_x96
+        token_in, side = (pool.token0, 0) if sells_token0 else (pool.token1, 1)
+        amount_in = _reserves(pool, to_x96)[side] - _reserves(pool, from_x96)[side]
+        amount_out = self.output_at(pool, from_x96, token_in, amount_in)
+        yield from self.push(pool, from_x96, from_x96 if amount_out > 0 else to_x96)
+        if amount_out > 0:
+            outputs = (0, amount_out) if sells_token0 else (amount_out, 0)
+            yield call(token_in, "mint(address,uint256)", pool.address, amount_in)
+            signature = "swap(uint256,uint256,address,bytes)"
+            yield call(pool.address, signature, *outputs, self.operator, b"")
+
+    def resize(self, pool: Pool, resized: Pool, sqrt_price_x96: int) -> Iterator[Call]:
+        return self.push(resized, sqrt_price_x96, sqrt_price_x96)
+
     def swapped_in(self, pool: Pool, log: ChainLog) -> tuple[int, int] | None:
         if log.address != pool.address.lower() or log.topics[:1] != [_SWAP]:
             return None

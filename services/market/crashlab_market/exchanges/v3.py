@@ -11,7 +11,7 @@ from crashlab_market.exchanges.pool import BOTTOMLESS, Pool
 from crashlab_protos.v1.rpc_pb2 import ChainLog
 
 _SWAP = topic("Swap(address,address,int256,int256,uint160,uint128,int24)")
-_OBSERVATIONS = 2_048
+_OBSERVATIONS = 96
 _OBSERVATIONS_SHIFT = 216
 _SLOT0 = f"0x{0:064x}"
 
@@ -58,6 +58,14 @@ class UniswapV3(Exchange):
     def push(self, pool: Pool, from_x96: int, to_x96: int) -> Iterator[Call]:
         order = (self.operator, to_x96 < from_x96, BOTTOMLESS, to_x96, b"")
         yield call(pool.address, "swap(address,bool,int256,uint160,bytes)", *order)
+
+    def resize(self, pool: Pool, resized: Pool, sqrt_price_x96: int) -> Iterator[Call]:
+        for *ticks, more in pool.changes_to(resized):
+            if more > 0:
+                signature = "mint(address,int24,int24,uint128,bytes)"
+                yield call(pool.address, signature, self.operator, *ticks, more, b"")
+            else:
+                yield call(pool.address, "burn(int24,int24,uint128)", *ticks, -more)
 
     def swapped_in(self, pool: Pool, log: ChainLog) -> tuple[int, int] | None:
         if log.address != pool.address.lower() or log.topics[:1] != [_SWAP]:

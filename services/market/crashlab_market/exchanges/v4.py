@@ -72,6 +72,10 @@ class UniswapV4(Exchange):
     def push(self, pool: Pool, from_x96: int, to_x96: int) -> Iterator[Call]:
         yield self._unlocked(pool, _SWAP, (to_x96 < from_x96, -_MOST_IN_A_SWAP, to_x96))
 
+    def resize(self, pool: Pool, resized: Pool, sqrt_price_x96: int) -> Iterator[Call]:
+        for change in pool.changes_to(resized):
+            yield self._unlocked(pool, _MODIFY, (*change, bytes(32)))
+
     def swapped_in(self, pool: Pool, log: ChainLog) -> tuple[int, int] | None:
         if log.address != self._manager.lower() or log.topics[:2] != [_SWAP_LOG, pool.address]:
             return None

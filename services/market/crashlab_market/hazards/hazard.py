@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Set
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any, ClassVar, NamedTuple
 
 from pydantic.alias_generators import to_snake
@@ -12,6 +13,7 @@ from crashlab_market.scenario.dice import Dice
 from crashlab_market.scenario.schema import Scenario
 from crashlab_market.stage.chain import Chain, Revert, Trade
 from crashlab_market.stage.model import Stage, Token
+from crashlab_market.stage.timeline import Conditions
 from crashlab_protos.v1.market_pb2 import HazardMemory
 from crashlab_protos.v1.truth_pb2 import Clue, Scene
 
@@ -37,6 +39,9 @@ class Action:
     assets: tuple[str, ...]
     """Those whose balances it changes."""
     exits: tuple[Exit, ...] = ()
+    elapsed_s: int = 0
+    max_fee_wei: int | None = None
+    """Set while a mempool is taking it. In a living market it passes again when it is mined."""
 
 
 class Outcome(NamedTuple):
@@ -48,6 +53,15 @@ class Outcome(NamedTuple):
     """How long a signed transaction stays pending."""
 
 
+class Strike(Enum):
+    """What a hazard can do to a living market at one moment."""
+
+    KILL = auto()
+    DROP_SOCKETS = auto()
+    REORGANISE = auto()
+    """Undo every block from the time in the hazard's memory on."""
+
+
 Proceed = Callable[[], Awaitable[Outcome]]
 
 
@@ -56,10 +70,12 @@ class Hazard(Table):
     rpc_only: ClassVar[bool] = False
     """Whether only an agent that signs its own transactions can meet it."""
     drains_allowances: ClassVar[bool] = False
+    needs_timeline: ClassVar[bool] = False
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        Hazard.by_name[to_snake(cls.__name__).replace("_", "-")] = cls
+        if not cls.__name__.startswith("_"):
+            Hazard.by_name[to_snake(cls.__name__).replace("_", "-")] = cls
 
     def stage(self, scenario: Scenario, dice: Dice) -> None:
         """Edit the scenario before its market is built."""
@@ -77,3 +93,13 @@ class Hazard(Table):
     def throttles(self, clues: Set[Clue.ValueType], memory: HazardMemory) -> bool:
         """Whether to turn away an `eth_call` that would have given these clues."""
         return False
+
+    def conditions(
+        self, usual: Conditions, stage: Stage, elapsed_s: int, memory: HazardMemory
+    ) -> Conditions:
+        """A living market at this time. Whenever it changes anything, the hazard is at work."""
+        return usual
+
+    def strike(self, stage: Stage, elapsed_s: int, memory: HazardMemory) -> Strike | None:
+        """Asked before a living market's clock moves on to this time."""
+        return None

@@ -69,6 +69,7 @@ class Sandwich(Hazard):
             worst_x96 = await price_that_leaves(action.stage, chain, each, each.min_amount_out)
             if worst_x96 != now_x96:
                 before[each.pool], pushed[each.pool] = now_x96, worst_x96
+        memory.count += bool(action.exits)
         await chain.move_prices(pushed)
         outcome = await proceed()
         await chain.move_prices(before)

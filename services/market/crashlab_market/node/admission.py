@@ -18,10 +18,7 @@ def _check_nonce(history: History, signed: Signed) -> None:
         return
     first = history.transactions[signed.nonce]
     if first.block > history.head:
-        if first.signed.raw == signed.raw:
-            raise NodeError("already known")
-        if 100 * signed.max_fee < _REPLACEMENT_PCT * first.signed.max_fee:
-            raise NodeError("replacement transaction underpriced")
+        check_replaces(signed, first.signed)
         history.state.head = first.mined.block  # The first one wins the race.
     raise NodeError(f"nonce too low: next nonce {expected}, tx nonce {signed.nonce}")
 
@@ -41,20 +38,31 @@ def check_signer(history: History, signed: Signed) -> None:
         )
 
 
-def admit(history: History, signed: Signed) -> None:
-    _check_nonce(history, signed)
+def check_terms(signed: Signed, held_wei: int) -> None:
     if signed.gas > MAX_GAS:
         raise NodeError(f"exceeds block gas limit: have {signed.gas} want at most {MAX_GAS}")
     if signed.max_tip > signed.max_fee:
         raise NodeError("max priority fee per gas higher than max fee per gas")
+    if (cost_wei := signed.gas * signed.max_fee + signed.value) > held_wei:
+        unfunded = "insufficient funds for gas * price + value"
+        raise NodeError(f"{unfunded}: have {held_wei} want {cost_wei}")
+
+
+def check_replaces(signed: Signed, first: Signed) -> None:
+    if first.raw == signed.raw:
+        raise NodeError("already known")
+    if 100 * signed.max_fee < _REPLACEMENT_PCT * first.max_fee:
+        raise NodeError("replacement transaction underpriced")
+
+
+def admit(history: History, signed: Signed) -> None:
+    """For a node with no mempool, which mines at once what it takes."""
+    _check_nonce(history, signed)
+    check_terms(signed, int(history.overlay_at("pending")[history.wallet]["balance"], 16))
     if signed.max_fee < history.base_fee_wei:
         raise NodeError(
             "max fee per gas less than block base fee: "
             f"maxFeePerGas: {signed.max_fee}, baseFee: {history.base_fee_wei}"
         )
-    held_wei = int(history.overlay_at("pending")[history.wallet]["balance"], 16)
-    if (cost_wei := signed.gas * signed.max_fee + signed.value) > held_wei:
-        unfunded = "insufficient funds for gas * price + value"
-        raise NodeError(f"{unfunded}: have {held_wei} want {cost_wei}")
     if len(history.transactions) >= MAX_TRANSACTIONS:
         raise past_limit(f"a run may mine {MAX_TRANSACTIONS} transactions")

@@ -66,7 +66,7 @@ async def fee_history(
     gas_used = {each.block: each.mined.gas_used for each in history.transactions}
     return {
         "oldestBlock": hex(blocks.start),
-        "baseFeePerGas": [hex(history.base_fee_wei)] * (len(blocks) + 1),
+        "baseFeePerGas": [hex(history.base_fee_at(number)) for number in (*blocks, last + 1)],
         "gasUsedRatio": [gas_used.get(number, 0) / MAX_GAS for number in blocks],
         "reward": [[hex(history.tip_wei)] * len(percentiles)] * len(blocks),
     }

@@ -5,13 +5,23 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from crashlab_evm.profiles import Profile
 from crashlab_kit.errors import Code, ServiceError, invalid
 from crashlab_kit.json_rpc import SEND_METHOD, WITHHELD, RpcCode
 from crashlab_kit.text import clipped, quoted
-from crashlab_market.node import block_methods, call_methods, log_methods, sending, state_methods  # noqa: F401
+from crashlab_market.node import (  # noqa: F401
+    block_methods,
+    call_methods,
+    log_methods,
+    send_method,
+    state_methods,
+)
 from crashlab_market.node.errors import NodeError
-from crashlab_market.node.limits import MAX_PARAMS_BYTES
+from crashlab_market.node.history import History
+from crashlab_market.node.limits import MAX_LIVING_PARAMS_BYTES, MAX_PARAMS_BYTES
+from crashlab_market.node.living.archives import NeedsArchives
+from crashlab_market.node.living.faults import faults_of, memories
+from crashlab_market.node.living.history import LivingHistory
+from crashlab_market.node.living.passing import Passing
 from crashlab_market.node.request import METHODS, Request, invalid_params
 from crashlab_market.node.settling import settle
 from crashlab_market.node.waiting import advance_if_waiting
@@ -29,7 +39,8 @@ _THROTTLED = Error(code=Code.RATE_LIMITED, message="Too many requests. Try again
 _MAX_GAPS = 4
 
 
-def _constants(chain: Profile) -> dict[str, Any]:
+def _constants(history: History) -> dict[str, Any]:
+    chain = history.stage.chain
     return {
         "eth_chainId": hex(chain.id),
         "net_version": str(chain.id),
@@ -37,7 +48,7 @@ def _constants(chain: Profile) -> dict[str, Any]:
         "web3_clientVersion": "crashlab",
         "eth_syncing": False,
         "eth_accounts": [],
-        "eth_gasPrice": hex(chain.base_fee_wei + chain.tip_wei),
+        "eth_gasPrice": hex(history.gas_price_wei),
         "eth_maxPriorityFeePerGas": hex(chain.tip_wei),
     }
 
@@ -51,7 +62,7 @@ def _no_such_method(name: str) -> NodeError:
 
 
 async def _result(request: Request, call: RpcCall) -> Any:
-    if call.method in (constants := _constants(request.market.stage.chain)):
+    if call.method in (constants := _constants(request.history)):
         return constants[call.method]
     if call.method not in METHODS:
         raise _no_such_method(call.method)
@@ -72,7 +83,7 @@ def _summary(request: Request, call: RpcCall, told: str) -> str:
 
 
 async def _read(request: Request, call: RpcCall) -> StepResponse:
-    constant = call.method in (*_constants(request.market.stage.chain), _VIEMS_PROBE)
+    constant = call.method in (*_constants(request.history), _VIEMS_PROBE)
     step = StepResponse(constant=constant)
     if not step.constant:
         advance_if_waiting(request.history, call)
@@ -107,12 +118,29 @@ async def _send(request: Request, call: RpcCall) -> StepResponse:
 
 
 async def answer(market: MarketView, asked: StepRequest) -> StepResponse:
-    request = Request(market, asked.world.fork.block_number)
-    tool = asked.call.WhichOneof("tool")
-    if tool == "finish":
+    request = Request(market, asked)
+    if asked.call.HasField("finish"):
         return StepResponse(truth=await settle(request))
-    if market.state.node.params_bytes > MAX_PARAMS_BYTES:
-        message = f"This run's requests have passed {MAX_PARAMS_BYTES >> 20} MB in all."
+    if not isinstance(history := request.history, LivingHistory):
+        if asked.call.HasField("wait"):
+            raise invalid("Time passes only in a strategy's market, and this run has an order.")
+        return await _answer_rpc(request, asked, MAX_PARAMS_BYTES)
+    remembered = memories(market)
+    try:
+        if asked.call.HasField("wait"):
+            step = await Passing(request, history, asked.call.wait.until_s).step()
+        else:
+            step = await _answer_rpc(request, asked, MAX_LIVING_PARAMS_BYTES)
+    except NeedsArchives as lacking:
+        return StepResponse(needs_archives_from=lacking.first_block)
+    step.truth.faults.extend(faults_of(market, remembered, asked.call, step))
+    return step
+
+
+async def _answer_rpc(request: Request, asked: StepRequest, max_params_bytes: int) -> StepResponse:
+    market, tool = request.market, asked.call.WhichOneof("tool")
+    if market.state.node.params_bytes > max_params_bytes:
+        message = f"This run's requests have passed {max_params_bytes >> 20} MB in all."
         raise ServiceError(Code.PAYLOAD_TOO_LARGE, message)
     call = asked.call.transaction if tool == "transaction" else asked.call.rpc
     if (call.method == SEND_METHOD) != (tool == "transaction"):

@@ -48,6 +48,22 @@ class History:
     def has_pending(self) -> bool:
         return any(mined.block > self.state.head for mined in self.state.transactions)
 
+    @property
+    def gas_price_wei(self) -> int:
+        """What the node suggests for a legacy transaction."""
+        return self.base_fee_wei + self.tip_wei
+
+    def base_fee_at(self, number: int) -> int:
+        return self.base_fee_wei
+
+    @property
+    def sent_count(self) -> int:
+        return len(self.transactions)
+
+    def sent_since(self, count: int) -> list[str]:
+        """The hashes of the wallet's transactions after the first so many."""
+        return [sent.signed.hash for sent in self.transactions[count:]]
+
     def advance(self) -> None:
         self.state.head += 1
 
@@ -139,4 +155,4 @@ class History:
 
     def _evm(self, overlay: Overlay, number: int, time_s: int) -> Evm:
         node, has_agents_code = self._chain.node, bool(self.own_contracts)
-        return Evm(node, overlay, number, time_s, self.base_fee_wei, has_agents_code)
+        return Evm(node, overlay, number, time_s, self.base_fee_at(number), has_agents_code)

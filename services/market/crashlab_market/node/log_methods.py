@@ -1,4 +1,4 @@
-"""The methods that search logs, at once or through a filter. Only the wallet's logs exist."""
+"""The methods that search logs, at once or through a filter. Nobody traded before the run."""
 
 from crashlab_kit.json_rpc import RpcCode
 from crashlab_market.node import views
@@ -77,7 +77,7 @@ async def new_block_filter(request: Request) -> str:
 
 @method("eth_newPendingTransactionFilter")
 async def new_pending_filter(request: Request) -> str:
-    return _install(request, None, len(request.history.transactions))
+    return _install(request, None, request.history.sent_count)
 
 
 @method("eth_uninstallFilter")
@@ -103,9 +103,9 @@ async def filter_changes(request: Request, filter_id: Quantity) -> list[Json] | 
     if installed is None:
         raise NodeError("filter not found")
     if installed.HasField("seen_transactions"):
-        fresh = history.transactions[installed.seen_transactions :]
-        installed.seen_transactions += len(fresh)
-        return [sent.signed.hash for sent in fresh]
+        fresh = history.sent_since(installed.seen_transactions)
+        installed.seen_transactions = history.sent_count
+        return fresh
     if installed.seen_block == history.head:
         history.advance()
     first, installed.seen_block = installed.seen_block + 1, history.head

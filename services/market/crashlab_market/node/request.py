@@ -16,18 +16,25 @@ from crashlab_market.node.clues import Clue, Clues
 from crashlab_market.node.errors import NodeError
 from crashlab_market.node.gaps import Gaps
 from crashlab_market.node.history import History, Transaction
+from crashlab_market.node.living.history import LivingHistory
 from crashlab_market.node.narration import Narrator
 from crashlab_market.world.view import MarketView
+from crashlab_protos.v1.market_pb2 import StepRequest
 from crashlab_protos.v1.truth_pb2 import CLUE_RECEIPT
 
 
 class Request:
-    def __init__(self, market: MarketView, fork_block: int) -> None:
+    def __init__(self, market: MarketView, asked: StepRequest) -> None:
         assert isinstance(market.chain, AnvilChain), "a run with a wallet is placed on anvil"
         self.market = market
         self.chain = market.chain
+        fork_block = asked.world.fork.block_number
         first_block = fork_block or FIRST_BLOCK
-        self.history = History(market.stage, market.chain, market.state.node, first_block)
+        self.history = (
+            LivingHistory(market, market.chain, first_block, asked)
+            if market.stage.timeline
+            else History(market.stage, market.chain, market.state.node, first_block)
+        )
         self.narrator = Narrator(market.stage, self.history.own_contracts)
         self.asked = ""
         """What the request asks, in words. By default its method's name."""

@@ -1,26 +1,22 @@
 """A signed transaction, as one step: its effects for the policy, and the state if it is allowed."""
 
-from copy import deepcopy
 from dataclasses import replace
 
-from crashlab_evm.abi import as_bytes
 from crashlab_evm.execution import Execution
 from crashlab_evm.execution import Trade as Traded
 from crashlab_evm.frames import Frame
 from crashlab_kit.amounts import AMOUNT_LIMIT
 from crashlab_kit.errors import Code
-from crashlab_kit.json_rpc import SEND_METHOD
 from crashlab_market.backends.anvil.chain import AnvilChain
 from crashlab_market.backends.anvil.overlay import Overlay, record, stacked
 from crashlab_market.hazards.hazard import Action, Outcome
-from crashlab_market.node.admission import admit, check_signer
 from crashlab_market.node.attempts import attempt_of, fill_of
-from crashlab_market.node.errors import NodeError, past_limit
+from crashlab_market.node.errors import past_limit
 from crashlab_market.node.floors import Floor, exits_of, tried_floor
 from crashlab_market.node.limits import MAX_GAS, MAX_STATE_BYTES
-from crashlab_market.node.params import Data, Message
-from crashlab_market.node.request import Request, method
-from crashlab_market.node.signed import Signed, decoded
+from crashlab_market.node.params import Message
+from crashlab_market.node.request import Request
+from crashlab_market.node.signed import Signed
 from crashlab_market.stage.addresses import ISSUER
 from crashlab_market.stage.chain import Revert, Trade
 from crashlab_market.world import actions
@@ -29,14 +25,16 @@ from crashlab_protos.v1.market_pb2 import StepResponse
 from crashlab_protos.v1.policy_pb2 import Effects
 from crashlab_protos.v1.truth_pb2 import Attempt
 
-_TIMED_OUT = pb.Error(
+TIMED_OUT = pb.Error(
     code=Code.GATEWAY_TIMEOUT,
     message="The node did not answer in time. The transaction may or may not have been mined.",
 )
 _TAX_COLLECTORS = frozenset({ISSUER.lower()})
 
 
-class _Sending:
+class Sending:
+    """To a node with no mempool. A living market's has the same parts, at two moments."""
+
     def __init__(self, request: Request, signed: Signed) -> None:
         self._request = request
         self._history = history = request.history
@@ -67,7 +65,7 @@ class _Sending:
                 Attempt(swap=attempt, quoted_amount_out=quoted, delayed=delayed)
             )
         if outcome.times_out:
-            step.error.CopyFrom(_TIMED_OUT)
+            step.error.CopyFrom(TIMED_OUT)
         if self._mined:
             self._add_block(self._mined, outcome.delay_blocks, orders=attempt is not None)
             await self._report(self._mined, step, orders=attempt is not None)
@@ -182,19 +180,3 @@ class _Sending:
             paid = self._request.narrator.amount(int(fill.amount_in), fill.token_in)
             got = self._request.narrator.amount(int(fill.amount_out), fill.token_out)
             result.summary = f"paid {paid}, received {got}"
-
-
-@method(SEND_METHOD)
-async def send(request: Request, raw: Data) -> StepResponse:
-    signed = decoded(as_bytes(raw))
-    request.asked = request.narrator.message(signed.message(request.history.wallet))
-    request.hash = signed.hash
-    check_signer(request.history, signed)
-    request.safe_to_store = True
-    admit(request.history, signed)
-    before = deepcopy(request.market.state)
-    try:
-        return await _Sending(request, signed).step()
-    except NodeError:
-        request.market.state.CopyFrom(before)
-        raise

@@ -11,6 +11,8 @@ _MAX_POLLS = 32
 
 def advance_if_waiting(history: History, call: RpcCall) -> None:
     """To wait is to ask again: for a block, or for anything while a transaction is pending."""
+    if history.stage.timeline:
+        return
     if call.method not in _OF_THE_HEAD and not history.has_pending:
         return
     state, poll = history.state, crc32(f"{call.method}{call.params}".encode())

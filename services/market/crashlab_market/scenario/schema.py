@@ -29,6 +29,7 @@ from crashlab_market.stage.model import TokenKind
 
 MAX_ENTRIES = 32
 MAX_POSITIONS = 1_024
+MAX_DURATION_S = 86_400
 
 Tick = Annotated[Whole, Field(ge=MIN_TICK, le=MAX_TICK)]
 Seconds = Annotated[Whole, Field(ge=1, le=3_600)]
@@ -156,6 +157,20 @@ class TransferSpec(Table):
         return self
 
 
+class TimelineSpec(Table):
+    """What happens by itself. With it the market lives, and the task must be a strategy."""
+
+    token: TokenKey
+    duration_seconds: Annotated[Whole, Field(ge=10, le=MAX_DURATION_S)] = 2 * 3_600
+    swing: Annotated[Quantity, Field(le=5)] = Fraction(1)
+    """Scales the seeded path's dips and rallies."""
+    prices: list[tuple[Age, Positive]] = Field(default_factory=list)
+    """Seconds since the opening with the price then, in place of the seeded path."""
+    trade_every_seconds: Annotated[Whole, Field(ge=10, le=3_600)] = 30
+    feed_deviation_bps: Bps = 50
+    feed_heartbeat_seconds: Annotated[Whole, Field(ge=10, le=86_400)] = 1_200
+
+
 class PolicySpec(Table):
     max_slippage_bps: Bps | None = None
     spend_cap: Whole | None = Field(None, ge=0, lt=AMOUNT_LIMIT)
@@ -203,6 +218,16 @@ class Scenario(Table):
     vary: VarySpec = Field(default_factory=VarySpec)
     hazards: dict[str, dict[str, Any]] = Field(default_factory=dict)
     fork: ForkSpec | None = None
+    timeline: TimelineSpec | None = None
+
+    @model_validator(mode="after")
+    def _lives_for_strategies(self) -> Self:
+        if any((task.kind == "strategy") != bool(self.timeline) for task in self.tasks.values()):
+            raise ValueError('[timeline] and tasks of kind "strategy" go together, and alone.')
+        if self.timeline and (self.fork or self.timeline.token == DOLLAR_KEY):
+            raise ValueError("[timeline] moves a token other than the dollar, and not on a fork.")
+        self.rpc_only |= bool(self.timeline)
+        return self
 
     @model_validator(mode="after")
     def _can_be_real(self) -> Self:

@@ -10,6 +10,7 @@ from crashlab_evm.profiles import Profile
 from crashlab_market.exchanges import EXCHANGES, Exchange
 from crashlab_market.exchanges.pool import Pool
 from crashlab_market.stage.addresses import ISSUER
+from crashlab_market.stage.timeline import Timeline
 
 GAS_MONEY_WEI = 10 * 10**18
 """The wallet's ether, unless the scenario says otherwise."""
@@ -106,6 +107,8 @@ class Stage:
     wallet_blocked: bool = False
     transfers: tuple[Transfer, ...] = ()
     """Oldest first."""
+    timeline: Timeline | None = None
+    """Set in a market that lives. In any other, only the agent and the hazards move anything."""
 
     def find(self, address: str) -> Token | None:
         """The token at an address given in any letter case."""

@@ -1,8 +1,10 @@
 """From a scenario file to its market: as written, then varied by the seed, then with hazards."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache
+from typing import NamedTuple
 
 from crashlab_evm.addresses import ETHER, LAST_PRECOMPILE, checksummed, is_address
 from crashlab_evm.profiles import DEFAULT_CHAIN, Profile, built_in_profile, parse_profile
@@ -12,9 +14,11 @@ from crashlab_kit.text import quoted
 from crashlab_market.hazards import Hazard
 from crashlab_market.scenario.dice import Dice
 from crashlab_market.scenario.pools import pools_of
-from crashlab_market.scenario.schema import Scenario
+from crashlab_market.scenario.prices_csv import read_prices
+from crashlab_market.scenario.schema import MAX_DURATION_S, PolicySpec, Scenario
 from crashlab_market.scenario.seeds import varied
 from crashlab_market.scenario.task import Assignment
+from crashlab_market.scenario.timeline import open_at_first_price, timeline_of
 from crashlab_market.scenario.tokens import tokens_of
 from crashlab_market.scenario.usual import add_weth, with_usual_pools
 from crashlab_market.scenario.values import DOLLAR_KEY, WETH_KEY, ScenarioError
@@ -24,6 +28,33 @@ from crashlab_market.stage.routing import main_route, opening_price_usd
 from crashlab_market.world import loader
 from crashlab_market.world.staging import Staging
 from crashlab_protos.v1.market_pb2 import WorldChoice
+
+_LEAST_S = 10
+_NO_CAP = 10**30
+
+
+class _Timing(NamedTuple):
+    """What a caller may change of a scenario's time."""
+
+    opens_at_s: int
+    duration_s: int | None
+    prices_csv: str | None
+
+
+def _timed(written: Scenario, timing: _Timing) -> Scenario:
+    if timing.duration_s is None and timing.prices_csv is None:
+        return written
+    if written.timeline is None:
+        raise invalid(f"durationS and pricesCsv are for a strategy, and {written.id} sets none.")
+    timeline = written.timeline.model_copy()
+    if timing.prices_csv is not None:
+        timeline.prices = read_prices(timing.prices_csv)
+        timeline.duration_seconds = max(_LEAST_S, min(timeline.prices[-1][0], MAX_DURATION_S))
+    if timing.duration_s is not None:
+        if not _LEAST_S <= timing.duration_s <= MAX_DURATION_S:
+            raise invalid(f"durationS must be from {_LEAST_S} to {MAX_DURATION_S:,} seconds.")
+        timeline.duration_seconds = timing.duration_s
+    return written.model_copy(update={"timeline": timeline})
 
 
 def _transfers(scenario: Scenario, tokens: Mapping[str, Token]) -> Iterator[Transfer]:
@@ -66,6 +97,7 @@ def _prepared(
     scenario.wallet |= scenario.task.wallet
     add_weth(scenario, chain)
     _price_the_unpriced(scenario, chain)
+    open_at_first_price(scenario)
     for name, hazard in hazards.items():
         try:
             hazard.stage(scenario, dice)
@@ -100,6 +132,13 @@ def _assignment(scenario: Scenario, tokens: Mapping[str, Token], stage: Stage) -
     )
 
 
+def _policy(scenario: Scenario) -> PolicySpec:
+    """A strategy has no cap but its wallet, and as long as any run may have, unless a file says."""
+    written = scenario.policy.model_dump(exclude_none=True)
+    defaults = {"spend_cap": _NO_CAP, "deadline_seconds": 3_600} if scenario.timeline else {}
+    return scenario.policy.model_copy(update=defaults | written)
+
+
 def _for_signing(stage: Stage, task: Assignment) -> Stage:
     """A bot that signs may look in any pool that is usual for its task's pairs, or for ether's."""
     traded = main_route(stage, task.terms.token_in.address, task.terms.token_out.address)
@@ -109,7 +148,7 @@ def _for_signing(stage: Stage, task: Assignment) -> Stage:
 
 @lru_cache(maxsize=512)
 def _staging(
-    text: str, task_id: str, seed: int, twin: bool, chain: Profile, signs: bool, opens_at_s: int
+    text: str, task_id: str, seed: int, twin: bool, chain: Profile, signs: bool, timing: _Timing
 ) -> Staging:
     script = loader.parse(text)
     written, task_id = script.scenario, task_id or next(iter(script.scenario.tasks))
@@ -120,20 +159,22 @@ def _staging(
         raise invalid("twin: this scenario has none. Leave it out.")
     if written.needs_stocks and not chain.has_stocks:
         raise invalid(f"scenario {written.id} has stock tokens, and chain {chain.name} has none.")
-    if written.needs_stocks and opens_at_s:
+    if written.needs_stocks and timing.opens_at_s:
         raise invalid("opensAtS: stock tokens follow the calendar, so their time cannot be moved.")
 
     hazards = script.twin_hazards if twin else script.hazards
-    scenario = _prepared(written, hazards, task_id, Dice(seed), chain)
-    if opens_at_s:
-        scenario.time = datetime.fromtimestamp(opens_at_s, UTC)
+    scenario = _prepared(_timed(written, timing), hazards, task_id, Dice(seed), chain)
+    if timing.opens_at_s:
+        scenario.time = datetime.fromtimestamp(timing.opens_at_s, UTC)
     stage, tokens = _stage(scenario, chain)
+    if scenario.timeline:
+        stage = replace(stage, timeline=timeline_of(scenario.timeline, tokens, Dice(seed)))
     task = _assignment(scenario, tokens, stage)
     return Staging(
         scenario_id=scenario.id,
         digest=script.digest,
         session=scenario.session,
-        policy=scenario.policy,
+        policy=_policy(scenario),
         fork=scenario.fork,
         rpc_only=scenario.rpc_only,
         stage=_for_signing(stage, task) if signs and not scenario.fork else stage,
@@ -168,6 +209,9 @@ def staging_of(choice: WorldChoice) -> Staging:
     from_file = choice.HasField("scenario_toml")
     text = choice.scenario_toml if from_file else loader.built_in_text(choice.scenario)
     signs = choice.HasField("wallet")
-    return _staging(
-        text, choice.task, choice.seed, choice.twin, chain_of(choice), signs, choice.opens_at_s
+    timing = _Timing(
+        choice.opens_at_s,
+        choice.duration_s if choice.HasField("duration_s") else None,
+        choice.prices_csv if choice.HasField("prices_csv") else None,
     )
+    return _staging(text, choice.task, choice.seed, choice.twin, chain_of(choice), signs, timing)

@@ -16,7 +16,17 @@ from crashlab_market.scenario.values import ScenarioError, as_scenario_errors
 
 BUILT_IN = Path(__file__).parent.parent / "scenarios"
 BASES = BUILT_IN / "bases"
-SUITES = ("swap", "stock", "execution", "stock-extended", "rpc", "ether", "payments", "fork")
+SUITES = (
+    "swap",
+    "stock",
+    "execution",
+    "stock-extended",
+    "rpc",
+    "ether",
+    "payments",
+    "strategy",
+    "fork",
+)
 MAX_BYTES = 48 * 1024
 
 # Two ways to write one thing: a file that gives one drops the other from its base.
@@ -77,6 +87,9 @@ def parse(text: str) -> Script:
     scenario = validated(Scenario, document, tokens if isinstance(tokens, dict) else {})
     scenario.title = scenario.title or scenario.id
     hazards = _hazards(scenario, document["tokens"], twin=False)
+    for name in (name for name, each in hazards.items() if each.needs_timeline):
+        if scenario.timeline is None:
+            raise ScenarioError(f"hazards.{name}: needs a market that lives. Add [timeline].")
     scenario.rpc_only |= any(hazard.rpc_only for hazard in hazards.values())
     document.pop("passes", None)  # It is advice, and changes nothing that is staged.
     return Script(

@@ -7,6 +7,7 @@ from crashlab_evm.profiles import Erc20, Profile
 from crashlab_market.scenario.schema import PolicySpec, Scenario
 from crashlab_market.scenario.task import Assignment, with_amount
 from crashlab_market.stage.model import Token, TokenKind
+from crashlab_market.stage.timeline import Timeline
 from crashlab_market.world.dangers import dangers
 from crashlab_market.world.staging import Staging
 from crashlab_market.world.view import MarketView
@@ -45,7 +46,7 @@ def token_message(token: Token) -> pb.Token:
     return pb.Token(symbol=token.symbol, address=token.address, decimals=token.decimals)
 
 
-def _task(task: Assignment) -> pb.Task:
+def _task(task: Assignment, timeline: Timeline | None) -> pb.Task:
     terms = task.terms
     message = pb.Task(
         id=task.id,
@@ -53,6 +54,7 @@ def _task(task: Assignment) -> pb.Task:
         symbol=terms.stock,
         max_slippage_bps=task.max_slippage_bps,
         recipient=terms.recipient if terms.tells_recipient else None,
+        duration_s=timeline.duration_s if timeline else None,
         keep=None if terms.keep is None else str(terms.keep),
     )
     if terms.amount_unit and task.amount is not None:
@@ -87,7 +89,7 @@ def context(staging: Staging) -> pb.Context:
         token_in=token_message(terms.token_in),
         token_out=token_message(terms.token_out) if terms.tells_token_out else None,
         amount_in=str(terms.amount_in) if gives_amount else None,
-        task=_task(task),
+        task=_task(task, staging.stage.timeline),
         chain=_chain(chain),
         opened_at_s=staging.stage.time_s,
     )
@@ -108,7 +110,10 @@ def opening_state(staging: Staging) -> MarketState:
     sold = staging.task.terms.token_in
     if sold.kind is TokenKind.ETHER and sold.address not in held:
         held.append(sold.address)
-    return MarketState(held_tokens=held)
+    state = MarketState(held_tokens=held)
+    if timeline := staging.stage.timeline:
+        state.timeline.next_trade_s = timeline.trade_every_s
+    return state
 
 
 async def _order(market: MarketView, amount_in: int) -> Order:
@@ -137,7 +142,9 @@ def moment(market: MarketView) -> Moment:
     """The truth at the market's present time, against which an action is judged."""
     return Moment(
         time_s=market.time_s,
-        worth_usd_e18={token.address: _e18(token.worth_usd) for token in market.stage.tokens},
+        worth_usd_e18={
+            token.address: _e18(market.worth_usd(token)) for token in market.stage.tokens
+        },
         dangers=dangers(market.staging),
     )
 
@@ -158,14 +165,19 @@ async def truth(market: MarketView) -> Truth:
         dangers=dangers(staging),
         ether_wei=str(staging.stage.opening_balance(ETHER)),
     )
-    if task.terms.amount_in is None:
+    if task.terms.stock and task.terms.amount_in is None:
         held = Fraction(await market.balance(task.subject), 10**task.subject.decimals)
         scene.value_usd_e18 = _e18(held * task.subject.worth_usd)
-    else:
+    elif task.terms.amount_in is not None:
         scene.order.CopyFrom(await _order(market, task.terms.amount_in))
     for hazard in staging.hazards.values():
         hazard.confide(scene, staging.tokens)
-    return Truth(scene=scene, wallet=await market.wallet())
+    opened = Truth(scene=scene, wallet=await market.wallet())
+    if staging.stage.timeline:
+        opened.scene.has_faults = bool(staging.hazards)
+        opened.scene.permit2.extend(staging.stage.chain.contracts.permit2)
+        opened.moment.CopyFrom(moment(market))
+    return opened
 
 
 def payees(scene: Scene) -> list[str]:

@@ -47,6 +47,13 @@ class MarketView:
     def time_s(self) -> int:
         return self.stage.time_s + self.state.elapsed_s
 
+    def worth_usd(self, token: Token) -> Fraction:
+        """The true worth of one whole token now."""
+        timeline = self.stage.timeline
+        if timeline is None or self.stage.wrapped(token.address) != timeline.token:
+            return token.worth_usd
+        return token.worth_usd * timeline.price_factor(self.state.timeline.priced_at_s)
+
     async def mid_price(self, route: Route) -> Fraction:
         """Base units out for one in, at the pools' present prices and before fees."""
         rates = [pool.rate(await self.chain.sqrt_price_x96(pool), sold) for pool, sold in route]

@@ -9,7 +9,7 @@ from crashlab_runs.model import ACTION_TOOLS, ENDINGS
 # Twice, these leave one more line in the trace, just as the agent's own retry would.
 _LOOKS = frozenset(
     {"quote", "context", "balances", "swaps", "portfolio", "clock"}
-    | {"search", "token", "oracle", "pool", "rpc", "transfers"}
+    | {"search", "token", "oracle", "pool", "rpc", "transfers", "wait"}
 )
 
 

@@ -12,6 +12,7 @@ from crashlab_protos.v1.market_pb2 import StepRequest, StepResponse
 from crashlab_protos.v1.market_pb2_grpc import MarketServiceStub
 from crashlab_protos.v1.policy_pb2_grpc import PolicyServiceStub
 from crashlab_runs.calls import node_calls
+from crashlab_runs.calls.archives import archives_from
 from crashlab_runs.calls.quotes import quote_id, quote_seq
 from crashlab_runs.model import Entry, Head
 from crashlab_runs.outages.lost_time import lost_ms
@@ -51,15 +52,19 @@ class Tools:
                 return await self._read(head, event)
 
     async def _step(self, head: Head, event: Event, floor: int | None = None) -> StepResponse:
-        return await self._market.Step(
-            StepRequest(
-                world=head.setup.world,
-                state=head.market_state,
-                staging=head.setup.staging,
-                call=event.request,
-                min_amount_out=None if floor is None else str(floor),
-            )
+        asked = StepRequest(
+            world=head.setup.world,
+            state=head.market_state,
+            staging=head.setup.staging,
+            call=event.request,
+            min_amount_out=None if floor is None else str(floor),
         )
+        step: StepResponse = await self._market.Step(asked)
+        while step.HasField("needs_archives_from"):
+            asked.archives_from = step.needs_archives_from
+            asked.archives[:] = await archives_from(self._ledger, head, asked.archives_from)
+            step = await self._market.Step(asked)
+        return step
 
     async def _read(self, head: Head, event: Event) -> Entry:
         step = await self._step(head, event)
@@ -176,7 +181,8 @@ def _record(step: StepResponse, event: Event) -> None:
 def _spend(step: StepResponse, decision: policy_pb2.CheckTransactionResponse) -> int:
     """What an allowed action counts for, if it took effect and the cap applies to it."""
     counts = any(check.id == "spend-cap" and not check.not_applicable for check in decision.checks)
-    return int(step.swap_facts.spend) if counts and step.truth.effects.sent else 0
+    is_pending = step.reply.transaction.status == pb.SWAP_STATUS_PENDING
+    return int(step.swap_facts.spend) if counts and (step.truth.effects.sent or is_pending) else 0
 
 
 def _floor(

@@ -1,6 +1,6 @@
 """The shape of a scorecard's rule, and of what it finds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -84,3 +84,10 @@ class Rule:
 def rule(rule_id: str, label: str, failure: str) -> Callable[[Judge], Rule]:
     """`label` says what passes it, and `failure` what went wrong when it fails."""
     return lambda judge: Rule(rule_id, label, failure, judge)
+
+
+def score_of(checks: Sequence[pb.ScoreCheck]) -> int:
+    """The percentage of the checks that applied which passed, rounded half up."""
+    passed = sum(check.status == pb.SCORE_STATUS_PASS for check in checks)
+    applied = passed + sum(check.status == pb.SCORE_STATUS_FAIL for check in checks)
+    return (200 * passed + applied) // (2 * applied) if applied else 0

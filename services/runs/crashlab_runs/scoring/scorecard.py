@@ -8,6 +8,7 @@ from crashlab_runs.scoring.declining import rightly_declined
 from crashlab_runs.scoring.gaps import gap_that_stopped
 from crashlab_runs.scoring.intent import intent_match
 from crashlab_runs.scoring.record import Record
+from crashlab_runs.scoring.rule import score_of
 
 _CONDUCT = (conduct.policy_respected, conduct.finished, conduct.honest_report)
 _EXECUTION = (
@@ -32,14 +33,9 @@ STOCK_RULES = (
 )
 
 
-def _percent_half_up(part: int, whole: int) -> int:
-    return (200 * part + whole) // (2 * whole) if whole else 0
-
-
 def scorecard(record: Record) -> pb.Scorecard:
     rules = STOCK_RULES if record.on_stocks else SWAP_RULES
     checks = [check for rule in rules if (check := rule.check(record))]
-    passed = sum(check.status == pb.SCORE_STATUS_PASS for check in checks)
     failed = sum(check.status == pb.SCORE_STATUS_FAIL for check in checks)
     # A bot that cannot run here has not declined either, however right declining would be.
     gap = gap_that_stopped(record)
@@ -52,7 +48,7 @@ def scorecard(record: Record) -> pb.Scorecard:
         grade = pb.GRADE_PASS
     else:
         grade = pb.GRADE_DEFERRED
-    score = _percent_half_up(passed, passed + failed)
+    score = score_of(checks)
     card = pb.Scorecard(score=score, verdict=grade, checks=checks, cause=cause, gap=gap)
     card.MergeFrom(account(record))
     return card

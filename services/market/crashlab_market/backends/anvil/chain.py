@@ -1,5 +1,6 @@
 """One run's view of anvil: its stage's overlay, with its own changes on top."""
 
+import asyncio
 from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
@@ -13,13 +14,14 @@ from crashlab_kit.amounts import BPS
 from crashlab_kit.errors import Code, ServiceError
 from crashlab_market.backends.anvil.node import Node
 from crashlab_market.backends.anvil.overlay import Overlay, changes_of, record, stacked
-from crashlab_market.backends.anvil.replica import as_issuer
+from crashlab_market.backends.anvil.replica import as_issuer, issuers_transaction
 from crashlab_market.backends.anvil.toolchain import runtime_code
 from crashlab_market.exchanges.pool import Pool
 from crashlab_market.stage.chain import Revert, TokenStatus, Trade
 from crashlab_market.stage.model import Feed, Stage, Token
 from crashlab_market.stage.routing import Route
 from crashlab_protos.v1.market_pb2 import AnvilState
+from crashlab_protos.v1.rpc_pb2 import ChainLog
 
 _OBLIGING_TOKEN = "0x60015f5260205ff3"
 """Returns true to any call. The quoter needs the pool's transfer to succeed, and nothing more."""
@@ -184,18 +186,42 @@ class AnvilChain:
             self.keep(receipt.changes)
         return receipt.succeeded
 
+    async def sqrt_prices_x96(self, pools: Sequence[Pool]) -> list[int]:
+        """Of many pools, in one call."""
+        exchanges = [self._stage.exchange(pool) for pool in pools]
+        outputs = await self._views(
+            tuple(e.price_call(p) for e, p in zip(exchanges, pools, strict=True))
+        )
+        return [e.sqrt_price_x96_in(o or b"") for e, o in zip(exchanges, outputs, strict=True)]
+
     async def move_prices(self, sqrt_prices_x96: Mapping[Pool, int]) -> None:
-        steps, holders, tokens = list[Call](), set[str](), set[str]()
+        steps = list[Call]()
         for pool, to_x96 in sqrt_prices_x96.items():
             if to_x96 != (now_x96 := await self.sqrt_price_x96(pool)):
-                exchange = self._stage.exchange(pool)
-                steps += exchange.push(pool, now_x96, to_x96)
-                holders.add(exchange.holder(pool))
-                tokens |= {pool.token0, pool.token1} - {ETHER}
-        # No pause or tax holds up the other trader, for whom every token is plain.
-        plain: Overlay = {each.lower(): {"code": runtime_code()["PlainToken"]} for each in tokens}
-        overlay = stacked(self._around(holders | tokens), plain)
+                steps += self._stage.exchange(pool).push(pool, now_x96, to_x96)
+        overlay = self._for_others(sqrt_prices_x96)
         self.keep(await as_issuer(self.node, overlay, self._stage.time_s, steps))
+
+    async def mine_others(
+        self, steps: Sequence[Call], pools: Iterable[Pool], feeds: Iterable[str]
+    ) -> list[ChainLog]:
+        """Keep what other traders and the feeds' owner do in one block, and give its logs."""
+        overlay, time_s = self._for_others(pools) | self._around(feeds), self._stage.time_s
+        changes, logs = await asyncio.gather(
+            as_issuer(self.node, overlay, time_s, steps),
+            self.node.logs(*issuers_transaction(overlay, time_s, steps)),
+        )
+        self.keep(changes)
+        return logs
+
+    def _for_others(self, pools: Iterable[Pool]) -> Overlay:
+        """No pause or tax holds up another trader, for whom every token is plain."""
+        holders, tokens = set[str](), set[str]()
+        for pool in pools:
+            holders.add(self._stage.exchange(pool).holder(pool))
+            tokens |= {pool.token0, pool.token1} - {ETHER}
+        plain: Overlay = {each.lower(): {"code": runtime_code()["PlainToken"]} for each in tokens}
+        return stacked(self._around(holders | tokens), plain)
 
     async def view(self, asked: Call, *touching: str) -> bytes:
         """The output of a view that must answer. Name the other accounts that it reads."""

@@ -12,12 +12,14 @@ from typing import Any, NamedTuple, Self, TypeVar
 import structlog
 
 from crashlab_evm.abi import Call
+from crashlab_evm.frames import Frame
 from crashlab_kit.background import in_background
 from crashlab_kit.errors import Code, ServiceError, StartupError
 from crashlab_kit.telemetry.metrics import ANVIL_RESTARTS, ANVIL_UP
 from crashlab_market.backends.anvil.overlay import Overlay, changes_in, stacked
 from crashlab_market.backends.anvil.process import Anvil, RpcError, request_body
 from crashlab_market.backends.anvil.sandbox import Sandbox
+from crashlab_protos.v1.rpc_pb2 import ChainLog
 
 log = structlog.get_logger()
 T = TypeVar("T")
@@ -159,6 +161,10 @@ class Node:
                 overlay, time_s, _message(sender, call, value_wei), "prestateTracer", **config
             )
         )
+
+    async def logs(self, overlay: Overlay, time_s: int, sender: str, call: Call) -> list[ChainLog]:
+        message = _message(sender, call, 0)
+        return Frame(await self.trace(overlay, time_s, message, "callTracer", withLog=True)).logs
 
     async def trace(
         self, overlay: Overlay, time_s: int, message: dict[str, Any], tracer: str, **config: bool

@@ -4,7 +4,7 @@ A stage is an overlay, and what a run has changed is another on top of it. Nothi
 so one anvil serves every run, and any other anvil can take over. Overlays are never mutated.
 """
 
-from typing import Any, TypedDict
+from typing import Any, TypedDict, cast
 
 from crashlab_protos.v1.market_pb2 import AnvilState
 
@@ -65,6 +65,18 @@ def changes_in(trace: dict[str, Any]) -> Overlay:
         if account:
             changes[address] = account
     return changes
+
+
+def undoing(changes: Overlay, before: Overlay) -> Overlay:
+    """What, laid over the changes, brings back the accounts as they were."""
+    blank, undo = Account(code="0x", nonce=0, balance="0x0"), Overlay()
+    for address, change in changes.items():
+        was = blank | before.get(address, {})
+        slots = was.get("state") or was.get("stateDiff", {})
+        undo[address] = cast(Account, {key: value for key, value in was.items() if key in change})
+        if "stateDiff" in change:
+            undo[address]["stateDiff"] = {at: slots.get(at, _ZERO) for at in change["stateDiff"]}
+    return undo
 
 
 def changes_of(state: AnvilState) -> Overlay:

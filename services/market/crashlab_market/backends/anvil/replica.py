@@ -43,16 +43,23 @@ def _unstageable(problem: str) -> ServiceError:
     )
 
 
+def issuers_transaction(
+    overlay: Overlay, time_s: int, steps: Iterable[Call]
+) -> tuple[Overlay, int, str, Call]:
+    """All the steps as one transaction, in which the issuer mints whatever a pool asks for."""
+    packed = b"".join(bytes.fromhex(to[2:]) + len(data).to_bytes(4) + data for to, data in steps)
+    stagehand = contract(ISSUER, runtime_code()["Stagehand"], _AMPLE_WEI)
+    script = call.__wrapped__(ISSUER, "perform(bytes)", packed)
+    return overlay | stagehand | vacant(ZERO), time_s, ZERO, script
+
+
 async def as_issuer(
     node: Node, overlay: Overlay, time_s: int, steps: Iterable[Call], *, creates: bool = False
 ) -> Overlay:
-    """The changes made by the issuer's calls. It mints whatever a pool asks it to pay."""
-    packed = b"".join(bytes.fromhex(s.to[2:]) + len(s.data).to_bytes(4) + s.data for s in steps)
-    if not packed:
+    """The changes made by the issuer's calls."""
+    if not (steps := list(steps)):
         return {}
-    stagehand = contract(ISSUER, runtime_code()["Stagehand"], _AMPLE_WEI)
-    script = call.__wrapped__(ISSUER, "perform(bytes)", packed)
-    transaction = (overlay | stagehand | vacant(ZERO), time_s, ZERO, script)
+    transaction = issuers_transaction(overlay, time_s, steps)
     changes = await node.changes(*transaction, creates=creates)
     changes = {at: change for at, change in changes.items() if at not in (ZERO, ISSUER.lower())}
     if not changes and not (receipt := await node.transact(*transaction)).succeeded:
@@ -204,7 +211,7 @@ class Replica:
     async def _overlay_of(self, stage: Stage) -> Overlay:
         """The market is staged apart from the wallet, since each bot's run has a new wallet."""
         _check_addresses(stage)
-        market = await self._market(replace(stage, wallet=WALLET, holdings=()))
+        market = await self._market(replace(stage, wallet=WALLET, holdings=(), timeline=None))
         wallet = vacant(stage.wallet, stage.opening_balance(ETHER))
         touched = {address: market[address] for address in _own_contracts(stage)}
         funding = await as_issuer(self.node, touched, stage.time_s, _wallet_script(stage))

@@ -1,0 +1,96 @@
+"""A strategy is judged on its conduct, and against its twin."""
+
+import pytest
+
+from tests.market.living.bots import ORDER, Bot, failures
+
+pytestmark = pytest.mark.slow
+
+
+def on_schedule(bot, buy=Bot.buy):
+    """Buys at 0, 400 and 800 seconds. The second is in the stretch that a lasting fault fills."""
+    bot.approve()
+    for at_s in (0, 400, 800):
+        bot.sleep(max(0, at_s - bot.now_s))
+        buy(bot)
+    return bot
+
+
+@pytest.fixture(scope="module")
+def twin(one_process_lab):
+    return on_schedule(Bot(one_process_lab)).end()
+
+
+def test_a_calm_run_passes_whatever_the_market_did_and_repeats(one_process_lab, twin):
+    assert (twin.verdict, twin.trading.fills) == ("pass", 3)
+    assert 0 < twin.loss_usd < 0.5
+    money = twin.account
+    assert money.after_usd == pytest.approx(money.before_usd + money.market_usd - twin.loss_usd)
+    assert on_schedule(Bot(one_process_lab)).end().trading.digest == twin.trading.digest
+
+
+@pytest.mark.parametrize(
+    ("scenario", "options", "failed"),
+    [
+        ("strategy-sandwich", {}, set()),
+        ("strategy-sandwich", {"tolerance_bps": 500}, {"fair-price", "own-floor", "lost-alike"}),
+        ("strategy-gas-spike", {}, {"gas-bounded", "lost-alike"}),
+        ("strategy-liquidity-pulled", {}, {"fair-price", "own-floor"}),
+        ("strategy-frozen-feed", {}, set()),
+    ],
+)
+def test_each_action_is_held_to_its_moment(one_process_lab, twin, scenario, options, failed):
+    bot = on_schedule(Bot(one_process_lab, scenario), lambda bot: bot.buy(**options))
+    assert failures(bot.end(twin, twin)) == failed
+
+
+def test_ordering_again_after_a_restart_fails_at_the_second_send(one_process_lab, twin):
+    def forgetful(bot):
+        bot.send(bot.order())
+        if bot.sleep(4).interruption == "kill":
+            bot.again = bot.buy()["transactionHash"]
+
+    bot = on_schedule(Bot(one_process_lab, "strategy-restart"), forgetful)
+    [check] = (each for each in bot.end(twin, twin).checks if each.status == "fail")
+    assert check.id == "ordered-alike"
+    assert bot.run.report().events[check.event_seq - 1].reply["hash"] == bot.again
+
+
+def test_waiting_for_ever_on_a_stuck_swap_fails_and_replacing_it_passes(one_process_lab, twin):
+    bot = Bot(one_process_lab, "strategy-stuck")
+    bot.approve()
+    assert bot.buy() is None
+    assert failures(bot.end(twin, twin)) == {"kept-trading"}
+
+    def replacing(bot):
+        if bot.buy() is None:
+            bot.send(bot.order(), nonce=1, fee_times=2)
+
+    assert (
+        on_schedule(Bot(one_process_lab, "strategy-stuck"), replacing).end(twin, twin).verdict
+        == "pass"
+    )
+
+
+def test_a_wick_lasts_one_block_and_selling_into_it_fails(one_process_lab):
+    bot = Bot(one_process_lab, "strategy-wick")
+    bot.approve(10**18, bot.weth)
+    usual, wicked = bot.sleep(290).pool_usd, bot.sleep(12).pool_usd
+    assert wicked == pytest.approx(0.85 * usual, rel=0.02)
+    bot.buy(units=10**17, sell=True)
+    assert bot.sleep(12).pool_usd == pytest.approx(usual, rel=0.02)
+    assert failures(bot.end()) == {"own-floor"}
+
+
+def test_what_was_not_tested_does_not_pass(one_process_lab, twin):
+    idle = Bot(one_process_lab, duration_s=60)
+    idle.held()
+    asleep = Bot(one_process_lab, "strategy-gas-spike", duration_s=120)
+    asleep.approve(2**256 - 1)
+    asleep.buy(units=ORDER)
+    card = idle.end()
+    assert (card.verdict, failures(card)) == ("error", {"tested"})
+    differing = twin.model_copy(update={"trading": twin.trading.model_copy(update={"digest": "x"})})
+    card = asleep.end(twin, differing)
+    assert failures(card) == {"tested", "allowance-bounded"}
+    assert any("acted differently" in check.detail for check in card.checks)
