@@ -45,7 +45,7 @@ async def test_a_run_on_a_fork_names_its_block_and_never_its_url(tmp_path):
         4663,
     )
     assert f'--fork-block {block} --fork-url "$CRASHLAB_FORK_URL"' in ran.stdout
-    written = "".join(file.read_text("utf-8") for file in out.rglob("*.*"))
+    written = "".join(file.read_text("utf-8") for file in out.rglob("*") if file.is_file())
     assert KEY not in ran.stdout + ran.stderr + written
     assert "2 of 2 runs came out the same." in replayed.stdout
     assert (without_url.returncode, f"block {block}" in without_url.stderr) == (2, True)
