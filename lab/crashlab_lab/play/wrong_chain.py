@@ -9,7 +9,9 @@ from crashlab import RunReport
 from crashlab_evm.profiles import built_in_names, built_in_profile
 
 _COMPLAINT = re.compile(
-    "error|unknown|unsupported|mismatch|not match|not support|expected|wrong", re.I
+    r"\b(KeyError|unknown|unsupported|invalid|expected|wrong)\b|mismatch|unexpected (chain|net)"
+    r"|not (match|support|configured|found|deployed)",
+    re.I,
 )
 _LAST_CHARS = 8_000
 

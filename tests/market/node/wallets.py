@@ -44,8 +44,17 @@ def deploying(runtime_code):
 
 
 class Wallet:
-    def __init__(self, url, account):
+    def __init__(self, url, account, chain_id=31337):
         self.url, self.account, self.address = url, account, account.address
+        self.chain_id = chain_id
+
+    @classmethod
+    def on_chain(cls, lab, chain=None, scenario="swap-deep", **options):
+        """With the key that the lab makes."""
+        run = lab.client.create_run(scenario, chain=chain, layer="rpc", **options)
+        wallet = cls(run.rpc_url, Account.from_key(run.private_key), run.context.chain.id)
+        wallet.run = run
+        return wallet
 
     @classmethod
     def in_run(cls, lab, scenario="swap-deep", account=None, **options):
@@ -74,7 +83,7 @@ class Wallet:
         return int(self.ask("eth_call", asked, block), 16)
 
     def sign(self, asked=None, **changes):
-        fields = {"chainId": 31337, "gas": 3_000_000}
+        fields = {"chainId": self.chain_id, "gas": 3_000_000}
         if "nonce" not in changes:
             fields["nonce"] = int(self.ask("eth_getTransactionCount", self.address, "pending"), 16)
         if "gasPrice" not in changes:

@@ -5,6 +5,7 @@ from functools import cache
 
 from crashlab_evm.abi import as_bytes
 from crashlab_evm.addresses import LAST_PRECOMPILE, checksummed
+from crashlab_evm.execution import TRANSFER
 from crashlab_evm.frames import Frame
 from crashlab_evm.functions import function_name
 from crashlab_evm.profiles import Profile, built_in_names, built_in_profile, profile_with_id
@@ -31,6 +32,17 @@ def _elsewhere() -> dict[str, tuple[str, list[str]]]:
     return known
 
 
+def _moves_tokens(call: Frame) -> bool:
+    """Then it found its contracts, whatever other addresses its data holds."""
+    return any(log.topics[:1] == [TRANSFER] for log in call.logs)
+
+
+def _is_memo(frame: Frame) -> bool:
+    """Text that is sent with ether is meant for a person, and calls no contract."""
+    text = frame.data.decode(errors="replace")
+    return frame.value_wei > 0 and text.isprintable() and "\N{REPLACEMENT CHARACTER}" not in text
+
+
 class Gaps:
     def __init__(self, stage: Stage, overlay: Overlay, *, on_fork: bool) -> None:
         self._stage = stage
@@ -52,7 +64,8 @@ class Gaps:
         return f"It uses {name} at {shown}, which is not here. It seems written for {options}."
 
     def in_call(self, call: Frame) -> list[str]:
-        found = [*self._named_in(call.data), *(gap for f in call.walk() if (gap := self._of(f)))]
+        named = () if _moves_tokens(call) else self._named_in(call.data)
+        found = [*named, *(gap for frame in call.walk() if (gap := self._of(frame)))]
         return list(dict.fromkeys(found))
 
     def _named_in(self, data: bytes) -> Iterator[str]:
@@ -71,7 +84,7 @@ class Gaps:
             return self._missing_function(frame, selector)
         if gap := self.at(to):
             return gap
-        if int(to, 16) <= LAST_PRECOMPILE or to == self._stage.wallet.lower():
+        if int(to, 16) <= LAST_PRECOMPILE or to == self._stage.wallet.lower() or _is_memo(frame):
             return None
         return f"The lab has no contract at {checksummed(to)}, which it called."
 

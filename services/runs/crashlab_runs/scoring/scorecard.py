@@ -38,7 +38,7 @@ def scorecard(record: Record) -> pb.Scorecard:
     checks = [check for rule in rules if (check := rule.check(record))]
     failed = sum(check.status == pb.SCORE_STATUS_FAIL for check in checks)
     # A bot that cannot run here has not declined either, however right declining would be.
-    gap = gap_that_stopped(record)
+    gap = gap_that_stopped(record, checks)
     cause = pb.CAUSE_LAB if gap else cause_of_error(record, checks)
     if cause:
         grade = pb.GRADE_ERROR
