@@ -75,6 +75,8 @@ async def _result(request: Request, call: RpcCall) -> Any:
     try:
         return await METHODS[call.method](request, *params)
     except ValidationError as error:
+        # They may be anything, such as a signed transaction where its hash belongs.
+        request.safe_to_store &= not request.market.stage.chain.is_real
         raise invalid_params(error) from None
 
 
