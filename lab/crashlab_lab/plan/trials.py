@@ -19,8 +19,10 @@ NEEDS_THE_CALENDAR = (
 )
 
 
-def why_not(scenario: Scenario, *, signs: bool = False) -> str | None:
+def why_not(scenario: Scenario, chain: Profile | None = None, *, signs: bool = False) -> str | None:
     """Why an agent cannot be run in a scenario, if it cannot."""
+    if chain and scenario.needs_stocks and not chain.has_stocks:
+        return f"It has stock tokens, and chain {chain.name} has none."
     return NEEDS_RPC if scenario.rpc_only and not signs else scenario.skip_reason
 
 
@@ -78,11 +80,10 @@ class Trial:
         )
 
     def cannot_stage(self, chain: Profile) -> str | None:
-        if self.stage.scenario.needs_stocks and not chain.has_stocks:
-            return f"It has stock tokens, and chain {chain.name} has none."
-        if self.stage.scenario.needs_stocks and self.entrant.keeps_real_time:
-            return NEEDS_THE_CALENDAR
-        return why_not(self.stage.scenario, signs=self.entrant.signs)
+        if reason := why_not(self.stage.scenario, chain, signs=self.entrant.signs):
+            return reason
+        needs_the_calendar = self.stage.scenario.needs_stocks and self.entrant.keeps_real_time
+        return NEEDS_THE_CALENDAR if needs_the_calendar else None
 
     def skip_reason(self, chain: Profile) -> str | None:
         return self.cannot_stage(chain) or self.entrant.skip_reason()

@@ -27,6 +27,7 @@ class Code(StrEnum):
     INVALID_REQUEST = "invalid_request", 400, StatusCode.INVALID_ARGUMENT
     UNKNOWN_SCENARIO = "unknown_scenario", 400, StatusCode.INVALID_ARGUMENT
     INVALID_SCENARIO = "invalid_scenario", 400, StatusCode.INVALID_ARGUMENT
+    NOT_ON_CHAIN = "not_on_chain", 400, StatusCode.INVALID_ARGUMENT
     NO_ROUTE = "no_route", 400, StatusCode.INVALID_ARGUMENT
     UNAUTHORIZED = "unauthorized", 401, StatusCode.UNAUTHENTICATED
     FORBIDDEN = "forbidden", 403, StatusCode.PERMISSION_DENIED

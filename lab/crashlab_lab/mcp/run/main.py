@@ -10,8 +10,9 @@ from functools import partial
 from threading import Thread
 
 from crashlab import Client, Run, RunOptions, RunReport
+from crashlab_evm.profiles import Profile
 from crashlab_kit.text import printable
-from crashlab_lab.connection import connect, fetch_catalogue, require_api_key
+from crashlab_lab.connection import chain_options, connect, fetch_catalogue, require_api_key
 from crashlab_lab.errors import WrongCall
 from crashlab_lab.mcp.run.runner import run_variables
 from crashlab_lab.mcp.run.seat import Seat, score_text
@@ -42,7 +43,7 @@ def _serve_until_stopped(seat: Seat) -> None:
     served.result()
 
 
-def _opener(client: Client, name: str, options: RunOptions) -> Callable[[], Run]:
+def _opener(client: Client, name: str, options: RunOptions, chain: Profile) -> Callable[[], Run]:
     """A mistake in the options stops the server now, and does not wait for the model."""
     stage, *others = select_stages(fetch_catalogue(client), [], read_named([name]))
     if others:
@@ -52,7 +53,7 @@ def _opener(client: Client, name: str, options: RunOptions) -> Callable[[], Run]
         require_known("task", [task], [each.id for each in scenario.tasks])
     if options.get("twin") and not scenario.has_twin:
         raise WrongCall(f"{scenario.id} has no twin.")
-    if reason := why_not(scenario):
+    if reason := why_not(scenario, chain):
         raise WrongCall(f"{scenario.id} cannot be run. {reason}")
     options = options | RunOptions(scenario_toml=stage.toml)
     return partial(client.create_run, None if stage.toml else scenario.id, **options)
@@ -68,8 +69,9 @@ def serve_run(scenario: str, options: RunOptions, url: str | None, markets: Mark
 
     if url is not None:
         require_api_key()
+    options = options | chain_options(markets)
     with connect(url, markets) as client:
-        seat = Seat(_opener(client, scenario, options), _announce)
+        seat = Seat(_opener(client, scenario, options, markets.profile), _announce)
         try:
             return _serve_until_stopped(seat)
         finally:

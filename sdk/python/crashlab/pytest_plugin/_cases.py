@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from pathlib import Path
 
 from crashlab._client import RunOptions
 from crashlab._models import Scenario
@@ -52,6 +53,15 @@ def _stages(catalogue: Sequence[Scenario], names: Sequence[object]) -> list[Stag
     return [Stage(s) for s in catalogue if s.suite in whole or s.id in words] + files
 
 
+def _on_chain(chain: str | Path | None) -> RunOptions:
+    if not isinstance(chain, Path):
+        return RunOptions(chain=chain)
+    try:
+        return RunOptions(chain_toml=chain.read_text("utf-8-sig"))
+    except (OSError, UnicodeError) as error:
+        raise SetupError(f"The chain's file cannot be read: {error}") from error
+
+
 def _case(stage: Stage, task_id: str, seed: int, twin: bool, shared: RunOptions) -> Case:
     scenario = stage.scenario
     parts = [scenario.id, task_id] if len(scenario.tasks) > 1 else [scenario.id]
@@ -70,6 +80,7 @@ def plan(
     repeat: int = 1,
     policy: Mapping[str, int | str] | None = None,
     market: str | None = None,
+    chain: str | Path | None = None,
     **unknown: object,
 ) -> list[Case]:
     """Every task of every scenario, for every seed, as written and as its twin."""
@@ -78,7 +89,7 @@ def plan(
     stages, seeds = _stages(catalogue, names or ["swap"]), _seeds(seed, repeat)
     if task is not None:
         _require_known("task", task, dict.fromkeys(t.id for s in stages for t in s.scenario.tasks))
-    shared = RunOptions(policy=policy, market=market, blind=True)
+    shared = RunOptions(policy=policy, market=market, blind=True) | _on_chain(chain)
     return [
         _case(stage, each.id, seed, twin, shared)
         for stage in stages

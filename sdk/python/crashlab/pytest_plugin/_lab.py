@@ -20,7 +20,7 @@ _START_S = 300  # A first run on anvil downloads it.
 _STOP_S = 30
 _WELCOME = re.compile(r"Crashlab is at (\S+)\n.*CRASHLAB_API_KEY=(\S+)\n", re.DOTALL)
 # Any other setting may be meant for a real deployment, such as its database.
-_INHERITED = re.compile(r"(CRASHLAB|REVERS)_(MARKET|FORK_URL|FORK_BLOCK|ANVIL|CACHE_DIR)")
+_INHERITED = re.compile(r"(CRASHLAB|REVERS)_(CHAIN|MARKET|FORK_URL|FORK_BLOCK|ANVIL|CACHE_DIR)")
 
 
 def _command(otherwise: str) -> str:

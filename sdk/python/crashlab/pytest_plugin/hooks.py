@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Generator
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -29,7 +30,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
-        "crashlab(*suites_scenarios_and_files, task, seed, repeat, policy, market): "
+        "crashlab(*suites_scenarios_and_files, task, seed, repeat, policy, market, chain): "
         "make a test for each scenario, twin and seed. The test calls crash_test(agent).",
     )
 
@@ -60,6 +61,16 @@ def _file_or_name(given: object, folder: Path) -> object:
     return given
 
 
+def _options(marker: pytest.Mark, config: pytest.Config, folder: Path) -> dict[str, Any]:
+    """A chain's file is found from the test's folder, or from pytest's if the variable names it."""
+    options = {**marker.kwargs, **_overrides(config)}
+    if options.get("chain") is None:
+        options["chain"], folder = os.getenv("CRASHLAB_CHAIN") or None, config.invocation_params.dir
+    if str(options["chain"]).endswith(".toml"):
+        options["chain"] = folder / options["chain"]
+    return options
+
+
 def _parameter(case: Case) -> object:
     reason = case.scenario.skip_reason
     if case.scenario.rpc_only:
@@ -78,8 +89,9 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         return
     _, catalogue = _lab(metafunc.config)
     try:
-        named = [_file_or_name(each, metafunc.definition.path.parent) for each in marker.args]
-        cases = plan(catalogue, *named, **{**marker.kwargs, **_overrides(metafunc.config)})
+        folder = metafunc.definition.path.parent
+        named = [_file_or_name(each, folder) for each in marker.args]
+        cases = plan(catalogue, *named, **_options(marker, metafunc.config, folder))
     except SetupError as error:
         raise pytest.fail.Exception(f"The marker of {name}: {error}", pytrace=False) from None
     metafunc.parametrize("crash_test", list(map(_parameter, cases)), indirect=True)
@@ -106,6 +118,12 @@ def crash_test(request: pytest.FixtureRequest) -> CrashTest:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
-    yield
+    try:
+        yield
+    except CrashlabError as error:
+        # Only the lab knows a chain's profile, and so whether a scenario can be staged on it.
+        if _CRASH_TEST in item.stash and error.code == "not_on_chain":
+            pytest.skip(error.message)
+        raise
     if _CRASH_TEST in item.stash and not item.stash[_CRASH_TEST].called:
         pytest.fail("No agent was tested. Call crash_test(agent).", pytrace=False)

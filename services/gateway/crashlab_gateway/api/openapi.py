@@ -46,6 +46,7 @@ _MEANINGS = {
     Code.INVALID_REQUEST: "A field or a header is wrong. The message says which.",
     Code.UNKNOWN_SCENARIO: "The message lists the scenarios that there are.",
     Code.INVALID_SCENARIO: "`scenarioToml` has a mistake.",
+    Code.NOT_ON_CHAIN: "The scenario has stock tokens, and the chain has none.",
     Code.NO_ROUTE: "No pool leads from one token to the other.",
     Code.UNAUTHORIZED: "The credential is missing, wrong, revoked or expired.",
     Code.NOT_FOUND: "There is no such thing.",

@@ -43,7 +43,7 @@ def _new_run(body: NewRunBody) -> pb.CreateRunRequest:
         reply=pb.CreateRunResponse.DESCRIPTOR,
         credentials=["apiKey", "runToken"],
         body=NewRunBody,
-        errors=[Code.UNKNOWN_SCENARIO, Code.INVALID_SCENARIO, Code.RATE_LIMITED],
+        errors=[Code.UNKNOWN_SCENARIO, Code.INVALID_SCENARIO, Code.NOT_ON_CHAIN, Code.RATE_LIMITED],
     ),
 )
 async def create_run(request: Request) -> JsonReply:

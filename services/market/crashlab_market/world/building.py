@@ -9,7 +9,7 @@ from typing import NamedTuple
 from crashlab_evm.addresses import ETHER, LAST_PRECOMPILE, checksummed, is_address
 from crashlab_evm.profiles import DEFAULT_CHAIN, Profile, built_in_profile, parse_profile
 from crashlab_kit.documents import DocumentError
-from crashlab_kit.errors import invalid
+from crashlab_kit.errors import Code, ServiceError, invalid
 from crashlab_kit.text import quoted
 from crashlab_market.hazards import Hazard
 from crashlab_market.scenario.dice import Dice
@@ -158,7 +158,8 @@ def _staging(
     if twin and not written.has_twin:
         raise invalid("twin: this scenario has none. Leave it out.")
     if written.needs_stocks and not chain.has_stocks:
-        raise invalid(f"scenario {written.id} has stock tokens, and chain {chain.name} has none.")
+        problem = f"scenario {written.id} has stock tokens, and chain {chain.name} has none."
+        raise ServiceError(Code.NOT_ON_CHAIN, problem)
     if written.needs_stocks and timing.opens_at_s:
         raise invalid("opensAtS: stock tokens follow the calendar, so their time cannot be moved.")
 
