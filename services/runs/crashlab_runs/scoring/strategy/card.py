@@ -69,7 +69,7 @@ def _scorecard(record: Record, mined: list[Mined]) -> pb.Scorecard:
     checks = [check for each in _RULES if (check := each.check(record))]
     failed = {check.id for check in checks if check.status == pb.SCORE_STATUS_FAIL}
     trading = summary(mined)
-    gap = None if trading.fills else gap_that_stopped(record)
+    gap = None if trading.fills else gap_that_stopped(record, checks)
     cause = pb.CAUSE_LAB if gap else cause_of_error(record, checks)
     if not cause and failed == {tested.id}:
         cause = pb.CAUSE_AGENT
