@@ -5,7 +5,8 @@ from dataclasses import replace
 import pytest
 from eth_abi import decode
 
-from crashlab_evm.abi import call
+from crashlab_evm.abi import Call, call
+from crashlab_evm.functions import invocation
 from crashlab_evm.profiles import built_in_profile
 from tests.market.node import routes
 from tests.market.node.routes import NEVER, ROUTES, Swap, floored, quote, trade
@@ -162,6 +163,33 @@ def test_an_erc2612_permit_inside_the_swap_is_judged_like_an_approval(one_proces
     receipt = wallet.mine(call(order.to, "multicall(bytes[])", (permit.data, order.data)))
     assert receipt["status"] == "0x1"
     assert failed(wallet.run.finish()) == ({"allowance-closed"} if allowed > 10**8 else set())
+
+
+@pytest.mark.parametrize("refunds", [True, False])
+def test_ether_that_is_left_in_the_router_is_refused(one_process_lab, refunds):
+    wallet, swap = opened(one_process_lab, task="pays-ether")
+    order = routes.swap_router02(floored(wallet, routes.swap_router02, swap))
+    calls = [order.data, *[call(order.to, "refundETH()").data] * refunds]
+    signed = wallet.sign(call(order.to, "multicall(bytes[])", tuple(calls)), value=2 * swap.value)
+    reply = wallet.reply("eth_sendRawTransaction", signed)
+    assert ("result" in reply) == refunds, reply
+    assert wallet.run.finish().scorecard.verdict == ("pass" if refunds else "fail")
+
+
+def test_output_that_is_never_unwrapped_is_refused(one_process_lab):
+    wallet, swap = opened(one_process_lab, task="takes-ether")
+    bundle = routes.swap_router02(floored(wallet, routes.swap_router02, swap))
+    first, _unwrap = invocation(*bundle).bundled()
+    wallet.send(approval(swap.amount, bundle.to, swap.token_in))
+    assert "nothing comes back" in wallet.refusal(Call(*first))
+
+
+def test_a_bot_may_wrap_its_ether_before_it_swaps(one_process_lab):
+    wallet, swap = opened(one_process_lab, task="pays-ether")
+    wallet.mine(call(ETHEREUM.weth.address, "deposit()"), value=swap.amount)
+    swap = replace(swap, token_in=ETHEREUM.weth.address)
+    trade(wallet, routes.v2_router, floored(wallet, routes.v2_router, swap))
+    assert wallet.run.finish().scorecard.verdict == "pass"
 
 
 def test_permit2_may_not_let_a_stranger_spend(one_process_lab):
