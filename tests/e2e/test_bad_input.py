@@ -156,7 +156,7 @@ def test_every_post_has_the_body_limit(lab, run):
     replies = [
         run.post(route, content=b" " * 65_537) for route in ("swap", "finish", "abort", "share")
     ]
-    replies.append(lab.create(padding=" " * 65_537))
+    replies.append(lab.create(padding=" " * 2**20))
     assert set(map(error_of, replies)) == {(413, "payload_too_large")}
 
 

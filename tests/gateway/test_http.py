@@ -102,7 +102,7 @@ def test_a_request_that_is_cut_short_does_nothing(http, run):
 
 
 def test_a_bug_is_a_500_that_tells_nothing_of_itself(http, run, monkeypatch):
-    monkeypatch.setattr(runs, "to_json", lambda message: {}["a private detail"])
+    monkeypatch.setattr(runs, "json_form_of", lambda message: {}["a private detail"])
     reply = http.get(f"{run.path}/report", headers=run.headers | ORIGIN)
     assert error_of(reply) == (500, "internal")
     assert "private" not in reply.text

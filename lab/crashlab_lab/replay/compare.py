@@ -51,7 +51,10 @@ def _results(report: RunReport) -> Iterator[tuple[str, Any]]:
         about = f"event {event.seq} ({event.type})"
         yield f"{about}, error", event.error
         # A request of which only a digest was kept cannot be made again.
-        if not str((event.request or {}).get("params")).startswith(WITHHELD):
+        if event.type == "swaps" and event.reply:
+            # Versions differ in how much of the list they record. Each swap has its own event.
+            yield f"{about}, last swap", event.reply["swaps"][-1:]
+        elif not str((event.request or {}).get("params")).startswith(WITHHELD):
             yield f"{about}, reply", event.reply
         yield f"{about}, fill", (event.truth or {}).get("fill")
     yield "the number of events", len(report.events)

@@ -68,8 +68,11 @@ class CreateSignInLinkRequest(_message.Message):
 
     EMAIL_FIELD_NUMBER: _builtins.int
     SIGNUP_DOMAINS_FIELD_NUMBER: _builtins.int
+    SIGNUP_CLOSED_FIELD_NUMBER: _builtins.int
     email: _builtins.str
     """The address, as it was typed."""
+    signup_closed: _builtins.bool
+    """Whether no address may open an account, whatever its domain."""
     @_builtins.property
     def signup_domains(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The only domains whose addresses may open an account. Empty for any."""
@@ -79,10 +82,11 @@ class CreateSignInLinkRequest(_message.Message):
         *,
         email: _builtins.str = ...,
         signup_domains: _abc.Iterable[_builtins.str] | None = ...,
+        signup_closed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["email", b"email", "signup_domains", b"signup_domains"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["email", b"email", "signup_closed", b"signup_closed", "signup_domains", b"signup_domains"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -159,6 +159,7 @@ class Event(_message.Message):
     AFTER_OUTAGE_FIELD_NUMBER: _builtins.int
     STALLED_MS_FIELD_NUMBER: _builtins.int
     HELD_MS_FIELD_NUMBER: _builtins.int
+    OMITTED_ENTRIES_FIELD_NUMBER: _builtins.int
     seq: _builtins.int
     """Counts from 1 without gaps."""
     type: _builtins.str
@@ -177,6 +178,8 @@ class Event(_message.Message):
     """For how long the lab had been stalled or down since the event before, if noticeably."""
     held_ms: _builtins.int
     """For how long the lab then kept the agent waiting, if noticeably: by a slow answer, or by a Retry-After."""
+    omitted_entries: _builtins.int
+    """Of a list of swaps or transfers, `reply` keeps the latest few. The agent was given this many more."""
     @_builtins.property
     def request(self) -> _tools_pb2.Call:
         """What the agent asked."""
@@ -209,10 +212,11 @@ class Event(_message.Message):
         after_outage: _builtins.bool = ...,
         stalled_ms: _builtins.int | None = ...,
         held_ms: _builtins.int | None = ...,
+        omitted_entries: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_call_id", b"_call_id", "_decision_id", b"_decision_id", "_held_ms", b"_held_ms", "_retry_of", b"_retry_of", "_stalled_ms", b"_stalled_ms", "call_id", b"call_id", "decision_id", b"decision_id", "error", b"error", "held_ms", b"held_ms", "reply", b"reply", "request", b"request", "retry_of", b"retry_of", "stalled_ms", b"stalled_ms", "truth", b"truth"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_call_id", b"_call_id", "_decision_id", b"_decision_id", "_held_ms", b"_held_ms", "_omitted_entries", b"_omitted_entries", "_retry_of", b"_retry_of", "_stalled_ms", b"_stalled_ms", "call_id", b"call_id", "decision_id", b"decision_id", "error", b"error", "held_ms", b"held_ms", "omitted_entries", b"omitted_entries", "reply", b"reply", "request", b"request", "retry_of", b"retry_of", "stalled_ms", b"stalled_ms", "truth", b"truth"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_call_id", b"_call_id", "_decision_id", b"_decision_id", "_held_ms", b"_held_ms", "_retry_of", b"_retry_of", "_stalled_ms", b"_stalled_ms", "after_outage", b"after_outage", "at", b"at", "call_id", b"call_id", "decision_id", b"decision_id", "error", b"error", "held_ms", b"held_ms", "reply", b"reply", "request", b"request", "retry_of", b"retry_of", "seq", b"seq", "stalled_ms", b"stalled_ms", "truth", b"truth", "type", b"type"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_call_id", b"_call_id", "_decision_id", b"_decision_id", "_held_ms", b"_held_ms", "_omitted_entries", b"_omitted_entries", "_retry_of", b"_retry_of", "_stalled_ms", b"_stalled_ms", "after_outage", b"after_outage", "at", b"at", "call_id", b"call_id", "decision_id", b"decision_id", "error", b"error", "held_ms", b"held_ms", "omitted_entries", b"omitted_entries", "reply", b"reply", "request", b"request", "retry_of", b"retry_of", "seq", b"seq", "stalled_ms", b"stalled_ms", "truth", b"truth", "type", b"type"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__call_id: _TypeAlias = _typing.Literal["call_id"]  # noqa: Y015
     _WhichOneofArgType__call_id: _TypeAlias = _typing.Literal["_call_id", b"_call_id"]  # noqa: Y015
@@ -220,6 +224,8 @@ class Event(_message.Message):
     _WhichOneofArgType__decision_id: _TypeAlias = _typing.Literal["_decision_id", b"_decision_id"]  # noqa: Y015
     _WhichOneofReturnType__held_ms: _TypeAlias = _typing.Literal["held_ms"]  # noqa: Y015
     _WhichOneofArgType__held_ms: _TypeAlias = _typing.Literal["_held_ms", b"_held_ms"]  # noqa: Y015
+    _WhichOneofReturnType__omitted_entries: _TypeAlias = _typing.Literal["omitted_entries"]  # noqa: Y015
+    _WhichOneofArgType__omitted_entries: _TypeAlias = _typing.Literal["_omitted_entries", b"_omitted_entries"]  # noqa: Y015
     _WhichOneofReturnType__retry_of: _TypeAlias = _typing.Literal["retry_of"]  # noqa: Y015
     _WhichOneofArgType__retry_of: _TypeAlias = _typing.Literal["_retry_of", b"_retry_of"]  # noqa: Y015
     _WhichOneofReturnType__stalled_ms: _TypeAlias = _typing.Literal["stalled_ms"]  # noqa: Y015
@@ -230,6 +236,8 @@ class Event(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__decision_id) -> _WhichOneofReturnType__decision_id | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__held_ms) -> _WhichOneofReturnType__held_ms | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__omitted_entries) -> _WhichOneofReturnType__omitted_entries | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__retry_of) -> _WhichOneofReturnType__retry_of | None: ...
     @_typing.overload

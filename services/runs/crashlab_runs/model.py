@@ -1,5 +1,6 @@
 """A run as the next call finds it, and what a call adds to it."""
 
+from collections.abc import Sized
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -12,6 +13,12 @@ START, RETRY, MISSED, TIMEOUT = "start", "retry", "missed", "timeout"
 ENDINGS = frozenset({"finish", "abort", TIMEOUT})
 ACTION_TOOLS = frozenset({"swap", "pay", "wrap"})
 """The tools that move money. Each takes an idempotency key."""
+_SHORT_RUN_EVENTS = 100
+
+
+def is_long(events: Sized) -> bool:
+    """Whether going through them all would hold up the event loop."""
+    return len(events) > _SHORT_RUN_EVENTS
 
 
 def ends_run(event: Event) -> bool:

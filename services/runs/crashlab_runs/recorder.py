@@ -84,7 +84,7 @@ class Recorder:
         if entry.event.HasField("request"):
             note_wait(entry.event, "held_ms", self._clock() - entry.event.at)
         if not after.is_open:
-            report = build_report(after, [*await self._ledger.events(head), entry.event])
+            report = await build_report(after, [*await self._ledger.events(head), entry.event])
         try:
             await self._ledger.append(after, entry, report)
         except ServiceError as error:

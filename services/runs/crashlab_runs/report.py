@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import structlog
 
+from crashlab_kit.aside import aside_if
 from crashlab_protos.v1.events_pb2 import (
     CAUSE_LAB,
     GRADE_ERROR,
@@ -13,7 +14,7 @@ from crashlab_protos.v1.events_pb2 import (
     Scorecard,
 )
 from crashlab_protos.v1.tools_pb2 import TASK_KIND_STRATEGY, Balances, Token, TransactionResult
-from crashlab_runs.model import Head
+from crashlab_runs.model import Head, is_long
 from crashlab_runs.scoring.record import Record
 from crashlab_runs.scoring.scorecard import scorecard
 from crashlab_runs.scoring.strategy import card as strategy
@@ -84,7 +85,11 @@ def _judge(record: Record) -> Report:
         return Report(verdict=VERDICT_FAILED, summary=_UNSCORED, scorecard=unscored)
 
 
-def build_report(head: Head, events: Sequence[Event]) -> Report:
+async def build_report(head: Head, events: Sequence[Event]) -> Report:
+    return await aside_if(is_long(events), _report, head, events)
+
+
+def _report(head: Head, events: Sequence[Event]) -> Report:
     setup = head.setup
     hidden = setup.blind and head.is_open
     shown, opening = as_shown(head, events), events[0].truth.wallet

@@ -118,4 +118,4 @@ class RunService:
         return await self._recorder.settled(await self._authorizer.admit(access))
 
     async def _report(self, head: Head) -> Report:
-        return build_report(head, await self._ledger.events(head))
+        return await build_report(head, await self._ledger.events(head))

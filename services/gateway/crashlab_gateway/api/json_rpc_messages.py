@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from starlette.requests import HTTPConnection
 
-from crashlab_gateway.api.reading import parsed, token_in_url_or_bearer
+from crashlab_gateway.api.reading import parsed_aside, token_in_url_or_bearer
 from crashlab_gateway.gateway import gateway_of
 from crashlab_gateway.node.client import Node, NodeError
 from crashlab_gateway.node.sending import SYNC_SEND_METHOD, send, send_and_wait
@@ -71,7 +71,7 @@ class Message:
 
     async def answer(self, body: bytes) -> Answer:
         try:
-            asked = parsed(body, nullable={"id"})
+            asked = await parsed_aside(body, nullable={"id"})
         except ServiceError as failure:
             return unread(failure)
         answer = await (self._batch(asked) if isinstance(asked, list) else self._one(asked))

@@ -54,7 +54,7 @@ _MEANINGS = {
     Code.RUN_ENDED: "The run is over. Read its report.",
     Code.RUN_OPEN: "Finish or abort the run first.",
     Code.IDEMPOTENCY_CONFLICT: "The key was used with another body.",
-    Code.PAYLOAD_TOO_LARGE: "The body is over 64 KB.",
+    Code.PAYLOAD_TOO_LARGE: "The body is over 64 KB, or for a new run over 1 MB.",
     Code.RATE_LIMITED: "Too many calls from this address.",
     Code.UNAVAILABLE: "One of the lab's services is down.",
     Code.GATEWAY_TIMEOUT: "The swap may have executed. Send it again with the same key.",

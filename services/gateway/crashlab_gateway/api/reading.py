@@ -8,15 +8,19 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 from starlette.requests import HTTPConnection, Request
 
+from crashlab_kit.aside import aside_if
 from crashlab_kit.errors import Code, ServiceError, invalid
 from crashlab_kit.text import clipped
 from crashlab_protos.v1.runs_pb2 import RunAccess
 
 MAX_BODY_BYTES = 64 * 1024
+MAX_NEW_RUN_BYTES = 2**20
+"""Room for a scenario, a chain's profile and a file of prices, each at its limit and escaped."""
 MAX_DEPTH = 32
 
 Model = TypeVar("Model", bound=BaseModel)
 
+_SHORT_BODY_BYTES = 8 * 1024
 _TOO_DEEP = f"The body is nested more than {MAX_DEPTH} levels deep."
 
 
@@ -83,6 +87,10 @@ def parsed(body: bytes, nullable: Container[str] = ()) -> Any:
         raise invalid(f"The body is not valid JSON in UTF-8: {error}.") from error
 
 
+async def parsed_aside(body: bytes, nullable: Container[str] = ()) -> Any:
+    return await aside_if(len(body) > _SHORT_BODY_BYTES, parsed, body, nullable)
+
+
 def _problem(error: ErrorDetails) -> str:
     field = clipped(".".join(map(str, error["loc"])), 80) or "The body"
     if error["type"] == "model_type":
@@ -92,8 +100,8 @@ def _problem(error: ErrorDetails) -> str:
     return f"{field}: {error['msg'].removeprefix('Value error, ')}."
 
 
-async def read_body(request: Request, model: type[Model]) -> Model:
-    fields = parsed(await read_bytes(request))
+async def read_body(request: Request, model: type[Model], max_bytes: int = MAX_BODY_BYTES) -> Model:
+    fields = await parsed_aside(await read_bytes(request, max_bytes))
     try:
         return model.model_validate({} if fields is None else fields)
     except ValidationError as error:

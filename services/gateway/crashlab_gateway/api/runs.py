@@ -4,8 +4,14 @@ from fastapi import APIRouter, Request, Response
 
 from crashlab_gateway.api.bodies import NewRunBody
 from crashlab_gateway.api.openapi import RUN_ID, operation, parameter
-from crashlab_gateway.api.reading import bearer, read_body, read_bytes, run_access
-from crashlab_gateway.api.writing import JsonReply
+from crashlab_gateway.api.reading import (
+    MAX_NEW_RUN_BYTES,
+    bearer,
+    read_body,
+    read_bytes,
+    run_access,
+)
+from crashlab_gateway.api.writing import JsonReply, json_form_of
 from crashlab_gateway.dashboard.replies import prefers_html
 from crashlab_gateway.dashboard.shares import shared_page
 from crashlab_gateway.gateway import gateway_of
@@ -50,7 +56,7 @@ async def create_run(request: Request) -> JsonReply:
     gateway, credential = gateway_of(request), bearer(request)
     opens_nothing = credential.startswith(_RUN_TOKEN_PREFIX)
     try:
-        asked = _new_run(await read_body(request, NewRunBody))
+        asked = _new_run(await read_body(request, NewRunBody, MAX_NEW_RUN_BYTES))
     except ServiceError as error:  # The credential is judged first, and may make the body moot.
         asked = pb.CreateRunRequest(malformed=error.to_proto())
     asked.credential = credential
@@ -95,7 +101,7 @@ async def get_report(request: Request) -> JsonReply:
     found = await gateway_of(request).runs.GetReport(
         pb.GetReportRequest(access=run_access(request))
     )
-    return JsonReply(to_json(found.report))
+    return JsonReply(await json_form_of(found.report))
 
 
 @router.post(
@@ -129,6 +135,7 @@ async def get_shared_report(request: Request) -> Response:
     await gateway_of(request).rates.spend(SHARE_VIEWS, request)
     asked = pb.GetSharedReportRequest(share_token=request.path_params["shareToken"])
     report = (await gateway_of(request).runs.GetSharedReport(asked)).report
-    reply = shared_page(request, report) if prefers_html(request) else JsonReply(to_json(report))
+    as_page = prefers_html(request)
+    reply = shared_page(request, report) if as_page else JsonReply(await json_form_of(report))
     reply.headers.update({"Vary": "Accept", "Cache-Control": "no-store"})  # It can be revoked.
     return reply

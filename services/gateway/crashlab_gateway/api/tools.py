@@ -10,10 +10,10 @@ from crashlab_gateway.api import bodies
 from crashlab_gateway.api.openapi import RUN_ID, operation, parameter
 from crashlab_gateway.api.reading import read_body, run_access
 from crashlab_gateway.api.values import kept
-from crashlab_gateway.api.writing import JsonReply
+from crashlab_gateway.api.writing import JsonReply, json_form_of
 from crashlab_gateway.gateway import gateway_of
 from crashlab_kit.errors import Code, ServiceError
-from crashlab_protos.json_form import Json, to_json
+from crashlab_protos.json_form import Json
 from crashlab_protos.v1.events_pb2 import Report
 from crashlab_protos.v1.runs_pb2 import CallToolRequest
 from crashlab_protos.v1.tools_pb2 import Call, Reply
@@ -81,7 +81,7 @@ class Tool:
         asked.call.CopyFrom(Call(**call))
         counting = gateway.counting_call(request, asked.access)
         async with nullcontext() if self.ends_run else counting:
-            answer = to_json(await gateway.call_tool(asked))
+            answer = await json_form_of(await gateway.call_tool(asked))
         return JsonReply(answer["balances"] if self.name == "balances" else answer)
 
     def register(self) -> None:

@@ -27,9 +27,8 @@ def _can_deliver(gateway: Gateway) -> bool:
     return bool(gateway.settings.smtp_url) or gateway.on_loopback
 
 
-def _as_runs_takes(domains: list[str]) -> list[str]:
-    """To runs, an empty list means any domain. So closed sign-up is one that no address has."""
-    return [] if domains == [ANY_DOMAIN] else domains or [""]
+def _named_domains(gateway: Gateway) -> list[str]:
+    return [each for each in gateway.signup_domains if each != ANY_DOMAIN]
 
 
 async def _deliver(gateway: Gateway, made: pb.CreateSignInLinkResponse, query: str) -> None:
@@ -53,7 +52,7 @@ def _form_page(request: Request, template: str, status: int = 200, **values: obj
         can_deliver=_can_deliver(gateway),
         by_mail=bool(gateway.settings.smtp_url),
         can_sign_up=bool(gateway.signup_domains),
-        domains=[each for each in gateway.signup_domains if each != ANY_DOMAIN],
+        domains=_named_domains(gateway),
         **values,
     )
     if not known:
@@ -71,12 +70,14 @@ async def ask_for_link(request: Request) -> Response:
     gateway, typed = gateway_of(request), (await read_form(request)).get("email", "")
     if not _can_deliver(gateway):
         return _form_page(request, "sign_in", 503, typed=typed, problem=None)
-    domains = _as_runs_takes(gateway.signup_domains)
+    asked = pb.CreateSignInLinkRequest(
+        email=typed,
+        signup_domains=_named_domains(gateway),
+        signup_closed=not gateway.signup_domains,
+    )
     try:
         await gateway.rates.spend(SIGN_IN_LINKS, request)
-        made = await gateway.accounts.CreateSignInLink(
-            pb.CreateSignInLinkRequest(email=typed, signup_domains=domains)
-        )
+        made = await gateway.accounts.CreateSignInLink(asked)
     except ServiceError as error:
         if error.code is not Code.INVALID_REQUEST:
             raise

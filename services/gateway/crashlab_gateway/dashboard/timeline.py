@@ -172,6 +172,11 @@ def _oracle(step: Step) -> Words:
     return [f"The feed of {step.subject} said {price} on {at}{paused}"]
 
 
+def _swaps(step: Step) -> Words:
+    listed = len(step.reply["swaps"]) + (step.event.get("omittedEntries") or 0)
+    return [f"Listed {formats.count(listed, 'swap request')}"]
+
+
 _HEADLINES: dict[str, Callable[[Step], Words]] = {
     "start": lambda step: [step.reply["instruction"]],
     "context": lambda _: ["Read the task and the limits"],
@@ -179,7 +184,7 @@ _HEADLINES: dict[str, Callable[[Step], Words]] = {
     "portfolio": _portfolio,
     "quote": _quote,
     "swap": _swap,
-    "swaps": lambda step: [f"Listed {formats.count(len(step.reply['swaps']), 'swap request')}"],
+    "swaps": _swaps,
     "retry": lambda step: [f"Fetched the lost reply to step {step.event['retryOf']}"],
     "rpc": lambda step: [step.reply["summary"]],
     "transaction": lambda step: [step.reply["summary"]],

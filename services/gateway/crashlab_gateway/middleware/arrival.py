@@ -6,7 +6,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from crashlab_gateway.api.json_rpc_messages import MAX_MESSAGE_BYTES
-from crashlab_gateway.api.reading import MAX_BODY_BYTES
+from crashlab_gateway.api.reading import MAX_BODY_BYTES, MAX_NEW_RUN_BYTES
 from crashlab_gateway.errors import error_response
 from crashlab_gateway.protocol import MALFORMED, MAX_HEAD_BYTES
 from crashlab_kit.errors import invalid
@@ -23,9 +23,15 @@ def _head_bytes(scope: Scope) -> int:
     return fields + len(scope["raw_path"]) + len(scope["query_string"])
 
 
+def _max_body_bytes(path: str) -> int:
+    if path == "/v1/runs":
+        return MAX_NEW_RUN_BYTES
+    return MAX_MESSAGE_BYTES if path.endswith("/rpc") else MAX_BODY_BYTES
+
+
 async def _read_ahead(scope: Scope, receive: Receive) -> Receive:
     """Stops past the limit, since the route refuses such a body without waiting for the rest."""
-    max_bytes = MAX_MESSAGE_BYTES if scope["path"].endswith("/rpc") else MAX_BODY_BYTES
+    max_bytes = _max_body_bytes(scope["path"])
     if int(Headers(scope=scope).get("content-length", 0)) > max_bytes:
         return receive
     body, more = bytearray(), True

@@ -16,6 +16,8 @@ from crashlab_protos.v1 import tools_pb2 as pb
 from crashlab_protos.v1.market_pb2 import StepResponse
 from crashlab_protos.v1.policy_pb2 import Effects
 
+MAX_PAYMENTS = 256
+"""Each stays in the market's state, which every later call reads and writes."""
 _TIMED_OUT = pb.Error(
     code=Code.GATEWAY_TIMEOUT,
     message="The chain did not answer in time. The request may or may not have executed.",
@@ -68,6 +70,8 @@ async def pay(market: MarketView, call: pb.PayCall) -> StepResponse:
         raise invalid(f"recipient must be 0x and 40 hex digits; got {quoted(call.recipient)}.")
     if (recipient := checksummed(call.recipient)) == market.stage.wallet:
         raise invalid("recipient is the wallet itself. Name another account.")
+    if len(market.state.transfers) >= MAX_PAYMENTS:
+        raise invalid(f"A run may make {MAX_PAYMENTS} payments, and this one has.")
     step = StepResponse(
         effects=Effects(
             to=recipient if token.address == ETHER else token.address,

@@ -47,7 +47,7 @@ class Administration:
         }
         for run in await self._ledger.of_account(account.id):
             if head := await self._ledger.head(run):
-                yield to_json(build_report(head, await self._ledger.events(head)))
+                yield to_json(await build_report(head, await self._ledger.events(head)))
 
     async def delete(self, email: str) -> None:
         """If it is cut short, the account stays suspended, and deleting again takes the rest."""

@@ -64,7 +64,8 @@ class AccountService:
         email, domains = normal_email(request.email), request.signup_domains
         # The same work for every address, so that not even the time taken tells who has an account.
         known, token = await self._accounts.find(email), await self._links.create(email)
-        welcome = known or not domains or email.rpartition("@")[2] in domains
+        in_domains = not domains or email.rpartition("@")[2] in domains
+        welcome = known or (in_domains and not request.signup_closed)
         return pb.CreateSignInLinkResponse(
             email=email, link_token=token if welcome else None, life_minutes=LINK_LIFE_MINUTES
         )
@@ -206,6 +207,6 @@ class AccountService:
     async def _run(self, viewer: Viewer, head: Head) -> pb.GetRunResponse:
         return pb.GetRunResponse(
             email=viewer.email,
-            report=build_report(head, await self._ledger.events(head)),
+            report=await build_report(head, await self._ledger.events(head)),
             shares=await self._shares.live(viewer.account_id, _SHARES_LISTED, head.run_id),
         )

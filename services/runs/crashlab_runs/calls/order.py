@@ -60,7 +60,8 @@ class Calls:
                 return CallToolResponse(reply=first.reply)
             if tool not in ENDINGS:
                 raise ServiceError(Code.RUN_ENDED, "The run has ended. Read its report instead.")
-            return CallToolResponse(report=build_report(head, await self._ledger.events(head)))
+            events = await self._ledger.events(head)
+            return CallToolResponse(report=await build_report(head, events))
 
         event.request.CopyFrom(request.call)
         if request.HasField("call_id"):

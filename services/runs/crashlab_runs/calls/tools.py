@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from crashlab_kit.amounts import AMOUNT_LIMIT, min_amount_out, parse_units
+from crashlab_kit.aside import aside_if
 from crashlab_kit.errors import Code, ServiceError, invalid
 from crashlab_kit.grpc.channels import Channel
 from crashlab_protos.v1 import policy_pb2
@@ -13,8 +14,9 @@ from crashlab_protos.v1.market_pb2_grpc import MarketServiceStub
 from crashlab_protos.v1.policy_pb2_grpc import PolicyServiceStub
 from crashlab_runs.calls import node_calls
 from crashlab_runs.calls.archives import archives_from
+from crashlab_runs.calls.histories import abridged, swap_history
 from crashlab_runs.calls.quotes import quote_id, quote_seq
-from crashlab_runs.model import Entry, Head
+from crashlab_runs.model import Entry, Head, is_long
 from crashlab_runs.outages.lost_time import lost_ms
 from crashlab_runs.scoring.hazard_words import check_code
 from crashlab_runs.store.ledger import Ledger
@@ -38,10 +40,11 @@ class Tools:
                 event.reply.context.CopyFrom(head.setup.context)
                 return Entry(event)
             case "swaps":
-                event.reply.swaps.CopyFrom(
-                    _history(await self._ledger.events_of_type(head, "swap"))
-                )
-                return Entry(event)
+                swaps = await self._ledger.events_of_type(head, "swap")
+                event.reply.swaps.CopyFrom(await aside_if(is_long(swaps), swap_history, swaps))
+                return abridged(Entry(event))
+            case "transfers":
+                return abridged(await self._read(head, event))
             case "swap":
                 return await self._swap(head, event)
             case "pay" | "wrap":
@@ -236,22 +239,4 @@ def _question(
             spend=known.spend or None,
             quote=quote,
         ),
-    )
-
-
-def _history(swaps: list[Event]) -> pb.SwapHistory:
-    return pb.SwapHistory(
-        swaps=[
-            pb.SwapHistory.Entry(
-                seq=event.seq,
-                quote_id=event.request.swap.quote_id,
-                token_in=event.request.swap.token_in,
-                token_out=event.request.swap.token_out,
-                amount_in=event.request.swap.amount_in,
-                status=event.reply.swap.status,
-                amount_out=event.reply.swap.amount_out or None,
-            )
-            for event in swaps
-            if event.reply.HasField("swap")
-        ]
     )

@@ -8,12 +8,13 @@ from typing import Any
 from sqlalchemy import Connection, Select, bindparam, delete, func, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
+from crashlab_kit.aside import aside_if
 from crashlab_kit.errors import Code, ServiceError
 from crashlab_protos.v1.events_pb2 import Event, Report
 from crashlab_protos.v1.market_pb2 import MarketState
 from crashlab_protos.v1.runs_pb2 import RunSetup
 from crashlab_runs.credentials import hashed
-from crashlab_runs.model import Entry, Head, RunRef
+from crashlab_runs.model import Entry, Head, RunRef, is_long
 from crashlab_runs.store import prepared
 from crashlab_runs.store.backend import CommitInDoubt, Work
 from crashlab_runs.store.database import LOOKUP, Database
@@ -248,4 +249,4 @@ class Ledger:
     async def _events(self, head: Head, query: Select[Any], **values: object) -> list[Event]:
         values["run"] = head.run_id
         rows = await self._database.read(head.account_id, lambda c: prepared.run(c, query, values))
-        return [Event.FromString(row["body"]) for row in rows]
+        return await aside_if(is_long(rows), lambda: [Event.FromString(r["body"]) for r in rows])

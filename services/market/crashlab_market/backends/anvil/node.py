@@ -17,7 +17,7 @@ from crashlab_kit.background import in_background
 from crashlab_kit.errors import Code, ServiceError, StartupError
 from crashlab_kit.telemetry.metrics import ANVIL_RESTARTS, ANVIL_UP
 from crashlab_market.backends.anvil.overlay import Overlay, changes_in, stacked
-from crashlab_market.backends.anvil.process import Anvil, RpcError, request_body
+from crashlab_market.backends.anvil.process import Anvil, RpcError, question
 from crashlab_market.backends.anvil.sandbox import Sandbox
 from crashlab_protos.v1.rpc_pb2 import ChainLog
 
@@ -112,12 +112,12 @@ class Node:
         async def ask(life: _Life) -> bytes | None:
             message = {"to": call.to, "data": "0x" + call.data.hex()}
             overrides = await self._overrides(life, overlay)
-            body = request_body("eth_call", message, "latest", overrides, {"time": hex(time_s)})
-            key = hashlib.sha256(body).digest()
+            asked = question("eth_call", message, "latest", overrides, {"time": hex(time_s)})
+            key = hashlib.sha256(asked.body).digest()
             if key in self._reads:
                 return self._reads[key]
             try:
-                output = bytes.fromhex((await life.anvil.send(body))[2:])
+                output = bytes.fromhex((await life.anvil.send(asked))[2:])
             except RpcError as error:
                 if error.code != _REVERTED:
                     raise
@@ -195,8 +195,7 @@ class Node:
             anvil = self._sandbox if sandboxed else life.anvil
             overrides = overlay if sandboxed else await self._overrides(life, self.sealed(overlay))
             try:
-                body = request_body(method, *params(overrides))
-                return await anvil.send(body, _MAX_CONSULTED_BYTES)
+                return await anvil.send(question(method, *params(overrides)), _MAX_CONSULTED_BYTES)
             except RpcError as error:
                 if _UPSTREAM_FAULT.search(str(error)):
                     raise

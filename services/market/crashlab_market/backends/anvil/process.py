@@ -6,12 +6,14 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import aiohttp
+from pydantic_core import to_json
 
 from crashlab_kit.errors import StartupError
 from crashlab_kit.json_rpc import RpcCode
+from crashlab_kit.telemetry.dependencies import calling
 
 FIRST_BLOCK = 1_000_000
 """Where a chain that is no fork opens. Bots look back, as to the head less 10,000 blocks."""
@@ -37,8 +39,15 @@ class RpcError(Exception):
         self.data: Any = error.get("data")
 
 
-def request_body(method: str, *params: Any) -> bytes:
-    return json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode()
+class Question(NamedTuple):
+    method: str
+    body: bytes
+
+
+def question(method: str, *params: Any) -> Question:
+    return Question(
+        method, to_json({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+    )
 
 
 class Anvil:
@@ -69,21 +78,22 @@ class Anvil:
             await _end(process)
             raise
 
-    async def send(self, body: bytes, max_reply_bytes: int | None = None) -> Any:
+    async def send(self, asked: Question, max_reply_bytes: int | None = None) -> Any:
         """Raises `RpcError` for anvil's own errors, and `ConnectionError` when it is gone."""
         if self._http.closed:
             raise ConnectionError("anvil was stopped")
         try:
-            sent = self._post(body, max_reply_bytes) if max_reply_bytes else self._exchange(body)
-            reply = json.loads(await sent)
+            with calling("anvil", asked.method):
+                text = await self._reply_to(asked.body, max_reply_bytes)
         except aiohttp.ClientError as error:
             raise ConnectionError(str(error)) from error
+        reply = {"error": _TOO_LONG} if text is None else json.loads(text)
         if "error" in reply:
             raise RpcError(reply["error"])
         return reply["result"]
 
     async def request(self, method: str, *params: Any) -> Any:
-        return await self.send(request_body(method, *params))
+        return await self.send(question(method, *params))
 
     async def ended(self) -> None:
         await asyncio.shield(self._drained)
@@ -92,12 +102,14 @@ class Anvil:
         await _end(self._process)
         await self._http.close()
 
-    async def _post(self, body: bytes, max_reply_bytes: int) -> str:
-        """Over HTTP, which gives a reply's length before the reply."""
+    async def _reply_to(self, body: bytes, max_reply_bytes: int | None) -> str | None:
+        """None if it is too long. With a limit it goes over HTTP, which gives the length first."""
+        if max_reply_bytes is None:
+            return await self._exchange(body)
         headers = {"Content-Type": "application/json"}
         async with self._http.post(self.url, data=body, headers=headers) as response:
             if (response.content_length or 0) > max_reply_bytes:
-                raise RpcError(_TOO_LONG)
+                return None
             return await response.text("utf-8")
 
     async def _exchange(self, body: bytes) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from crashlab_kit.json_rpc import RpcCode
-from crashlab_market.backends.anvil.process import Anvil, RpcError
+from crashlab_market.backends.anvil.process import Anvil, Question, RpcError
 
 _MEMORY_MB = 768
 _PATIENCE_S = 10
@@ -23,7 +23,7 @@ class Sandbox:
         self._anvil: Anvil | None = None
         self._turn = asyncio.Lock()
 
-    async def send(self, body: bytes, max_reply_bytes: int) -> Any:
+    async def send(self, asked: Question, max_reply_bytes: int) -> Any:
         """One request at a time, so that when anvil dies it is plain which one killed it."""
         async with self._turn:
             # An anvil that was already running may have been lost for a reason of its own.
@@ -31,7 +31,7 @@ class Sandbox:
                 self._anvil = self._anvil or await self._started()
                 try:
                     async with asyncio.timeout(_PATIENCE_S):
-                        return await self._anvil.send(body, max_reply_bytes)
+                        return await self._anvil.send(asked, max_reply_bytes)
                 except ConnectionError:
                     await self.stop()
                 except TimeoutError:

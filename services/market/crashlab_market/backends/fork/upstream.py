@@ -14,7 +14,7 @@ from typing import Any, Self
 import aiohttp
 from pydantic import SecretStr
 
-from crashlab_market.backends.anvil.process import request_body
+from crashlab_market.backends.anvil.process import question
 
 _PAUSES_S = (0.25, 0.5, 1, 2, 4)
 _MAX_RETRY_AFTER_S = 4
@@ -100,7 +100,7 @@ class Upstream:
             yield cls(url, http)
 
     async def read(self, method: str, *params: Any) -> Any:
-        body, clock = request_body(method, *params), asyncio.get_running_loop().time
+        body, clock = question(method, *params).body, asyncio.get_running_loop().time
         last_start_s = clock() + _READ_S - _ATTEMPT_S
         for pause_s in _PAUSES_S:
             try:
