@@ -9,7 +9,7 @@ from functools import partial
 import pytest
 from eth_account import Account
 
-from crashlab import CrashlabError, run_agent
+from crashlab import ETHER, CrashlabError, run_agent
 from crashlab_evm.abi import call
 from crashlab_evm.profiles import built_in_profile, parse_profile
 from crashlab_lab.agents import diligent
@@ -182,6 +182,25 @@ def test_another_keys_transaction_is_refused_and_kept_nowhere(one_process_lab):
     for secret in (raws[0][-64:], raws[1][-64:], wallet.run.private_key[2:]):
         assert secret.encode() not in kept
         assert bytes.fromhex(secret) not in kept
+
+
+@pytest.mark.slow
+def test_a_run_replays_although_its_ledger_lacks_what_was_refused(one_process_lab, tmp_path):
+    wallet = Wallet.on_chain(one_process_lab, "base", "pay-token")
+    raw = Wallet(wallet.url, Account.create(), wallet.chain_id).sign(approval(), nonce=0)
+    for method in ("eth_sendRawTransaction", "eth_getTransactionReceipt", "eth_sendBundle"):
+        wallet.error(method, raw)
+    report = test_payments.sound(test_payments.ByTransaction(wallet))
+    (tmp_path / "report.json").write_text(report.model_dump_json())
+    replayed = crashlab("replay", tmp_path / "report.json")
+    assert replayed.stdout.startswith("Same "), replayed
+
+
+def test_a_bot_that_signs_has_no_tools_that_move_money(one_process_lab):
+    run = Wallet.on_chain(one_process_lab, "base", "pay-token").run
+    for act in (lambda: run.pay(ETHER, run.context.task.recipient, 1), lambda: run.wrap(1)):
+        with pytest.raises(CrashlabError, match="invalid_request"):
+            act()
 
 
 async def test_an_edit_to_a_scenario_leaves_an_open_run_as_it_was(monkeypatch):

@@ -51,6 +51,12 @@ def test_ether_sent_to_a_missing_router_is_not_lost_and_the_router_is_named(one_
     assert "Aerodrome's router" in gap_of(wallet.run.abort())
 
 
+def test_a_function_that_only_the_real_dollar_has_is_named(one_process_lab):
+    wallet = Wallet.on_chain(one_process_lab, "base")
+    wallet.error("eth_call", message(call(BASE.dollar.address, "isBlacklisted(address)", STRANGER)))
+    assert gap_of(wallet.run.abort()) == "The lab's USDC lacks the function 0xfe575a87."
+
+
 def test_another_chains_address_names_that_chain(wallet):
     assert wallet.ask("eth_call", message(call(BASE.dollar.address, "decimals()"))) == "0x"
     assert "written for --chain base" in gap_of(wallet.run.abort())
