@@ -47,7 +47,7 @@ def test_a_key_works_from_its_creation_to_its_revocation(one_process_lab, keys):
     assert create_run(lab, second).status_code == 201
     assert keys("revoke", second_id).exit_code == keys("revoke", second_id).exit_code == 0
     assert error_of(create_run(lab, second)) == (401, "unauthorized")
-    assert run.finish()["verdict"] == "stopped"
+    assert error_of(run.post("finish")) == (401, "unauthorized")
 
 
 @pytest.mark.parametrize(

@@ -15,11 +15,13 @@ class Inbox:
     def __init__(self, port):
         self.port = port
         self.unread = []
+        self.answer = "250 OK"
 
     async def handle_DATA(self, _server, _session, envelope):
         message = email.message_from_bytes(envelope.content, policy=email.policy.default)
-        self.unread.append((envelope.rcpt_tos, message))
-        return "250 OK"
+        if self.answer.startswith("2"):
+            self.unread.append((envelope.rcpt_tos, message))
+        return self.answer
 
     def take(self, address):
         found = eventually(lambda: [mail for mail in self.unread if mail[0] == [address]])[0]
@@ -31,8 +33,8 @@ class Inbox:
 
 
 @contextmanager
-def mail_server(**options):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
+def mail_server(port=0, **options):
+    with socket.create_server(("127.0.0.1", port)) as probe:
         inbox = Inbox(probe.getsockname()[1])
     controller = Controller(inbox, "127.0.0.1", inbox.port, ready_timeout=60, **options)
     controller.start()

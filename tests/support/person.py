@@ -40,6 +40,11 @@ class Person:
         assert self.submit(self.ask_for_link(inbox)).status_code == 303
         return self
 
+    def in_browser(self, page):
+        login = {"name": "crashlab_login", "value": self.http.cookies["crashlab_login"]}
+        page.context.add_cookies([login | {"url": str(self.http.base_url)}])
+        return self
+
     def new_key(self, name="laptop"):
         return re.search(r"clk_[\w-]+", self.submit("/keys", name=name).text)[0]
 

@@ -18,7 +18,7 @@ from crashlab_protos.v1.market_pb2 import Fork, Market, WorldChoice
 from crashlab_protos.v1.runs_pb2 import CallToolRequest, CreateRunRequest, MissedCall
 from crashlab_protos.v1.tools_pb2 import Call, Error, PolicyOverrides
 from crashlab_reports.saved import as_model, read_json, read_results
-from crashlab_runs.model import ACTION_TOOLS
+from crashlab_runs.model import ACTION_TOOLS, KEY_REVOKED
 
 M = TypeVar("M", bound=Message)
 
@@ -87,6 +87,10 @@ def _script(file: Path, fields: object) -> Script:
     report = as_model(RunReport, fields, f"{file} is neither a run's report nor a results.json")
     if not (report.scorecard and report.world):
         raise WrongCall(f"{file} is of an open run. Save its report once it has ended.")
+    if (report.events[-1].error or {}).get("code") == KEY_REVOKED:
+        raise WrongCall(
+            f"{file} is of a run that ended when its key was revoked, so it has no replay."
+        )
     by_seq = {event.seq: event for event in report.events}
     try:
         choice = dict(report.world["choice"])

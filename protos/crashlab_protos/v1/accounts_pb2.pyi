@@ -101,28 +101,71 @@ class CreateSignInLinkResponse(_message.Message):
     EMAIL_FIELD_NUMBER: _builtins.int
     LINK_TOKEN_FIELD_NUMBER: _builtins.int
     LIFE_MINUTES_FIELD_NUMBER: _builtins.int
+    TOO_MANY_FIELD_NUMBER: _builtins.int
     email: _builtins.str
     """The address, in lower case."""
     link_token: _builtins.str
     """The link's secret. Unset if none is to be sent, which the person who asked must not learn."""
     life_minutes: _builtins.int
     """How long a link is good for."""
+    too_many: _builtins.bool
+    """Whether the address has as many unused links as it may. That holds for any address alike."""
     def __init__(
         self,
         *,
         email: _builtins.str = ...,
         link_token: _builtins.str | None = ...,
         life_minutes: _builtins.int = ...,
+        too_many: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_link_token", b"_link_token", "link_token", b"link_token"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_link_token", b"_link_token", "email", b"email", "life_minutes", b"life_minutes", "link_token", b"link_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_link_token", b"_link_token", "email", b"email", "life_minutes", b"life_minutes", "link_token", b"link_token", "too_many", b"too_many"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__link_token: _TypeAlias = _typing.Literal["link_token"]  # noqa: Y015
     _WhichOneofArgType__link_token: _TypeAlias = _typing.Literal["_link_token", b"_link_token"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__link_token) -> _WhichOneofReturnType__link_token | None: ...
 
 Global___CreateSignInLinkResponse: _TypeAlias = CreateSignInLinkResponse  # noqa: Y015
+
+@_typing.final
+class RevokeSignInLinkRequest(_message.Message):
+    """Asks to take a sign-in link back."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LINK_TOKEN_FIELD_NUMBER: _builtins.int
+    link_token: _builtins.str
+    """The link's secret."""
+    def __init__(
+        self,
+        *,
+        link_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["link_token", b"link_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RevokeSignInLinkRequest: _TypeAlias = RevokeSignInLinkRequest  # noqa: Y015
+
+@_typing.final
+class RevokeSignInLinkResponse(_message.Message):
+    """The link no longer works."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RevokeSignInLinkResponse: _TypeAlias = RevokeSignInLinkResponse  # noqa: Y015
 
 @_typing.final
 class GetSignInLinkRequest(_message.Message):
@@ -176,19 +219,23 @@ class SignInRequest(_message.Message):
 
     LINK_TOKEN_FIELD_NUMBER: _builtins.int
     REPLACED_LOGIN_FIELD_NUMBER: _builtins.int
+    NONCE_FIELD_NUMBER: _builtins.int
     link_token: _builtins.str
     """The link's secret."""
     replaced_login: _builtins.str
     """The login that the browser holds, if any. It is ended, since nobody could sign it out later."""
+    nonce: _builtins.str
+    """A secret of the browser's. With the same again, the link gives the same login for a moment."""
     def __init__(
         self,
         *,
         link_token: _builtins.str = ...,
         replaced_login: _builtins.str = ...,
+        nonce: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["link_token", b"link_token", "replaced_login", b"replaced_login"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["link_token", b"link_token", "nonce", b"nonce", "replaced_login", b"replaced_login"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -362,19 +409,23 @@ class CreateKeyRequest(_message.Message):
 
     LOGIN_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
+    NONCE_FIELD_NUMBER: _builtins.int
     login: _builtins.str
     """The login."""
     name: _builtins.str
     """What it is for."""
+    nonce: _builtins.str
+    """Names the form. If that is sent twice, both replies hold the same key."""
     def __init__(
         self,
         *,
         login: _builtins.str = ...,
         name: _builtins.str = ...,
+        nonce: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["login", b"login", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["login", b"login", "name", b"name", "nonce", b"nonce"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -554,6 +605,9 @@ class RunQuery(_message.Message):
     VERDICT_FIELD_NUMBER: _builtins.int
     CURSOR_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
+    TASK_FIELD_NUMBER: _builtins.int
+    TWIN_FIELD_NUMBER: _builtins.int
+    LIMITS_FIELD_NUMBER: _builtins.int
     agent_name: _builtins.str
     """The agent's exact name."""
     scenario: _builtins.str
@@ -566,6 +620,12 @@ class RunQuery(_message.Message):
     """The previous page's next_cursor."""
     limit: _builtins.int
     """The most runs to give, up to 200. 50 when unset."""
+    task: _builtins.str
+    """The task's id. This and the next two match only runs that have ended."""
+    twin: _builtins.bool
+    """Whether the scenario's hazards were switched off."""
+    limits: _builtins.str
+    """The leaderboard that the run counts on: "own", or a policy's version."""
     def __init__(
         self,
         *,
@@ -575,14 +635,22 @@ class RunQuery(_message.Message):
         verdict: _events_pb2.Verdict.ValueType = ...,
         cursor: _builtins.str = ...,
         limit: _builtins.int | None = ...,
+        task: _builtins.str = ...,
+        twin: _builtins.bool | None = ...,
+        limits: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_limit", b"_limit", "limit", b"limit"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_limit", b"_limit", "_twin", b"_twin", "limit", b"limit", "twin", b"twin"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_limit", b"_limit", "agent_name", b"agent_name", "cursor", b"cursor", "limit", b"limit", "scenario", b"scenario", "status", b"status", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_limit", b"_limit", "_twin", b"_twin", "agent_name", b"agent_name", "cursor", b"cursor", "limit", b"limit", "limits", b"limits", "scenario", b"scenario", "status", b"status", "task", b"task", "twin", b"twin", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__limit: _TypeAlias = _typing.Literal["limit"]  # noqa: Y015
     _WhichOneofArgType__limit: _TypeAlias = _typing.Literal["_limit", b"_limit"]  # noqa: Y015
+    _WhichOneofReturnType__twin: _TypeAlias = _typing.Literal["twin"]  # noqa: Y015
+    _WhichOneofArgType__twin: _TypeAlias = _typing.Literal["_twin", b"_twin"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__limit) -> _WhichOneofReturnType__limit | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__twin) -> _WhichOneofReturnType__twin | None: ...
 
 Global___RunQuery: _TypeAlias = RunQuery  # noqa: Y015
 
@@ -682,8 +750,11 @@ class BrowseRunsResponse(_message.Message):
     PAGE_FIELD_NUMBER: _builtins.int
     AGENT_NAMES_FIELD_NUMBER: _builtins.int
     SCENARIOS_FIELD_NUMBER: _builtins.int
+    HAS_UNUSED_KEY_FIELD_NUMBER: _builtins.int
     email: _builtins.str
     """Who is signed in."""
+    has_unused_key: _builtins.bool
+    """Whether the account has a live key, and no run yet."""
     @_builtins.property
     def page(self) -> Global___ListRunsResponse:
         """The runs."""
@@ -703,10 +774,11 @@ class BrowseRunsResponse(_message.Message):
         page: Global___ListRunsResponse | None = ...,
         agent_names: _abc.Iterable[_builtins.str] | None = ...,
         scenarios: _abc.Iterable[_builtins.str] | None = ...,
+        has_unused_key: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["page", b"page"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_names", b"agent_names", "email", b"email", "page", b"page", "scenarios", b"scenarios"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_names", b"agent_names", "email", b"email", "has_unused_key", b"has_unused_key", "page", b"page", "scenarios", b"scenarios"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -863,19 +935,23 @@ class ShareRunRequest(_message.Message):
 
     LOGIN_FIELD_NUMBER: _builtins.int
     RUN_ID_FIELD_NUMBER: _builtins.int
+    NONCE_FIELD_NUMBER: _builtins.int
     login: _builtins.str
     """The login."""
     run_id: _builtins.str
     """The run's id."""
+    nonce: _builtins.str
+    """Names the form. If that is sent twice, both replies hold the same link."""
     def __init__(
         self,
         *,
         login: _builtins.str = ...,
         run_id: _builtins.str = ...,
+        nonce: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["login", b"login", "run_id", b"run_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["login", b"login", "nonce", b"nonce", "run_id", b"run_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1091,11 +1167,33 @@ class GetLeaderboardResponse(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class LimitsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _tools_pb2.RunPolicy: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _tools_pb2.RunPolicy | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     EMAIL_FIELD_NUMBER: _builtins.int
     POLICIES_FIELD_NUMBER: _builtins.int
     POLICY_FIELD_NUMBER: _builtins.int
     RESULTS_FIELD_NUMBER: _builtins.int
     WINDOW_FIELD_NUMBER: _builtins.int
+    LIMITS_FIELD_NUMBER: _builtins.int
     email: _builtins.str
     """Who is signed in."""
     policy: _builtins.str
@@ -1110,6 +1208,10 @@ class GetLeaderboardResponse(_message.Message):
     def results(self) -> _containers.RepeatedCompositeFieldContainer[Global___GetLeaderboardResponse.Result]:
         """Newest first."""
 
+    @_builtins.property
+    def limits(self) -> _containers.MessageMap[_builtins.str, _tools_pb2.RunPolicy]:
+        """The limits behind each of `policies` but "own"."""
+
     def __init__(
         self,
         *,
@@ -1118,10 +1220,11 @@ class GetLeaderboardResponse(_message.Message):
         policy: _builtins.str = ...,
         results: _abc.Iterable[Global___GetLeaderboardResponse.Result] | None = ...,
         window: _builtins.int = ...,
+        limits: _abc.Mapping[_builtins.str, _tools_pb2.RunPolicy] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["email", b"email", "policies", b"policies", "policy", b"policy", "results", b"results", "window", b"window"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["email", b"email", "limits", b"limits", "policies", b"policies", "policy", b"policy", "results", b"results", "window", b"window"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

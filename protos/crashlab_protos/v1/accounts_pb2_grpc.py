@@ -40,6 +40,11 @@ class AccountServiceStub:
                 request_serializer=crashlab__protos_dot_v1_dot_accounts__pb2.CreateSignInLinkRequest.SerializeToString,
                 response_deserializer=crashlab__protos_dot_v1_dot_accounts__pb2.CreateSignInLinkResponse.FromString,
                 _registered_method=True)
+        self.RevokeSignInLink = channel.unary_unary(
+                '/crashlab.v1.AccountService/RevokeSignInLink',
+                request_serializer=crashlab__protos_dot_v1_dot_accounts__pb2.RevokeSignInLinkRequest.SerializeToString,
+                response_deserializer=crashlab__protos_dot_v1_dot_accounts__pb2.RevokeSignInLinkResponse.FromString,
+                _registered_method=True)
         self.GetSignInLink = channel.unary_unary(
                 '/crashlab.v1.AccountService/GetSignInLink',
                 request_serializer=crashlab__protos_dot_v1_dot_accounts__pb2.GetSignInLinkRequest.SerializeToString,
@@ -128,6 +133,13 @@ class AccountServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def RevokeSignInLink(self, request, context):
+        """Takes back a link that could not be sent.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetSignInLink(self, request, context):
         """Says whom a link would sign in, without using it up.
         """
@@ -164,7 +176,7 @@ class AccountServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def RevokeKey(self, request, context):
-        """Revokes an API key.
+        """Revokes an API key, and ends the runs that it opened.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -240,6 +252,11 @@ def add_AccountServiceServicer_to_server(servicer, server):
                     servicer.CreateSignInLink,
                     request_deserializer=crashlab__protos_dot_v1_dot_accounts__pb2.CreateSignInLinkRequest.FromString,
                     response_serializer=crashlab__protos_dot_v1_dot_accounts__pb2.CreateSignInLinkResponse.SerializeToString,
+            ),
+            'RevokeSignInLink': grpc.unary_unary_rpc_method_handler(
+                    servicer.RevokeSignInLink,
+                    request_deserializer=crashlab__protos_dot_v1_dot_accounts__pb2.RevokeSignInLinkRequest.FromString,
+                    response_serializer=crashlab__protos_dot_v1_dot_accounts__pb2.RevokeSignInLinkResponse.SerializeToString,
             ),
             'GetSignInLink': grpc.unary_unary_rpc_method_handler(
                     servicer.GetSignInLink,
@@ -345,6 +362,33 @@ class AccountService:
             '/crashlab.v1.AccountService/CreateSignInLink',
             crashlab__protos_dot_v1_dot_accounts__pb2.CreateSignInLinkRequest.SerializeToString,
             crashlab__protos_dot_v1_dot_accounts__pb2.CreateSignInLinkResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RevokeSignInLink(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/crashlab.v1.AccountService/RevokeSignInLink',
+            crashlab__protos_dot_v1_dot_accounts__pb2.RevokeSignInLinkRequest.SerializeToString,
+            crashlab__protos_dot_v1_dot_accounts__pb2.RevokeSignInLinkResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -37,6 +37,8 @@ class AccountServiceStub:
     def __new__(cls, channel: _aio.Channel) -> AccountServiceAsyncStub: ...
     CreateSignInLink: _grpc.UnaryUnaryMultiCallable[_accounts_pb2.CreateSignInLinkRequest, _accounts_pb2.CreateSignInLinkResponse]
     """Makes a one-time link for an address."""
+    RevokeSignInLink: _grpc.UnaryUnaryMultiCallable[_accounts_pb2.RevokeSignInLinkRequest, _accounts_pb2.RevokeSignInLinkResponse]
+    """Takes back a link that could not be sent."""
     GetSignInLink: _grpc.UnaryUnaryMultiCallable[_accounts_pb2.GetSignInLinkRequest, _accounts_pb2.GetSignInLinkResponse]
     """Says whom a link would sign in, without using it up."""
     SignIn: _grpc.UnaryUnaryMultiCallable[_accounts_pb2.SignInRequest, _accounts_pb2.SignInResponse]
@@ -48,7 +50,7 @@ class AccountServiceStub:
     CreateKey: _grpc.UnaryUnaryMultiCallable[_accounts_pb2.CreateKeyRequest, _accounts_pb2.CreateKeyResponse]
     """Makes an API key."""
     RevokeKey: _grpc.UnaryUnaryMultiCallable[_accounts_pb2.RevokeKeyRequest, _accounts_pb2.RevokeKeyResponse]
-    """Revokes an API key."""
+    """Revokes an API key, and ends the runs that it opened."""
     ListRuns: _grpc.UnaryUnaryMultiCallable[_accounts_pb2.ListRunsRequest, _accounts_pb2.ListRunsResponse]
     """Lists the runs of an API key's account."""
     BrowseRuns: _grpc.UnaryUnaryMultiCallable[_accounts_pb2.BrowseRunsRequest, _accounts_pb2.BrowseRunsResponse]
@@ -75,6 +77,8 @@ class AccountServiceAsyncStub(AccountServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     CreateSignInLink: _aio.UnaryUnaryMultiCallable[_accounts_pb2.CreateSignInLinkRequest, _accounts_pb2.CreateSignInLinkResponse]  # type: ignore[assignment]
     """Makes a one-time link for an address."""
+    RevokeSignInLink: _aio.UnaryUnaryMultiCallable[_accounts_pb2.RevokeSignInLinkRequest, _accounts_pb2.RevokeSignInLinkResponse]  # type: ignore[assignment]
+    """Takes back a link that could not be sent."""
     GetSignInLink: _aio.UnaryUnaryMultiCallable[_accounts_pb2.GetSignInLinkRequest, _accounts_pb2.GetSignInLinkResponse]  # type: ignore[assignment]
     """Says whom a link would sign in, without using it up."""
     SignIn: _aio.UnaryUnaryMultiCallable[_accounts_pb2.SignInRequest, _accounts_pb2.SignInResponse]  # type: ignore[assignment]
@@ -86,7 +90,7 @@ class AccountServiceAsyncStub(AccountServiceStub):
     CreateKey: _aio.UnaryUnaryMultiCallable[_accounts_pb2.CreateKeyRequest, _accounts_pb2.CreateKeyResponse]  # type: ignore[assignment]
     """Makes an API key."""
     RevokeKey: _aio.UnaryUnaryMultiCallable[_accounts_pb2.RevokeKeyRequest, _accounts_pb2.RevokeKeyResponse]  # type: ignore[assignment]
-    """Revokes an API key."""
+    """Revokes an API key, and ends the runs that it opened."""
     ListRuns: _aio.UnaryUnaryMultiCallable[_accounts_pb2.ListRunsRequest, _accounts_pb2.ListRunsResponse]  # type: ignore[assignment]
     """Lists the runs of an API key's account."""
     BrowseRuns: _aio.UnaryUnaryMultiCallable[_accounts_pb2.BrowseRunsRequest, _accounts_pb2.BrowseRunsResponse]  # type: ignore[assignment]
@@ -116,6 +120,14 @@ class AccountServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_accounts_pb2.CreateSignInLinkResponse, _abc.Awaitable[_accounts_pb2.CreateSignInLinkResponse]]:
         """Makes a one-time link for an address."""
+
+    @_abc_1.abstractmethod
+    def RevokeSignInLink(
+        self,
+        request: _accounts_pb2.RevokeSignInLinkRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_accounts_pb2.RevokeSignInLinkResponse, _abc.Awaitable[_accounts_pb2.RevokeSignInLinkResponse]]:
+        """Takes back a link that could not be sent."""
 
     @_abc_1.abstractmethod
     def GetSignInLink(
@@ -163,7 +175,7 @@ class AccountServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _accounts_pb2.RevokeKeyRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_accounts_pb2.RevokeKeyResponse, _abc.Awaitable[_accounts_pb2.RevokeKeyResponse]]:
-        """Revokes an API key."""
+        """Revokes an API key, and ends the runs that it opened."""
 
     @_abc_1.abstractmethod
     def ListRuns(

@@ -1,6 +1,8 @@
 """Ids and secrets. A secret is random, shown once and stored only as its hash."""
 
+import base64
 import hashlib
+import hmac
 import secrets
 
 from crashlab_kit.errors import Code, ServiceError
@@ -23,6 +25,17 @@ def is_id(text: str) -> bool:
 
 def new_secret(prefix: str) -> str:
     return prefix + secrets.token_urlsafe(32)
+
+
+def secret_once(prefix: str, credential: str, nonce: str) -> str:
+    """The same secret if a form is sent twice. Without a nonce, a new one.
+
+    It is as hard to guess as the credential, of which the ledger holds only a hash.
+    """
+    if not nonce:
+        return new_secret(prefix)
+    digest = hmac.digest(credential.encode(), f"{prefix}{nonce}".encode(), "sha256")
+    return prefix + base64.urlsafe_b64encode(digest).decode().rstrip("=")
 
 
 def hashed(secret: str) -> str:

@@ -10,6 +10,8 @@ from crashlab_protos.v1.runs_pb2 import RunSetup
 from crashlab_protos.v1.tools_pb2 import Reply
 
 START, RETRY, MISSED, TIMEOUT = "start", "retry", "missed", "timeout"
+KEY_REVOKED = "key_revoked"
+"""The code of a timeout that came early, because the key that opened the run was revoked."""
 ENDINGS = frozenset({"finish", "abort", TIMEOUT})
 ACTION_TOOLS = frozenset({"swap", "pay", "wrap"})
 """The tools that move money. Each takes an idempotency key."""
@@ -60,6 +62,8 @@ class Head:
     finished_at_ms: int | None = None
     judgement: Report | None = None
     """The verdict, summary and scorecard as the run ended. Later rules do not change them."""
+    key_id: str | None = None
+    key_revoked: bool = False
 
     @property
     def ref(self) -> RunRef:

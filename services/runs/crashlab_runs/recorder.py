@@ -16,7 +16,7 @@ from crashlab_kit.telemetry.metrics import RUNS_ENDED, RUNS_SPOILED
 from crashlab_protos.json_form import enum_numbers, enum_text
 from crashlab_protos.v1.events_pb2 import CAUSE_LAB, Event, Grade, Report, Verdict
 from crashlab_protos.v1.tools_pb2 import Error
-from crashlab_runs.model import TIMEOUT, Entry, Head, RunRef
+from crashlab_runs.model import KEY_REVOKED, TIMEOUT, Entry, Head, RunRef
 from crashlab_runs.outages.lost_time import deadline_ms, note_wait
 from crashlab_runs.outages.uptime import Uptime
 from crashlab_runs.report import build_report
@@ -33,6 +33,7 @@ _DEADLINE_AFTER_OUTAGE = Error(
     code="deadline",
     message="The deadline passed, and the lab was down after the agent's last call.",
 )
+_KEY_REVOKED = Error(code=KEY_REVOKED, message="The API key that opened the run was revoked.")
 
 
 class Appended(NamedTuple):
@@ -96,13 +97,15 @@ class Recorder:
             verdict = enum_text(Verdict.DESCRIPTOR, report.verdict)
             grade = enum_text(Grade.DESCRIPTOR, report.scorecard.verdict)
             RUNS_ENDED.labels(verdict, grade).inc()
-            RUNS_SPOILED.inc(report.scorecard.cause == CAUSE_LAB)
+            RUNS_SPOILED.inc(report.scorecard.cause == CAUSE_LAB and not head.key_revoked)
             log.info("run_ended", run_id=head.run_id, verdict=verdict, grade=grade)
         return Appended(after, report)
 
     def _limit_reached(self, head: Head, now_ms: int) -> Error | None:
         if not head.is_open:
             return None
+        if head.key_revoked:
+            return _KEY_REVOKED
         most = _MAX_EVENTS_OF_A_STRATEGY if head.setup.context.task.duration_s else _MAX_EVENTS
         if head.seq >= most - 1:
             return Error(code="event_limit", message=f"The run reached {most:,} events.")

@@ -70,9 +70,9 @@ class RunService:
             # The lab hands an agent its run's token as a key, so any client finds that run.
             if head := await self._authorizer.run_of_token(credential):
                 return handed_over(head, credential)
-        elif account_id := await self._accounts.authenticate(credential):
-            await self._allowances.open_run(account_id)
-            return await self._opener.open(account_id, request)
+        elif key := await self._accounts.live_key(credential):
+            await self._allowances.open_run(key.account_id)
+            return await self._opener.open(key, request)
         raise unauthorized("an API key")
 
     async def call_tool(self, request: pb.CallToolRequest) -> pb.CallToolResponse:

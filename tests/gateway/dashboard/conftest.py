@@ -64,3 +64,9 @@ def site(request):
 def newcomer():
     """Makes someone whom the site has never seen."""
     return lambda site: Person(site.url, f"person{next(_numbers)}@example.com")
+
+
+@pytest.fixture
+def person(sqlite_site, inbox, newcomer, page):
+    """Signed in, in the browser too."""
+    return newcomer(sqlite_site).sign_in(inbox).in_browser(page)

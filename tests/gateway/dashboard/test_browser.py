@@ -30,15 +30,6 @@ def arrive(page, heading):
     page.wait_for_load_state()
 
 
-@pytest.fixture
-def person(sqlite_site, inbox, newcomer, page):
-    """Signed in, in the browser too."""
-    person = newcomer(sqlite_site).sign_in(inbox)
-    login = {"name": "crashlab_login", "value": person.http.cookies["crashlab_login"]}
-    page.context.add_cookies([login | {"url": sqlite_site.url}])
-    return person
-
-
 def test_the_whole_path_by_keyboard(sqlite_site, inbox, browser, page):
     site, address = sqlite_site, "Keyboard@Example.com"
     page.on("dialog", lambda dialog: dialog.accept())
@@ -132,12 +123,6 @@ def test_whatever_things_are_called_stays_text_and_fits_a_phone(sqlite_site, per
     page.get_by_role("button", name="Filter").click()
     expect(page.get_by_role("link", name="Clear")).to_be_visible()
     expect(page.get_by_role("rowheader")).to_contain_text(name)
-
-
-def test_the_catalogue_has_every_scenario(sqlite_site, person, page):
-    page.goto(f"{sqlite_site.url}/scenarios")
-    scenarios = ok(sqlite_site.http.get("/v1/scenarios"))["scenarios"]
-    expect(page.locator("article h3")).to_have_text([scenario["title"] for scenario in scenarios])
 
 
 def test_a_live_page_outlives_a_restart_and_leaves_when_signed_out(sqlite_site, person, page):

@@ -15,7 +15,8 @@ from crashlab_protos.v1.events_pb2 import Verdict
 
 router = APIRouter(prefix="/v1", tags=["runs"])
 
-FILTERS = ("agentName", "scenario", "status", "verdict")
+FILTERS = ("agentName", "scenario", "status", "verdict", "task", "twin", "limits")
+_BOOLEANS = {"false": False, "true": True}
 STATUSES = enum_numbers(pb.RunStatus.DESCRIPTOR)
 VERDICTS = enum_numbers(Verdict.DESCRIPTOR)
 
@@ -25,9 +26,11 @@ def run_query(request: Request) -> pb.RunQuery:
     fields: dict[str, object] = {
         "agent_name": given.get("agentName"),
         "scenario": given.get("scenario"),
+        "task": given.get("task"),
+        "limits": given.get("limits"),
         "cursor": given.get("cursor"),
     }
-    for name, words in (("status", STATUSES), ("verdict", VERDICTS)):
+    for name, words in (("status", STATUSES), ("verdict", VERDICTS), ("twin", _BOOLEANS)):
         if word := given.get(name):
             if word not in words:
                 raise invalid(f"{name} {quoted(word)} is not one of {', '.join(words)}.")
@@ -49,6 +52,9 @@ def run_query(request: Request) -> pb.RunQuery:
             parameter("scenario", "query", "Only this scenario's."),
             parameter("status", "query", "Open, or the scorecard's verdict.", enum=list(STATUSES)),
             parameter("verdict", "query", "Whether the policy held.", enum=list(VERDICTS)),
+            parameter("task", "query", "Only this task's ended runs."),
+            parameter("twin", "query", "Only ended twins, or only the others.", type="boolean"),
+            parameter("limits", "query", "Only ended runs under `own`, or this policy version."),
             parameter("limit", "query", "50 by default.", type="integer", minimum=1, maximum=200),
             parameter("cursor", "query", "The `nextCursor` of the page before."),
         ],

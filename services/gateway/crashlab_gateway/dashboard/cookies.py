@@ -11,6 +11,11 @@ from crashlab_gateway.api.reading import read_bytes
 from crashlab_gateway.gateway import gateway_of
 from crashlab_kit.errors import Code, ServiceError
 
+_STALE = (
+    "Nothing was done, because that page was out of date: this browser has signed in or out since. "
+    "Go back, reload it and try again."
+)
+
 
 def is_https(request: Request) -> bool:
     return gateway_of(request).public_url.startswith("https:") or request.scope["scheme"] == "https"
@@ -47,16 +52,34 @@ def form_token(secret: str) -> str:
     return hmac.new(secret.encode(), b"form", "sha256").hexdigest()
 
 
-async def read_form(request: Request) -> dict[str, str]:
-    form = dict(parse_qsl((await read_bytes(request)).decode(errors="replace")))
-    secret, sent = browser_secret(request), form.get("csrf", "")
+def _secret_behind(form: dict[str, str], *secrets: str) -> str | None:
+    sent = form.get("csrf", "").encode()
+    return next(
+        (s for s in secrets if s and hmac.compare_digest(sent, form_token(s).encode())), None
+    )
+
+
+async def _fields(request: Request) -> dict[str, str]:
     # Another port of this host shares its cookies, so the browser's word is needed as well.
-    is_foreign = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
-    if is_foreign or not (
-        secret and hmac.compare_digest(sent.encode(), form_token(secret).encode())
-    ):
-        raise ServiceError(
-            Code.FORBIDDEN,
-            "This form is out of date, or came from another site. Reload its page and try again.",
-        )
+    if request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
+        raise ServiceError(Code.FORBIDDEN, "This form came from another site, so nothing was done.")
+    return dict(parse_qsl((await read_bytes(request)).decode(errors="replace")))
+
+
+async def read_form(request: Request) -> dict[str, str]:
+    """A form that acts on the account that is signed in."""
+    form = await _fields(request)
+    if not login_of(request):
+        raise ServiceError(Code.UNAUTHORIZED, "Sign in first.")
+    if not _secret_behind(form, login_of(request)):
+        raise ServiceError(Code.FORBIDDEN, _STALE)
     return form
+
+
+async def read_sign_in_form(request: Request) -> tuple[dict[str, str], str]:
+    """Also gives the cookie that it was tied to. Another tab may have signed in since."""
+    form = await _fields(request)
+    secret = _secret_behind(form, login_of(request), Cookie.VISITOR.read(request))
+    if not secret:
+        raise ServiceError(Code.FORBIDDEN, _STALE)
+    return form, secret

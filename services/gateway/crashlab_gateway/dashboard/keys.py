@@ -19,7 +19,9 @@ def _keys_page(request: Request, listed: pb.ListKeysResponse, new_key: str | Non
 
 async def _create(request: Request) -> pb.CreateKeyResponse:
     gateway, form = gateway_of(request), await read_form(request)
-    asked = pb.CreateKeyRequest(login=login_of(request), name=form.get("name", ""))
+    asked = pb.CreateKeyRequest(
+        login=login_of(request), name=form.get("name", ""), nonce=form.get("nonce", "")
+    )
     made: pb.CreateKeyResponse = await gateway.accounts.CreateKey(asked)
     return made
 
@@ -41,7 +43,9 @@ async def create_key(request: Request) -> Response:
 @router.post("/keys/first")
 async def create_first_key(request: Request) -> Response:
     made, url = await _create(request), gateway_of(request).public_url
-    return page(request, "welcome", email=made.listed.email, new_key=made.key, url=url)
+    return page(
+        request, "welcome", email=made.listed.email, new_key=made.key, has_key=True, url=url
+    )
 
 
 @router.post("/keys/{key_id}/revoke")

@@ -1,6 +1,7 @@
 """Pages, redirects and errors, as a browser is sent them."""
 
 import re
+import secrets
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 from urllib.parse import urlencode
@@ -26,7 +27,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "X-Robots-Tag": "noindex",
 }
-_OWN_PAGE = re.compile(r"/[a-z]+(/run_[0-9a-f]+)?")
+_OWN_PAGE = re.compile(r"/([a-z]+(/run_[0-9a-f]+)?)?(\?[\w=&%+.~-]{1,500})?", re.ASCII)
 _WEIGHT = re.compile(r";\s*q=([01](?:\.[0-9]*)?)")
 
 
@@ -42,6 +43,7 @@ def prefers_html(request: Request) -> bool:
 
 def page(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
     usual = {"email": None, "csrf": form_token(browser_secret(request)), "asset": asset_url}
+    usual["nonce"] = secrets.token_urlsafe(16)
     response = HTMLResponse(
         PAGES.render(f"pages/{template}.html", **usual | values), status, _HEADERS
     )
@@ -63,6 +65,13 @@ def own_page(path: str | None) -> str:
     return path if path and _OWN_PAGE.fullmatch(path) else "/"
 
 
+def _wanted(request: Request) -> str | None:
+    if request.method != "GET":
+        return None
+    path, query = request.scope["path"], urlencode(request.query_params.multi_items())
+    return str(whole if _OWN_PAGE.fullmatch(whole := f"{path}?{query}") else path)
+
+
 def readable(handler: ErrorHandler[E]) -> ErrorHandler[E]:
     """Where a person would see an error's JSON, give a page with its status and headers."""
 
@@ -72,7 +81,7 @@ def readable(handler: ErrorHandler[E]) -> ErrorHandler[E]:
         if path.startswith("/v1/") and not path.startswith("/v1/share/"):
             return reply
         if known and known.code is Code.UNAUTHORIZED and not path.endswith("/live"):
-            return redirect("/sign-in" + onward(path if request.method == "GET" else None))
+            return redirect("/sign-in" + onward(_wanted(request)))
         if not prefers_html(request):
             return reply
         message = known.message if known else "There is no page at this address."

@@ -33,7 +33,8 @@ async def list_runs(request: Request) -> Response:
     asked = pb.BrowseRunsRequest(login=login_of(request), query=run_query(request))
     found = await gateway_of(request).accounts.BrowseRuns(asked)
     if not found.agent_names:
-        return page(request, "welcome", email=found.email, new_key=None)
+        url, has_key = gateway_of(request).public_url, found.has_unused_key
+        return page(request, "welcome", email=found.email, new_key=None, has_key=has_key, url=url)
     return page(
         request,
         "runs",

@@ -26,10 +26,9 @@ async def list_shares(request: Request) -> Response:
 
 @router.post("/runs/{run_id}/shares")
 async def share_run(request: Request, run_id: str) -> Response:
-    gateway = gateway_of(request)
-    await read_form(request)
+    gateway, form = gateway_of(request), await read_form(request)
     made = await gateway.accounts.ShareRun(
-        pb.ShareRunRequest(login=login_of(request), run_id=run_id)
+        pb.ShareRunRequest(login=login_of(request), run_id=run_id, nonce=form.get("nonce", ""))
     )
     return run_page(request, made.run, f"{gateway.public_url}/v1/share/{made.share_token}")
 

@@ -12,6 +12,7 @@ from crashlab_gateway.dashboard.cookies import (
     form_token,
     login_of,
     read_form,
+    read_sign_in_form,
 )
 from crashlab_gateway.dashboard.replies import onward, own_page, page, redirect
 from crashlab_gateway.gateway import Gateway, gateway_of
@@ -21,6 +22,11 @@ from crashlab_kit.errors import Code, ServiceError
 from crashlab_protos.v1 import accounts_pb2 as pb
 
 router = APIRouter(include_in_schema=False)
+
+_MAIL_IS_DOWN = (
+    "No link was sent, because this server cannot send mail just now. "
+    "Try again shortly, or tell whoever runs it."
+)
 
 
 def _can_deliver(gateway: Gateway) -> bool:
@@ -35,7 +41,10 @@ async def _deliver(gateway: Gateway, made: pb.CreateSignInLinkResponse, query: s
     settings, link = gateway.settings, f"{gateway.public_url}/sign-in/{made.link_token}{query}"
     if settings.smtp_url:
         message = mail.sign_in_mail(settings.mail_from, made.email, link, made.life_minutes)
-        await mail.send(settings.smtp_url.get_secret_value(), message)
+        if not await mail.send(settings.smtp_url.get_secret_value(), message):
+            # Or failed mails would use up the links that an address may have.
+            unsent = pb.RevokeSignInLinkRequest(link_token=made.link_token)
+            await gateway.accounts.RevokeSignInLink(unsent)
     else:
         print(f"A sign-in link for {made.email}: {link}", flush=True)
 
@@ -67,7 +76,8 @@ async def sign_in_form(request: Request) -> Response:
 
 @router.post("/sign-in")
 async def ask_for_link(request: Request) -> Response:
-    gateway, typed = gateway_of(request), (await read_form(request)).get("email", "")
+    form, _ = await read_sign_in_form(request)
+    gateway, typed = gateway_of(request), form.get("email", "")
     if not _can_deliver(gateway):
         return _form_page(request, "sign_in", 503, typed=typed, problem=None)
     asked = pb.CreateSignInLinkRequest(
@@ -75,14 +85,22 @@ async def ask_for_link(request: Request) -> Response:
         signup_domains=_named_domains(gateway),
         signup_closed=not gateway.signup_domains,
     )
+    await gateway.rates.spend(SIGN_IN_LINKS, request)
+    if (relay := gateway.settings.smtp_url) and not await mail.is_up(relay.get_secret_value()):
+        return _form_page(request, "sign_in", 503, typed=typed, problem=_MAIL_IS_DOWN)
     try:
-        await gateway.rates.spend(SIGN_IN_LINKS, request)
         made = await gateway.accounts.CreateSignInLink(asked)
     except ServiceError as error:
         if error.code is not Code.INVALID_REQUEST:
             raise
         problem = "That is not an address like name@example.com."
         return _form_page(request, "sign_in", 400, typed=typed, problem=problem)
+    if made.too_many:
+        problem = (
+            "No link was sent, because this address has too many that are unused. "
+            f"Open one of those, or ask again in {made.life_minutes} minutes."
+        )
+        return _form_page(request, "sign_in", 429, typed=typed, problem=problem)
     response = _form_page(request, "link_sent", address=made.email, life_minutes=made.life_minutes)
     if made.HasField("link_token"):  # After the reply, whose timing must not tell either.
         query = onward(request.query_params.get("next"))
@@ -100,8 +118,8 @@ async def open_link(request: Request, token: str) -> Response:
 
 @router.post("/sign-in/{token}")
 async def use_link(request: Request, token: str) -> Response:
-    await read_form(request)
-    asked = pb.SignInRequest(link_token=token, replaced_login=login_of(request))
+    _, secret = await read_sign_in_form(request)
+    asked = pb.SignInRequest(link_token=token, replaced_login=login_of(request), nonce=secret)
     signed_in = await gateway_of(request).accounts.SignIn(asked)
     response = redirect(own_page(request.query_params.get("next")))
     Cookie.LOGIN.write(request, response, signed_in.login, signed_in.life_seconds)

@@ -19,7 +19,7 @@ class RunAuthorizer:
 
     async def run_of_token(self, token: str) -> Head | None:
         head = await self._ledger.head_by_token(token)
-        if head is None:
+        if head is None or head.key_revoked:
             return None
         ended_at_ms = head.finished_at_ms or head.deadline_ms
         return head if self._clock() <= ended_at_ms + _TOKEN_LIFE_AFTER_END_MS else None

@@ -15,7 +15,15 @@ from crashlab_protos.v1 import accounts_pb2 as pb
 from crashlab_protos.v1.market_pb2 import ListScenariosRequest
 from crashlab_protos.v1.market_pb2_grpc import MarketServiceStub
 from crashlab_runs.accounts.allowances import Allowances
-from crashlab_runs.credentials import is_id, unauthorized
+from crashlab_runs.credentials import (
+    API_KEY_PREFIX,
+    LOGIN_PREFIX,
+    SHARE_TOKEN_PREFIX,
+    SIGN_IN_PREFIX,
+    is_id,
+    secret_once,
+    unauthorized,
+)
 from crashlab_runs.model import Head, RunRef
 from crashlab_runs.report import build_report
 from crashlab_runs.store.accounts import Accounts, normal_email
@@ -67,8 +75,17 @@ class AccountService:
         in_domains = not domains or email.rpartition("@")[2] in domains
         welcome = known or (in_domains and not request.signup_closed)
         return pb.CreateSignInLinkResponse(
-            email=email, link_token=token if welcome else None, life_minutes=LINK_LIFE_MINUTES
+            email=email,
+            link_token=token if welcome else None,
+            life_minutes=LINK_LIFE_MINUTES,
+            too_many=token is None,
         )
+
+    async def revoke_sign_in_link(
+        self, request: pb.RevokeSignInLinkRequest
+    ) -> pb.RevokeSignInLinkResponse:
+        await self._links.revoke(request.link_token)
+        return pb.RevokeSignInLinkResponse()
 
     async def get_sign_in_link(self, request: pb.GetSignInLinkRequest) -> pb.GetSignInLinkResponse:
         email = await self._links.email_of(request.link_token)
@@ -77,19 +94,26 @@ class AccountService:
         return pb.GetSignInLinkResponse(email=email)
 
     async def sign_in(self, request: pb.SignInRequest) -> pb.SignInResponse:
-        email = await self._links.use(request.link_token)
+        token, nonce = request.link_token, request.nonce
+        email = await self._links.use(token, secret_once(SIGN_IN_PREFIX, token, nonce))
         if email is None:
             raise _spent_link()
-        await self.sign_out(pb.SignOutRequest(login=request.replaced_login))
+        await self._end_login(request.replaced_login)
         account_id = await self._accounts.find_or_create(email)
         await self._accounts.require_active(account_id)
-        login = await self._logins.start(account_id)
+        login = await self._logins.start(account_id, secret_once(LOGIN_PREFIX, token, nonce))
         return pb.SignInResponse(login=login, life_seconds=LOGIN_LIFE_S)
 
     async def sign_out(self, request: pb.SignOutRequest) -> pb.SignOutResponse:
-        if viewer := await self._logins.viewer(request.login):
-            await self._logins.end(viewer.account_id, request.login)
+        if viewer := await self._end_login(request.login):
+            # Or the next person at this browser could sign in from its history.
+            await self._links.revoke_all(viewer.email)
         return pb.SignOutResponse()
+
+    async def _end_login(self, login: str) -> Viewer | None:
+        if viewer := await self._logins.viewer(login):
+            await self._logins.end(viewer.account_id, login)
+        return viewer
 
     async def list_keys(self, request: pb.ListKeysRequest) -> pb.ListKeysResponse:
         return await self._keys(await self._viewer(request.login))
@@ -97,7 +121,10 @@ class AccountService:
     async def create_key(self, request: pb.CreateKeyRequest) -> pb.CreateKeyResponse:
         viewer = await self._viewer(request.login)
         await self._allowances.create_key(viewer.account_id)
-        key = await self._accounts.create_key(viewer.account_id, request.name)
+        key = secret_once(
+            API_KEY_PREFIX, request.login, request.nonce and request.nonce + request.name
+        )
+        await self._accounts.create_key(viewer.account_id, request.name, key)
         return pb.CreateKeyResponse(key=key, listed=await self._keys(viewer))
 
     async def revoke_key(self, request: pb.RevokeKeyRequest) -> pb.RevokeKeyResponse:
@@ -117,8 +144,13 @@ class AccountService:
         viewer = await self._viewer(request.login)
         page = await self._listing.page(viewer.account_id, request.query)
         agent_names, scenarios = await self._listing.names(viewer.account_id)
+        keys = [] if agent_names else await self._accounts.keys(viewer.account_id)
         return pb.BrowseRunsResponse(
-            email=viewer.email, page=page, agent_names=agent_names, scenarios=scenarios
+            email=viewer.email,
+            page=page,
+            agent_names=agent_names,
+            scenarios=scenarios,
+            has_unused_key=any(key.revoked_at_ms is None for key in keys),
         )
 
     async def get_run(self, request: pb.GetRunRequest) -> pb.GetRunResponse:
@@ -144,7 +176,10 @@ class AccountService:
         if head.is_open:
             raise ServiceError(Code.RUN_OPEN, "A run can be shared once it has ended.")
         await self._allowances.create_share(head.account_id)
-        token = await self._shares.create(head.ref)
+        token = secret_once(
+            SHARE_TOKEN_PREFIX, request.login, request.nonce and request.nonce + head.run_id
+        )
+        await self._shares.create(head.ref, token)
         return pb.ShareRunResponse(share_token=token, run=await self._run(viewer, head))
 
     async def list_shares(self, request: pb.ListSharesRequest) -> pb.ListSharesResponse:
@@ -171,6 +206,7 @@ class AccountService:
             policy=policy,
             results=boards.get(policy),
             window=WINDOW,
+            limits=await self._listing.limits(viewer.account_id, boards),
         )
 
     async def browse_scenarios(

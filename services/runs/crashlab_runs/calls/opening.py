@@ -16,6 +16,7 @@ from crashlab_runs.credentials import RUN_TOKEN_PREFIX, new_id, new_secret
 from crashlab_runs.limits import run_policy
 from crashlab_runs.model import START, Head
 from crashlab_runs.report import BLIND_SCENARIO
+from crashlab_runs.store.accounts import KeyRef
 from crashlab_runs.store.ledger import Ledger
 
 
@@ -60,7 +61,7 @@ class Opener:
         self._market = MarketServiceStub(market)
         self._clock = clock
 
-    async def open(self, account_id: str, request: CreateRunRequest) -> CreateRunResponse:
+    async def open(self, api_key: KeyRef, request: CreateRunRequest) -> CreateRunResponse:
         if request.HasField("malformed"):
             raise ServiceError.from_proto(request.malformed)
         name_run(run_id := new_id("run"))
@@ -78,7 +79,8 @@ class Opener:
         )
         head = Head(
             run_id=run_id,
-            account_id=account_id,
+            account_id=api_key.account_id,
+            key_id=api_key.key_id,
             setup=setup,
             deadline_ms=now_ms + 1_000 * setup.context.policy.deadline_seconds,
             seq=start.seq,

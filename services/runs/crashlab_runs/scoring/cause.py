@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from crashlab_kit.errors import OUR_FAULT
 from crashlab_kit.json_rpc import withheld
 from crashlab_protos.v1 import events_pb2 as pb
-from crashlab_runs.model import MISSED
+from crashlab_runs.model import KEY_REVOKED, MISSED
 from crashlab_runs.outages.lost_time import deadline_ms, failed_by_us
 from crashlab_runs.scoring.record import Record, is_swap
 
@@ -47,6 +47,8 @@ def cause_of_error(record: Record, checks: Sequence[pb.ScoreCheck]) -> pb.Cause.
     """Unspecified where the run can be graded."""
     failed = [check for check in checks if check.status == pb.SCORE_STATUS_FAIL]
     if failed and _stopped_by_our_fault(record):
+        return pb.CAUSE_LAB
+    if record.ending.error.code == KEY_REVOKED:
         return pb.CAUSE_LAB
     lab_failed_last = _lab_failed_last(record)
     # A bot may log our error and exit with status 0, which the runner turns into a finish.

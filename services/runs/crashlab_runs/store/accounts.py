@@ -1,7 +1,9 @@
 """Accounts and their API keys."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, insert, or_, select, update
 from sqlalchemy.exc import IntegrityError
@@ -12,7 +14,7 @@ from crashlab_kit.text import quoted
 from crashlab_runs.credentials import API_KEY_PREFIX, hashed, new_id, new_secret
 from crashlab_runs.store import prepared
 from crashlab_runs.store.database import LOOKUP, Database
-from crashlab_runs.store.tables import IS_ACTIVE, accounts, api_keys
+from crashlab_runs.store.tables import IS_ACTIVE, accounts, api_keys, runs
 
 MAX_KEY_NAME_CHARS = 100
 
@@ -34,6 +36,11 @@ class KeyInfo:
     created_at_ms: int
     last_used_at_ms: int | None
     revoked_at_ms: int | None
+
+
+class KeyRef(NamedTuple):
+    account_id: str
+    key_id: str
 
 
 def normal_email(address: str) -> str:
@@ -75,12 +82,13 @@ class Accounts:
         if not await self._database.read(LOOKUP, lambda c: c.scalar(query)):
             raise ServiceError(Code.FORBIDDEN, _SUSPENDED)
 
-    async def create_key(self, account_id: str, name: str) -> str:
+    async def create_key(self, account_id: str, name: str, key: str | None = None) -> str:
+        """To make the same key again changes nothing."""
         name = " ".join(name.split()) or "unnamed"
         if len(name) > MAX_KEY_NAME_CHARS or "\0" in name:
             raise invalid(f"A key's name must be text of at most {MAX_KEY_NAME_CHARS} characters.")
         await self.require_active(account_id)
-        key = new_secret(API_KEY_PREFIX)
+        key = key or new_secret(API_KEY_PREFIX)
         statement = insert(api_keys).values(
             id=new_id("key"),
             account_id=account_id,
@@ -88,7 +96,8 @@ class Accounts:
             name=name,
             created_at_ms=self._clock(),
         )
-        await self._database.write(account_id, lambda c: c.execute(statement))
+        with suppress(IntegrityError):
+            await self._database.write(account_id, lambda c: c.execute(statement))
         return key
 
     async def keys(self, account_id: str) -> list[KeyInfo]:
@@ -97,13 +106,13 @@ class Accounts:
         rows = await self._database.read(account_id, lambda c: c.execute(query).all())
         return [KeyInfo(*row) for row in rows]
 
-    async def locate_key(self, key_or_id: str) -> tuple[str, str] | None:
-        """The account and the id of a key, revoked or not."""
+    async def locate_key(self, key_or_id: str) -> KeyRef | None:
+        """Revoked or not."""
         query = select(api_keys.c.account_id, api_keys.c.id).where(
             or_(api_keys.c.id == key_or_id, api_keys.c.key_hash == hashed(key_or_id))
         )
         row = await self._database.read(LOOKUP, lambda c: c.execute(query).first())
-        return (row.account_id, row.id) if row else None
+        return KeyRef(*row) if row else None
 
     async def revoke_key(self, account_id: str, key_id: str) -> None:
         statement = update(api_keys).values(revoked_at_ms=self._clock())
@@ -112,10 +121,27 @@ class Accounts:
             api_keys.c.id == key_id,
             api_keys.c.revoked_at_ms.is_(None),
         )
-        await self._database.write(account_id, lambda c: c.execute(statement))
+        # Once they are overdue, the sweeper ends them.
+        its_open_runs = update(runs).values(deadline_ms=runs.c.last_at_ms)
+        its_open_runs = its_open_runs.where(
+            runs.c.account_id == account_id,
+            runs.c.finished_at_ms.is_(None),
+            runs.c.key_id == key_id,
+        )
+
+        def work(connection: Connection) -> None:
+            connection.execute(statement)
+            connection.execute(its_open_runs)
+
+        await self._database.write(account_id, work)
 
     async def authenticate(self, key: str) -> str | None:
-        """The account of a live key. Never cached, so that revoking takes effect everywhere."""
+        """The account of a live key."""
+        found = await self.live_key(key)
+        return found.account_id if found else None
+
+    async def live_key(self, key: str) -> KeyRef | None:
+        """Never cached, so that revoking takes effect everywhere."""
         rows = await self._database.read(
             LOOKUP, lambda c: prepared.run(c, _LIVE_KEY, {"key": hashed(key)})
         )
@@ -131,4 +157,4 @@ class Accounts:
 
         if now_ms - (row["last_used_at_ms"] or 0) >= _LAST_USE_PRECISION_MS:
             await self._database.write(row["account_id"], note_use)
-        return str(row["account_id"])
+        return KeyRef(row["account_id"], row["id"])

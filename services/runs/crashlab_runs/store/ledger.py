@@ -19,14 +19,16 @@ from crashlab_runs.store import prepared
 from crashlab_runs.store.backend import CommitInDoubt, Work
 from crashlab_runs.store.database import LOOKUP, Database
 from crashlab_runs.store.listing import ending_columns
-from crashlab_runs.store.tables import IS_ACTIVE, accounts, events, runs, shares
+from crashlab_runs.store.tables import IS_ACTIVE, accounts, api_keys, events, runs, shares
 
 _REMEMBERED_TOKENS = 10_000
 _DOUBT_PATIENCE_S = 5
 _DOUBT_PAUSE_S = 0.2
 
 # Built once: making a statement costs more than running it.
-_HEAD_BY_ID = select(runs).where(runs.c.id == bindparam("run"))
+_KEY_REVOKED_AT = select(api_keys.c.revoked_at_ms).where(api_keys.c.id == runs.c.key_id)
+_HEADS = select(runs, _KEY_REVOKED_AT.scalar_subquery().label("key_revoked_at_ms"))
+_HEAD_BY_ID = _HEADS.where(runs.c.id == bindparam("run"))
 _ACTIVE_HEAD = _HEAD_BY_ID.join_from(runs, accounts).where(IS_ACTIVE)
 _REFS = select(runs.c.id, runs.c.account_id)
 _BY_TOKEN = _REFS.where(runs.c.token_hash == bindparam("token"))
@@ -57,6 +59,8 @@ def _head(row: prepared.Row) -> Head:
         market_state=MarketState.FromString(row["market_state"]),
         finished_at_ms=row["finished_at_ms"],
         judgement=row["judgement"] and Report.FromString(row["judgement"]),
+        key_id=row["key_id"],
+        key_revoked=row["key_revoked_at_ms"] is not None,
     )
 
 
@@ -92,6 +96,7 @@ class Ledger:
             "id": head.run_id,
             "account_id": head.account_id,
             "token_hash": hashed(token),
+            "key_id": head.key_id,
             "finished_at_ms": head.finished_at_ms,
             "setup": head.setup.SerializeToString(),
             "started_at_ms": start.at,

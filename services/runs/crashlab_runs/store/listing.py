@@ -10,6 +10,7 @@ from crashlab_kit.errors import invalid
 from crashlab_protos.v1 import accounts_pb2 as pb
 from crashlab_protos.v1.events_pb2 import Report
 from crashlab_protos.v1.runs_pb2 import RunSetup
+from crashlab_protos.v1.tools_pb2 import RunPolicy
 from crashlab_runs.store.database import Database
 from crashlab_runs.store.tables import runs
 
@@ -51,10 +52,13 @@ def _latest(account_id: str, columns: str, limit: int) -> _Query:
 
 
 def _conditions(query: pb.RunQuery) -> list[ColumnElement[bool]]:
-    if "\0" in query.agent_name + query.scenario:
-        raise invalid("agentName and scenario cannot hold a NUL character.")
+    if "\0" in query.agent_name + query.scenario + query.task + query.limits:
+        raise invalid("agentName, scenario, task and limits cannot hold a NUL character.")
     wanted = {"agent_name": query.agent_name, "scenario": query.scenario, "verdict": query.verdict}
+    wanted |= {"task": query.task, "board": query.limits}
     conditions = [runs.c[column] == value for column, value in wanted.items() if value]
+    if query.HasField("twin"):
+        conditions.append(runs.c.twin == query.twin)
     if query.status:  # An ended run's status has the number of its grade.
         grade = None if query.status == pb.RUN_STATUS_OPEN else query.status
         conditions.append(runs.c.grade == grade)
@@ -128,6 +132,15 @@ class Listing:
             if row.board:
                 boards.setdefault(row.board, []).append(_result(row))
         return {board: results for board, results in boards.items() if results}
+
+    async def limits(
+        self, account_id: str, boards: dict[str, list[Result]]
+    ) -> dict[str, RunPolicy]:
+        """Of each board whose runs all have the same."""
+        examples = [results[0].run_id for board, results in boards.items() if board != OWN_POLICIES]
+        query = select(runs.c.board, runs.c.setup).where(runs.c.id.in_(examples))
+        rows = await self._rows(account_id, query) if examples else []
+        return {row.board: RunSetup.FromString(row.setup).context.policy for row in rows}
 
     async def version(self, account_id: str) -> Hashable:
         """Differs once any run has opened, taken a step or ended."""

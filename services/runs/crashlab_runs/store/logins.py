@@ -1,8 +1,10 @@
 """One-time sign-in links, and the logins that they are exchanged for."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy.exc import IntegrityError
 
 from crashlab_kit.clock import Clock
 from crashlab_runs.credentials import LOGIN_PREFIX, SIGN_IN_PREFIX, hashed, new_secret
@@ -16,6 +18,7 @@ MAX_LIVE_LINKS = 10
 """For one address, so that strangers with many IP addresses cannot flood its inbox."""
 
 _EXPIRED_PER_SWEEP = 3
+_CLAIM_LIFE_MS = 10_000
 
 
 class Viewer(NamedTuple):
@@ -54,21 +57,33 @@ class SignInLinks:
 
         return await self._database.write(scope, work)
 
-    async def email_of(self, token: str) -> str | None:
+    async def email_of(self, *tokens: str) -> str | None:
         query = select(links.c.email).where(
-            links.c.token_hash == hashed(token), links.c.expires_at_ms > self._clock()
+            links.c.token_hash.in_([*map(hashed, tokens)]), links.c.expires_at_ms > self._clock()
         )
         email: str | None = await self._database.read(LOOKUP, lambda c: c.scalar(query))
         return email
 
-    async def use(self, token: str) -> str | None:
-        """The link's address. Of two who race, the one who deletes the row gets it."""
-        email = await self.email_of(token)
+    async def use(self, token: str, claim: str | None = None) -> str | None:
+        """The link's address. Of two who race, the one who changes the row gets it.
+
+        For a moment the link then answers to the secret `claim`, so a double click still works.
+        """
+        claim = claim or new_secret(SIGN_IN_PREFIX)
+        email = await self.email_of(token, claim)
         if email is None:
             return None
-        statement = delete(links).where(links.c.token_hash == hashed(token))
-        deleted = await self._database.write(_scope(email), lambda c: c.execute(statement).rowcount)
-        return email if deleted else None
+        statement = update(links).where(links.c.token_hash.in_([hashed(token), hashed(claim)]))
+        statement = statement.values(
+            token_hash=hashed(claim), expires_at_ms=self._clock() + _CLAIM_LIFE_MS
+        )
+        changed = await self._database.write(_scope(email), lambda c: c.execute(statement).rowcount)
+        return email if changed else None
+
+    async def revoke(self, token: str) -> None:
+        if email := await self.email_of(token):
+            statement = delete(links).where(links.c.token_hash == hashed(token))
+            await self._database.write(_scope(email), lambda c: c.execute(statement))
 
     async def revoke_all(self, email: str) -> None:
         statement = delete(links).where(links.c.account_id == _scope(email))
@@ -92,8 +107,9 @@ class Logins:
         self._database = database
         self._clock = clock
 
-    async def start(self, account_id: str) -> str:
-        login, now_ms = new_secret(LOGIN_PREFIX), self._clock()
+    async def start(self, account_id: str, login: str | None = None) -> str:
+        """To start the same login again changes nothing."""
+        login, now_ms = login or new_secret(LOGIN_PREFIX), self._clock()
         expired = delete(logins).where(
             logins.c.account_id == account_id, logins.c.expires_at_ms <= now_ms
         )
@@ -107,7 +123,8 @@ class Logins:
             connection.execute(expired)
             connection.execute(statement)
 
-        await self._database.write(account_id, work)
+        with suppress(IntegrityError):
+            await self._database.write(account_id, work)
         return login
 
     async def viewer(self, login: str) -> Viewer | None:

@@ -1,6 +1,9 @@
 """Public links to ended runs."""
 
+from contextlib import suppress
+
 from sqlalchemy import func, insert, select, update
+from sqlalchemy.exc import IntegrityError
 
 from crashlab_kit.clock import Clock
 from crashlab_protos.v1.accounts_pb2 import ShareSummary
@@ -17,8 +20,9 @@ class Shares:
         self._database = database
         self._clock = clock
 
-    async def create(self, run: RunRef) -> str:
-        token = new_secret(SHARE_TOKEN_PREFIX)
+    async def create(self, run: RunRef, token: str | None = None) -> str:
+        """To make the same link again changes nothing."""
+        token = token or new_secret(SHARE_TOKEN_PREFIX)
         statement = insert(shares).values(
             id=new_id("share"),
             account_id=run.account_id,
@@ -26,7 +30,8 @@ class Shares:
             token_hash=hashed(token),
             created_at_ms=self._clock(),
         )
-        await self._database.write(run.account_id, lambda c: c.execute(statement))
+        with suppress(IntegrityError):
+            await self._database.write(run.account_id, lambda c: c.execute(statement))
         return token
 
     async def find(self, token: str) -> RunRef | None:

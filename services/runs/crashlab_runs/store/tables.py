@@ -66,6 +66,8 @@ class Run(SQLModel, table=True):
     id: str = Field(primary_key=True)
     account_id: str = Field(foreign_key="accounts.id")
     token_hash: str = Field(unique=True)
+    key_id: str | None
+    """The API key that opened it. Its token works only as long as that key does."""
     setup: bytes
     """A crashlab.v1.RunSetup."""
     started_at_ms: int = Field(sa_type=BigInteger)

@@ -2,6 +2,7 @@
 
 const main = document.querySelector("main");
 const RETRY_MS = 3000;
+const CLICK_MS = 100;
 
 const timeFormat = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -23,6 +24,47 @@ async function copy(button) {
     button.textContent = "Selected"; // Plain HTTP has no clipboard, beyond loopback.
   }
 }
+
+// The catalogue's commands, with the user's own agent in them. Only this browser learns what it is.
+function offerOwnAgent(form) {
+  const { command, signs, here } = form.elements;
+  const endings = [...document.querySelectorAll("[data-agent]")].map((span) => [span, span.textContent]);
+  const fill = () => {
+    localStorage.agent = JSON.stringify({ command: command.value, signs: signs.checked });
+    const [own, server] = [command.value.trim(), here?.checked ? `--url ${form.dataset.url} ` : ""];
+    for (const [span, example] of endings) {
+      const layer = signs.checked || span.dataset.agent === "signs" ? "--rpc " : "";
+      span.textContent = server + (own ? `${layer}-- ${own}` : example);
+    }
+  };
+  ({ command: command.value = "", signs: signs.checked = false } = JSON.parse(localStorage.agent ?? "{}"));
+  form.addEventListener("input", fill);
+  form.addEventListener("submit", (event) => event.preventDefault());
+  form.hidden = false;
+  fill();
+}
+
+const viewerOf = (page) => page.getElementById("viewer")?.textContent;
+
+// Tabs share one login. When another has signed in, this one's forms or its whole page are out of date.
+function followOtherTabs() {
+  const tabs = new BroadcastChannel("login");
+  const tokens = () => document.querySelectorAll("[name=csrf]");
+  tabs.postMessage({ viewer: viewerOf(document), csrf: tokens()[0].value });
+  tabs.onmessage = ({ data }) => {
+    if (data.viewer !== viewerOf(document)) return location.reload();
+    for (const token of tokens()) token.value = data.csrf;
+  };
+}
+
+// A click is lost if what was pressed is replaced before it is released.
+let released = Promise.resolve();
+document.addEventListener("pointerdown", () => {
+  released = new Promise((resolve) => {
+    for (const type of ["pointerup", "pointercancel"]) addEventListener(type, resolve, { once: true });
+    setTimeout(resolve, RETRY_MS); // A menu that opens swallows the release.
+  }).then(() => pause(CLICK_MS));
+});
 
 // The server draws everything. A region marked data-live is swapped for its newer drawing.
 const drawings = new Map([...document.querySelectorAll("[data-live]")].map((r) => [r.id, r.innerHTML]));
@@ -93,6 +135,9 @@ class Follower {
     if (reply.redirected || reply.status === 404) return location.reload();
     if (!reply.ok) throw new Error(`The page answered ${reply.status}.`);
     const fresh = new DOMParser().parseFromString(await reply.text(), "text/html");
+    await released;
+    const isOver = document.getElementById("until-first-run") && !fresh.getElementById("until-first-run");
+    if (isOver || viewerOf(fresh) !== viewerOf(document)) return location.reload();
     for (const id of drawings.keys()) redraw(document.getElementById(id), fresh.getElementById(id));
     document.title = fresh.title;
     if (!fresh.querySelector("main").dataset.stream) {
@@ -113,6 +158,12 @@ document.addEventListener("click", (event) => {
   if (button?.dataset.confirm && !confirm(button.dataset.confirm)) event.preventDefault();
 });
 document.addEventListener("change", ({ target }) => target.form?.setAttribute("data-touched", "yes"));
+
+// Going back restores a form as it was left, but the list as it was drawn.
+addEventListener("pageshow", ({ persisted }) => persisted && document.getElementById("filters")?.reset());
+
+if (viewerOf(document)) followOtherTabs();
+if (document.forms.agent) offerOwnAgent(document.forms.agent);
 
 const follower = new Follower();
 document.addEventListener("visibilitychange", () => follower.connect());

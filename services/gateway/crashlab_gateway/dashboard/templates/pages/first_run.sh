@@ -1,5 +1,7 @@
 export CRASHLAB_URL={{ url }}
+{% if new_key %}
 export CRASHLAB_API_KEY={{ new_key }}
+{% endif %}
 python3 - <<'AGENT'
 import json, os, urllib.request
 
