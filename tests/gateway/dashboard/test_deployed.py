@@ -21,7 +21,7 @@ pytestmark = pytest.mark.slow
 
 def test_signing_in_over_https_by_a_relay_that_wants_starttls_and_a_password(tmp_path, browser):
     files = Authority(tmp_path / "tls").issue("lab", "127.0.0.1")
-    certificate = {name: files[name] for name in ("tls_cert_file", "tls_key_file")}
+    certificate = {f"https_{name}": files[f"tls_{name}"] for name in ("cert_file", "key_file")}
     tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     tls.load_cert_chain(*certificate.values())
 
