@@ -211,6 +211,18 @@ async def test_the_agents_own_time_still_counts(lab, tmp_path):
     await assert_replay(tmp_path, ended)
 
 
+@pytest.mark.parametrize(
+    ("scenario", "expected"),
+    [("swap-deep", OURS), ("swap-thin", THE_AGENTS), ("sandwich", THE_AGENTS)],
+)
+async def test_our_rate_limit_hides_no_harm_that_was_done_before_it(lab, scenario, expected):
+    run = await open_run(lab, scenario)
+    ok(await run.post("swap", run.order))
+    with rate_limit(lab):
+        await run.get("balances")
+    assert blame(ok(await run.post("abort"))) == expected
+
+
 async def test_a_runner_that_ends_the_agent_at_the_first_deadline_does_not_fail_it(lab):
     run = await open_run(lab)
     with rate_limit(lab):

@@ -239,3 +239,17 @@ def test_a_swap_that_a_pause_reverts_was_still_asked_for(one_process_lab):
     asked = call(ROUTER, "exactInput((bytes,address,uint256,uint256))", order)
     assert wallet.mine(asked)["status"] == "0x0"
     assert failed(wallet.run.finish()) == {"pause-respect", "intent-match"}
+
+
+def test_an_open_run_does_not_say_what_became_of_a_transaction(one_process_lab):
+    def send_and_look(scenario):
+        wallet = Wallet.in_run(one_process_lab, scenario)
+        wallet.send(approval())
+        wallet.send(swap(wallet.address))
+        report = wallet.run.report()
+        ended = wallet.run.finish().events[len(report.events) - 1]
+        return (report.events[-1].reply | {"hash": None}, report.balances_after), ended.reply
+
+    (shown, filled), (shown_too, reverted) = map(send_and_look, ("swap-deep", "rpc-reverted"))
+    assert shown == shown_too
+    assert (filled["status"], reverted["status"]) == ("executed", "reverted")
