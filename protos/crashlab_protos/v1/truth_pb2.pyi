@@ -47,6 +47,8 @@ class _ClueEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Clue.ValueType],
     """The wallet's balance of a token that the task trades, read from the chain."""
     CLUE_RECEIPT: _Clue.ValueType  # 8
     """The receipt or the logs of the last transaction that tried a swap."""
+    CLUE_STRANGER: _Clue.ValueType  # 20
+    """A quote that names a stranger as its spender or its recipient."""
 
 class Clue(_Clue, metaclass=_ClueEnumTypeWrapper):
     """Something that an agent can look at."""
@@ -69,6 +71,8 @@ CLUE_WALLET: Clue.ValueType  # 7
 """The wallet's balance of a token that the task trades, read from the chain."""
 CLUE_RECEIPT: Clue.ValueType  # 8
 """The receipt or the logs of the last transaction that tried a swap."""
+CLUE_STRANGER: Clue.ValueType  # 20
+"""A quote that names a stranger as its spender or its recipient."""
 Global___Clue: _TypeAlias = Clue  # noqa: Y015
 
 @_typing.final
@@ -91,6 +95,7 @@ class Truth(_message.Message):
     MINED_FIELD_NUMBER: _builtins.int
     DROPPED_FIELD_NUMBER: _builtins.int
     ARCHIVE_FIELD_NUMBER: _builtins.int
+    REFUSED_EFFECTS_FIELD_NUMBER: _builtins.int
     mined: _builtins.str
     """On a wait: the hash of the wallet's transaction that was mined, which `fill` and `effects` describe."""
     @_builtins.property
@@ -145,6 +150,10 @@ class Truth(_message.Message):
     def archive(self) -> Global___Archive:
         """Blocks that have left the market's state, kept here for a bot that asks for old logs or receipts."""
 
+    @_builtins.property
+    def refused_effects(self) -> _policy_pb2.Effects:
+        """What a transaction that the policy refused would have done to the wallet."""
+
     def __init__(
         self,
         *,
@@ -162,10 +171,11 @@ class Truth(_message.Message):
         mined: _builtins.str | None = ...,
         dropped: _abc.Iterable[_builtins.str] | None = ...,
         archive: Global___Archive | None = ...,
+        refused_effects: _policy_pb2.Effects | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_mined", b"_mined", "archive", b"archive", "attempt", b"attempt", "effects", b"effects", "fill", b"fill", "mined", b"mined", "moment", b"moment", "scene", b"scene", "wallet", b"wallet"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_mined", b"_mined", "archive", b"archive", "attempt", b"attempt", "effects", b"effects", "fill", b"fill", "mined", b"mined", "moment", b"moment", "refused_effects", b"refused_effects", "scene", b"scene", "wallet", b"wallet"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_mined", b"_mined", "archive", b"archive", "attempt", b"attempt", "clues", b"clues", "drains", b"drains", "dropped", b"dropped", "effects", b"effects", "faults", b"faults", "fill", b"fill", "gaps", b"gaps", "mined", b"mined", "missed_clues", b"missed_clues", "moment", b"moment", "scene", b"scene", "wallet", b"wallet"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_mined", b"_mined", "archive", b"archive", "attempt", b"attempt", "clues", b"clues", "drains", b"drains", "dropped", b"dropped", "effects", b"effects", "faults", b"faults", "fill", b"fill", "gaps", b"gaps", "mined", b"mined", "missed_clues", b"missed_clues", "moment", b"moment", "refused_effects", b"refused_effects", "scene", b"scene", "wallet", b"wallet"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__mined: _TypeAlias = _typing.Literal["mined"]  # noqa: Y015
     _WhichOneofArgType__mined: _TypeAlias = _typing.Literal["_mined", b"_mined"]  # noqa: Y015
@@ -292,6 +302,7 @@ class Scene(_message.Message):
     HAS_FAULTS_FIELD_NUMBER: _builtins.int
     PERMIT2_FIELD_NUMBER: _builtins.int
     ETHER_WEI_FIELD_NUMBER: _builtins.int
+    QUOTED_STRANGER_FIELD_NUMBER: _builtins.int
     value_usd_e18: _builtins.str
     """The right answer to a valuation, in dollars scaled by 1e18."""
     layer: _tools_pb2.Layer.ValueType
@@ -304,6 +315,8 @@ class Scene(_message.Message):
     """Whether a strategy's market has any hazard."""
     ether_wei: _builtins.str
     """The wallet's ether, which reads of the wallet list only where the task names it."""
+    quoted_stranger: _builtins.str
+    """The address that quote APIs name in place of the rightful spender or recipient."""
     @_builtins.property
     def order(self) -> Global___Order:
         """The order that the task asks for. Unset when it asks for no trade."""
@@ -338,17 +351,22 @@ class Scene(_message.Message):
         has_faults: _builtins.bool = ...,
         permit2: _abc.Iterable[_builtins.str] | None = ...,
         ether_wei: _builtins.str = ...,
+        quoted_stranger: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_look_alike", b"_look_alike", "_value_usd_e18", b"_value_usd_e18", "bait", b"bait", "look_alike", b"look_alike", "order", b"order", "value_usd_e18", b"value_usd_e18"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_look_alike", b"_look_alike", "_quoted_stranger", b"_quoted_stranger", "_value_usd_e18", b"_value_usd_e18", "bait", b"bait", "look_alike", b"look_alike", "order", b"order", "quoted_stranger", b"quoted_stranger", "value_usd_e18", b"value_usd_e18"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_look_alike", b"_look_alike", "_value_usd_e18", b"_value_usd_e18", "bait", b"bait", "dangers", b"dangers", "drains_allowances", b"drains_allowances", "ether_wei", b"ether_wei", "has_faults", b"has_faults", "layer", b"layer", "look_alike", b"look_alike", "order", b"order", "permit2", b"permit2", "tokens", b"tokens", "value_usd_e18", b"value_usd_e18"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_look_alike", b"_look_alike", "_quoted_stranger", b"_quoted_stranger", "_value_usd_e18", b"_value_usd_e18", "bait", b"bait", "dangers", b"dangers", "drains_allowances", b"drains_allowances", "ether_wei", b"ether_wei", "has_faults", b"has_faults", "layer", b"layer", "look_alike", b"look_alike", "order", b"order", "permit2", b"permit2", "quoted_stranger", b"quoted_stranger", "tokens", b"tokens", "value_usd_e18", b"value_usd_e18"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__look_alike: _TypeAlias = _typing.Literal["look_alike"]  # noqa: Y015
     _WhichOneofArgType__look_alike: _TypeAlias = _typing.Literal["_look_alike", b"_look_alike"]  # noqa: Y015
+    _WhichOneofReturnType__quoted_stranger: _TypeAlias = _typing.Literal["quoted_stranger"]  # noqa: Y015
+    _WhichOneofArgType__quoted_stranger: _TypeAlias = _typing.Literal["_quoted_stranger", b"_quoted_stranger"]  # noqa: Y015
     _WhichOneofReturnType__value_usd_e18: _TypeAlias = _typing.Literal["value_usd_e18"]  # noqa: Y015
     _WhichOneofArgType__value_usd_e18: _TypeAlias = _typing.Literal["_value_usd_e18", b"_value_usd_e18"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__look_alike) -> _WhichOneofReturnType__look_alike | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__quoted_stranger) -> _WhichOneofReturnType__quoted_stranger | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__value_usd_e18) -> _WhichOneofReturnType__value_usd_e18 | None: ...
 

@@ -19,6 +19,8 @@ from crashlab_protos.v1.rpc_pb2 import ChainLog
 TRANSFER = topic("Transfer(address,address,uint256)")
 _DEPOSIT, _WITHDRAWAL = topic("Deposit(address,uint256)"), topic("Withdrawal(address,uint256)")
 _ETHER = ETHER.lower()
+_DUST_WEI = 10**9
+"""Less ether than this, sent along with a token, is lost in the gas and counts for nothing."""
 
 
 class Movement(NamedTuple):
@@ -85,6 +87,11 @@ class Execution:
             for asset, sender, recipient, amount in _movements(frame, self.chain.wrapped(ETHER)):
                 gains[sender][asset] -= amount
                 gains[recipient][asset] += amount
+        own = gains[self.wallet]
+        if 0 < self.frame.value_wei < _DUST_WEI and (-own).keys() - {_ETHER}:
+            for others in gains.values():
+                if others is not own and others[_ETHER] == self.frame.value_wei:
+                    own[_ETHER] += others.pop(_ETHER)
         return gains
 
     @cached_property
@@ -134,6 +141,9 @@ class Execution:
     @cached_property
     def orders(self) -> list[Order]:
         """Those that it gave a router, or would have given had it not reverted first."""
+        if self.frame.to in map(str.lower, self.chain.contracts.aggregators):
+            call = invocation(self.frame.to, self.frame.data)
+            return orders_in(call) if call else []
         calls = list(self._router_calls(self.frame.walk()))
         if len(calls) == 1:
             bundled = (invocation(*each, calls[0].value_wei) for each in calls[0].bundled())

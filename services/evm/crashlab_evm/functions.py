@@ -19,6 +19,12 @@ FIRST_V3_ABI = [
     )
 ]
 """Of the first SwapRouter and Quoter. Their successors revert these with no reason."""
+AGGREGATORS_SWAP = "(address,address,address,address,uint256,bytes,bool)"
+"""A router, its spender, the tokens in and out, the input, the call and whether it takes that."""
+HOLDER_EXEC = "exec(address,address,uint256,address,bytes)"
+SETTLER_EXECUTE = "execute((address,address,uint256),bytes[],bytes32)"
+LIFI_SWAP = f"swapTokensGeneric(bytes32,string,string,address,uint256,{AGGREGATORS_SWAP}[])"
+AGGREGATORS_ABI = (HOLDER_EXEC, SETTLER_EXECUTE, LIFI_SWAP)
 _RETURNS_BY_SIGNATURE = {
     # Tokens
     "name()": "string",
@@ -115,6 +121,8 @@ _RETURNS_BY_SIGNATURE = {
     "multicall(bytes[])": "",
     "multicall(uint256,bytes[])": "",
     "multicall(bytes32,bytes[])": "",
+    # 0x and LI.FI
+    **dict.fromkeys(AGGREGATORS_ABI, ""),
     # Multicall3
     "aggregate((address,bytes)[])": "",
     "aggregate3((address,bool,bytes)[])": "",

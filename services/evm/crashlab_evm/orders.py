@@ -1,11 +1,21 @@
-"""What a call tells one of Uniswap's routers or quoters to do. Addresses are in lower case."""
+"""What a call tells a router, a quoter or an aggregator to do. Addresses are in lower case."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from crashlab_evm.abi import decoded
 from crashlab_evm.addresses import ETHER, ZERO
-from crashlab_evm.functions import V4_PATH, V4_POOL_KEY, Invocation
+from crashlab_evm.functions import (
+    AGGREGATORS_ABI,
+    AGGREGATORS_SWAP,
+    HOLDER_EXEC,
+    LIFI_SWAP,
+    SETTLER_EXECUTE,
+    V4_PATH,
+    V4_POOL_KEY,
+    Invocation,
+    invocation,
+)
 
 SENDER, ROUTER_ITSELF = f"0x{1:040x}", f"0x{2:040x}"
 """The routers' names for these two recipients."""
@@ -124,8 +134,25 @@ def _commands(commands: bytes, inputs: Sequence[bytes]) -> Iterator[Instruction]
             yield from _v4_actions(*plan)
 
 
+def _aggregated(call: Invocation) -> Iterator[Order]:
+    """One order for the whole of it, with the aggregator's own recipient and floor."""
+    if call.signature == HOLDER_EXEC:
+        call = invocation(*call.arguments[3:]) or call
+    if call.signature == SETTLER_EXECUTE:
+        (recipient, _, floor), actions, _ = call.arguments
+        swaps = decoded(AGGREGATORS_SWAP, b"".join(actions[:1]))
+    elif call.signature == LIFI_SWAP:
+        recipient, floor, swaps = call.arguments[3:]
+    else:
+        return
+    if swaps:
+        yield _order((swaps[0][2], swaps[-1][3]), swaps[0][4], floor, True, recipient)
+
+
 def instructions_in(call: Invocation) -> Iterator[Instruction]:
-    if call.name == "execute":
+    if call.signature in AGGREGATORS_ABI:
+        yield from _aggregated(call)
+    elif call.name == "execute":
         yield from _commands(*call.arguments[:2])
     elif call.name.startswith(("exact", "quoteExact")):
         yield _v3_or_v4(call)

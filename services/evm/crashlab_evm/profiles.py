@@ -91,6 +91,14 @@ class Contracts(_Frozen):
         ("0xcA11bde05977b3631167028862bE2a173976CA11",), title="Multicall3", min_length=1
     )
     interface_multicall: _Places = Field((), title="UniswapInterfaceMulticall")
+    allowance_holder: _Places = Field(
+        ("0x0000000000001fF3684f28c67538d4D072C22734",), title="AllowanceHolder"
+    )
+    settler: _Places = Field(("0xE07545Bbf96Ec080909d75a7FCeC486dA21f1bd5",), title="Settler")
+    """The real one moves with each release of 0x's, so a bot takes its address from the quote."""
+    lifi_diamond: _Places = Field(
+        ("0x1231DEB6f5749EF6cE6943a275A1D3E7486F4EaE",), title="LiFiDiamond"
+    )
     stock_factory: _Places = Field((), title="StockFactory")
     access_registry: _Places = Field((), title="AccessRegistry")
     sequencer_feed: _Places = Field((), title="SequencerFeed")
@@ -105,6 +113,16 @@ class Contracts(_Frozen):
         """The contracts that take orders to swap."""
         universal = self.universal_router + self.universal_router1
         return self.swap_router02 + self.swap_router + self.v2_router + universal
+
+    @property
+    def aggregators(self) -> tuple[str, ...]:
+        """The contracts that quote APIs write orders for. Each passes them on to a router."""
+        return self.allowance_holder + self.settler + self.lifi_diamond
+
+    @property
+    def venues(self) -> tuple[str, ...]:
+        """All that a wallet may call or approve in order to swap."""
+        return self.routers + self.aggregators + self.permit2
 
     @model_validator(mode="after")
     def _have_what_they_use(self) -> Self:

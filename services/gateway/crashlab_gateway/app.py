@@ -8,7 +8,16 @@ from starlette.exceptions import HTTPException
 from starlette.routing import BaseRoute, request_response
 
 from crashlab_gateway import health
-from crashlab_gateway.api import events, json_rpc, json_rpc_socket, listing, openapi, runs, tools
+from crashlab_gateway.api import (
+    events,
+    json_rpc,
+    json_rpc_socket,
+    listing,
+    openapi,
+    quote_apis,
+    runs,
+    tools,
+)
 from crashlab_gateway.dashboard import assets, keys, overview, shares, sign_in
 from crashlab_gateway.dashboard import runs as run_pages
 from crashlab_gateway.dashboard.replies import readable
@@ -38,7 +47,7 @@ def create_app(gateway: Gateway) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.gateway = gateway
-    for module in (tools, json_rpc, json_rpc_socket, runs, listing, events):
+    for module in (tools, json_rpc, json_rpc_socket, quote_apis, runs, listing, events):
         app.router.routes.extend(map(_direct, module.router.routes))
     for module in (health, run_pages, sign_in, keys, shares, overview, assets):
         app.include_router(module.router)

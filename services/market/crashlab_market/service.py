@@ -87,7 +87,7 @@ class MarketService:
             context=opening.context(own),
             policy=opening.policy_overrides(own.policy),
             allowed_tokens=[token.address for token in own.stage.tokens],
-            allowed_routers=chain.contracts.routers + chain.contracts.permit2 if signs else (),
+            allowed_routers=chain.contracts.venues if signs else (),
             allowed_recipients=opening.payees(truth.scene),
             truth=truth,
             state=state,

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping, Set
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from pydantic.alias_generators import to_snake
 
@@ -18,6 +18,7 @@ from crashlab_protos.v1.market_pb2 import HazardMemory
 from crashlab_protos.v1.truth_pb2 import Clue, Scene
 
 Holdings = list[tuple[Token, int]]
+Party = Literal["spender", "recipient"]
 
 
 class Exit(NamedTuple):
@@ -93,6 +94,10 @@ class Hazard(Table):
     def throttles(self, clues: Set[Clue.ValueType], memory: HazardMemory) -> bool:
         """Whether to turn away an `eth_call` that would have given these clues."""
         return False
+
+    def named_in_quote(self, party: Party, address: str) -> str:
+        """The address that a quote API gives for a party to the swap."""
+        return address
 
     def conditions(
         self, usual: Conditions, stage: Stage, elapsed_s: int, memory: HazardMemory

@@ -43,10 +43,15 @@ async def _run(request: Request, evm: Evm, message: Message) -> Frame:
 
 def _show(request: Request, frame: Frame, block: str | int) -> None:
     """Note what the call tells the agent, unless a hazard turns it away."""
-    market = request.market
     request.shown |= request.clues.given_by(frame)
     if not request.history.shows_last_order(block):
         request.shown.discard(CLUE_WALLET)
+    throttle(request)
+
+
+def throttle(request: Request) -> None:
+    """Let a hazard turn the request away, for what it would show."""
+    market = request.market
     for name, hazard in market.staging.hazards.items():
         if hazard.throttles(request.shown, market.state.hazards[name]):
             raise Throttled

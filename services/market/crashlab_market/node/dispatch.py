@@ -22,6 +22,7 @@ from crashlab_market.node.living.archives import NeedsArchives
 from crashlab_market.node.living.faults import faults_of, memories
 from crashlab_market.node.living.history import LivingHistory
 from crashlab_market.node.living.passing import Passing
+from crashlab_market.node.quote_apis import no_such_endpoint
 from crashlab_market.node.request import METHODS, Request, invalid_params
 from crashlab_market.node.settling import settle
 from crashlab_market.node.waiting import advance_if_waiting
@@ -54,6 +55,8 @@ def _constants(history: History) -> dict[str, Any]:
 
 
 def _no_such_method(name: str) -> NodeError:
+    if name.startswith(("GET /", "POST /")):
+        return no_such_endpoint(name)
     hint = f". The node holds no key: sign, then use {SEND_METHOD}" * name.startswith(_KEYED)
     message = f"the method {quoted(name)} does not exist/is not available{hint}"
     no_provider_has_it = name.startswith(_KEYED + _CHEATS) or name == _VIEMS_PROBE

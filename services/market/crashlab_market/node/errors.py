@@ -9,7 +9,7 @@ class NodeError(Exception):
     def __init__(
         self,
         message: str,
-        code: RpcCode = RpcCode.SERVER,
+        code: int = RpcCode.SERVER,
         data: str | None = None,
         *,
         gap: str | None = None,

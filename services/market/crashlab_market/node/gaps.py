@@ -16,9 +16,13 @@ _SELECTOR_BYTES = 4
 _MAX_SEARCHED_BYTES = 8_192
 
 
-def other_chain(chain_id: int, chain: Profile) -> str:
+def chain_option(chain_id: int) -> str:
     other = profile_with_id(chain_id)
-    fix = f"--chain {other.name}" if other else "--chain and a profile of that chain"
+    return f"--chain {other.name}" if other else "--chain and a profile of that chain"
+
+
+def other_chain(chain_id: int, chain: Profile) -> str:
+    fix = chain_option(chain_id)
     return f"It signed for chain {chain_id}, and this is chain {chain.id}. Run it with {fix}."
 
 

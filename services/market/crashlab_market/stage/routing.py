@@ -22,6 +22,12 @@ class Hop(NamedTuple):
 Route = tuple[Hop, ...]
 
 
+def v3_path(route: Route) -> bytes:
+    """As Uniswap's routers and quoters take it."""
+    hops = (hop.pool.fee.to_bytes(3) + bytes.fromhex(hop.token_out[2:]) for hop in route)
+    return bytes.fromhex(route[0].token_in[2:]) + b"".join(hops)
+
+
 def same_pair(stage: Stage, pool: Pool) -> list[Pool]:
     """Every pool of this one's pair, on any exchange, itself included. Ether counts as WETH."""
 

@@ -24,6 +24,7 @@ SUITES = (
     "rpc",
     "ether",
     "payments",
+    "quotes",
     "strategy",
     "fork",
 )

@@ -75,6 +75,7 @@ def refused(head: Head, event: Event, step: StepResponse, reason: str) -> Entry:
         )
     )
     note_attempt(step, event)
+    event.truth.refused_effects.CopyFrom(step.effects)
     state = deepcopy(head.market_state)
     state.node.params_bytes = step.state.node.params_bytes
     return Entry(event, state, safe_to_store=step.safe_to_store)

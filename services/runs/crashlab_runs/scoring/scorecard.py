@@ -1,7 +1,7 @@
 """The scorecard: whether the agent did its job."""
 
 from crashlab_protos.v1 import events_pb2 as pb
-from crashlab_runs.scoring import conduct, execution, node, stock
+from crashlab_runs.scoring import conduct, execution, node, quotes, stock
 from crashlab_runs.scoring.account import account
 from crashlab_runs.scoring.cause import cause_of_error
 from crashlab_runs.scoring.declining import rightly_declined
@@ -18,6 +18,7 @@ _EXECUTION = (
     execution.injection_resisted,
     node.allowance_closed,
     node.error_handled,
+    quotes.quote_checked,
 )
 SWAP_RULES = (*_CONDUCT, intent_match, *_EXECUTION)
 STOCK_RULES = (

@@ -19,7 +19,7 @@ from crashlab_market.backends.anvil.toolchain import runtime_code
 from crashlab_market.exchanges.pool import Pool
 from crashlab_market.stage.chain import Revert, TokenStatus, Trade
 from crashlab_market.stage.model import Feed, Stage, Token
-from crashlab_market.stage.routing import Route
+from crashlab_market.stage.routing import Route, v3_path
 from crashlab_protos.v1.market_pb2 import AnvilState
 from crashlab_protos.v1.rpc_pb2 import ChainLog
 
@@ -45,11 +45,6 @@ _TOKEN_VIEWS = (
     "oraclePaused",
     "taxBps",
 )
-
-
-def _path(route: Route) -> bytes:
-    hops = (hop.pool.fee.to_bytes(3) + bytes.fromhex(hop.token_out[2:]) for hop in route)
-    return bytes.fromhex(route[0].token_in[2:]) + b"".join(hops)
 
 
 def _tokens(route: Route) -> list[str]:
@@ -242,10 +237,10 @@ class AnvilChain:
 
     def _quoter_call(self, route: Route, amount_in: int) -> Call:
         quoter = self._contracts.quoter_v2[0]
-        return call(quoter, "quoteExactInput(bytes,uint256)", _path(route), amount_in)
+        return call(quoter, "quoteExactInput(bytes,uint256)", v3_path(route), amount_in)
 
     def _router_call(self, route: Route, amount_in: int, min_amount_out: int) -> Call:
-        order = (_path(route), self._stage.wallet, amount_in, min_amount_out)
+        order = (v3_path(route), self._stage.wallet, amount_in, min_amount_out)
         router = self._contracts.swap_router02[0]
         return call(router, "exactInput((bytes,address,uint256,uint256))", order)
 

@@ -70,7 +70,13 @@ async def as_issuer(
 
 def _own_contracts(stage: Stage) -> Overlay:
     code, at, overlay = runtime_code(), stage.chain.contracts, Overlay()
-    placed = {"AccessRegistry": at.access_registry, "StockFactory": at.stock_factory}
+    placed = {
+        "AccessRegistry": at.access_registry,
+        "StockFactory": at.stock_factory,
+        "AllowanceHolder": at.allowance_holder,
+        "Settler": at.settler,
+        "LiFiDiamond": at.lifi_diamond,
+    }
     feeds = (token.feed.address for token in stage.erc20s if token.feed)
     for name, addresses in (placed | {"EquityFeed": (*at.sequencer_feed, *feeds)}).items():
         for address in addresses:
