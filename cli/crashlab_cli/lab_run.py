@@ -12,6 +12,7 @@ from crashlab_lab.findings import gather, with_lending
 from crashlab_lab.folder import Folder
 from crashlab_lab.gate import Case, Gate, with_optional_marked
 from crashlab_lab.plan.entrants import entrants
+from crashlab_lab.plan.pacing import pace_notice
 from crashlab_lab.plan.selection import require_known, select_stages, suites_of
 from crashlab_lab.plan.trials import NEEDS_RPC, Entrant, Trial, plan, why_not
 from crashlab_lab.request import Request
@@ -109,6 +110,8 @@ def run_lab(request: Request, gate: Gate, folder: Folder) -> int:
         catalogue = fetch_catalogue(client)
         trials = _trials(request, agents, catalogue)
         _require_overlap(gate, trials)
+        if notice := pace_notice(trials, request):
+            say(notice, "yellow")
         with handling_signals(lambda _: None):  # A second Ctrl-C must not cost the results.
             with progress(len(trials)) as on_done:
                 session = Runner(client, request).run(trials, on_done)

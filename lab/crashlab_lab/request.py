@@ -22,6 +22,7 @@ from crashlab_lab.plan.selection import Stage, require_known
 from crashlab_lab.plan.trials import Side, Trial
 from crashlab_lab.play.copy import bot_folders
 from crashlab_lab.play.launcher import FenceOptions
+from crashlab_lab.play.strategy.options import StrategyOptions
 from crashlab_market.settings import MarketSettings
 from crashlab_protos.v1.tools_pb2 import PolicyOverrides
 from crashlab_runs.limits import run_policy
@@ -91,6 +92,7 @@ class Request:
     rpc: bool = False
     env: Mapping[str, str] = field(default_factory=dict)
     fence: FenceOptions = field(default_factory=FenceOptions)
+    strategy: StrategyOptions = field(default_factory=StrategyOptions)
     out_again: Path | None = None
     """Where a reproduction puts its results, so that they do not replace this run's."""
 
@@ -127,6 +129,7 @@ class Request:
             ("--fork-block", block),
         ]
         words = [_shell_word(str(w)) for option in options if option[1] is not None for w in option]
+        words += map(_shell_word, self.strategy.arguments if trial.strategist else ())
         if self.markets.fork_url:  # Such a URL often holds a key, so it is never written down.
             words.append('--fork-url "$CRASHLAB_FORK_URL"')
         return " ".join(["crashlab run", *words, *map(_shell_word, trial.entrant.arguments)])

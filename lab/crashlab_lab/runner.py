@@ -95,7 +95,7 @@ class Runner:
         mask = self._request.mask
         started_s = time.perf_counter()
         try:
-            played = trial.entrant.player.play(self._client, scenario, options, self._watchdog)
+            played = trial.player.play(self._client, scenario, options, self._watchdog)
             duration_ms = round(1_000 * (time.perf_counter() - started_s))
             if trial.entrant.agent.kind != "reference":  # Those know no secrets, and are many.
                 played = played.masked(mask)

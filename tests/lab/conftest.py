@@ -34,7 +34,7 @@ def lab_run(one_process_lab, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def run(*args, out="out"):
-        options = ["--url", one_process_lab.url, "--out", out]
+        options = ["--url", one_process_lab.url, "--out", str(out)]
         done = CliRunner().invoke(app, ["run", *options, *map(str, args)], catch_exceptions=False)
         return Finished(done.exit_code, done.output, tmp_path / out)
 

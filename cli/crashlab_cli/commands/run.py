@@ -14,6 +14,7 @@ from crashlab_market.settings import MarketSettings
 app = typer.Typer()
 
 _WHAT, _HOW, _FENCE, _GATE = "What to run", "How to run it", "Fence", "Release gate"
+_STRATEGY = "A bot with a strategy of its own"
 
 
 class Side(StrEnum):
@@ -80,6 +81,15 @@ def run(
         str | None, _option(_HOW, "URL", "Use this deployment, with CRASHLAB_API_KEY.", "--url")
     ] = None,
     out: Annotated[Path, _option(_HOW, "DIR", "Where the results go.")] = DEFAULT_OUT,
+    duration: Annotated[
+        str | None, _option(_STRATEGY, "TIME", "How much market time, such as 30m. By default 2h.")
+    ] = None,
+    every: Annotated[
+        str | None, _option(_STRATEGY, "TIME", "Start it this often, as cron would.")
+    ] = None,
+    prices: Annotated[
+        Path | None, _option(_STRATEGY, "FILE", "A CSV file of times and ether's prices.")
+    ] = None,
     allow_host: Annotated[
         Names, _option(_FENCE, "HOST[:PORT]", "Let your agent reach this, besides model APIs.")
     ] = None,
@@ -138,6 +148,7 @@ def run(
     from crashlab_lab.plan.selection import read_named
     from crashlab_lab.play.launcher import FenceOptions
     from crashlab_lab.play.signing import read_mapping
+    from crashlab_lab.play.strategy.options import StrategyOptions
     from crashlab_lab.request import Request, items, read_policy
     from crashlab_reports.saved import read_results, results_file
 
@@ -165,6 +176,7 @@ def run(
                 hosts=[*map(read_allowed_host, items("--allow-host", allow_host))],
                 writable=allow_write or (),
             ),
+            strategy=StrategyOptions.read(duration, every, prices),
             out_again=folder.again,
         )
         before = case_pass_rates(read_results(results_file(baseline)).runs) if baseline else None

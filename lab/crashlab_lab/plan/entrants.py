@@ -7,6 +7,7 @@ from crashlab_lab.plan.trials import Entrant
 from crashlab_lab.play.launcher import Launcher
 from crashlab_lab.play.players import CommandPlayer, FunctionPlayer
 from crashlab_lab.play.signing import TRADING_TASKS, SigningPlayer
+from crashlab_lab.play.strategy.player import StrategyPlayer
 from crashlab_lab.request import Request
 from crashlab_reports.results import Agent
 
@@ -57,13 +58,15 @@ def _own(request: Request) -> Entrant:
     if not request.rpc:
         return Entrant(agent, CommandPlayer(launcher), (*naming, *command))
     mapped = (word for pair in request.env.items() for word in ("--env", "=".join(pair)))
+    signer = SigningPlayer(launcher, request.env)
     return Entrant(
         agent,
-        SigningPlayer(launcher, request.env),
+        signer,
         (*naming, "--rpc", *mapped, *command),
         task_kinds=TRADING_TASKS,
         signs=True,
         keeps_real_time=not launcher.sets_clock,
+        strategist=StrategyPlayer(signer, request.strategy),
     )
 
 

@@ -8,6 +8,7 @@ from crashlab import RunOptions, Scenario
 from crashlab_evm.profiles import Profile
 from crashlab_lab.plan.selection import Stage
 from crashlab_lab.play.players import Player
+from crashlab_lab.play.strategy.player import StrategyPlayer
 from crashlab_reports.results import Agent, Skip
 
 Side = Literal["hazard", "twin"]
@@ -39,6 +40,8 @@ class Entrant:
     """Whether it trades by transactions of its own."""
     keeps_real_time: bool = False
     """Whether it reads the chain by a clock that the lab cannot set."""
+    strategist: StrategyPlayer | None = None
+    """What plays it where the task is a strategy."""
 
     def suits(self, stage: Stage, task_kind: str) -> bool:
         in_suite = self.suites is None or stage.toml or stage.scenario.suite in self.suites
@@ -67,6 +70,16 @@ class Trial:
             "seed": self.seed,
             "twin": self.twin,
         }
+
+    @property
+    def strategist(self) -> StrategyPlayer | None:
+        scenario, strategist = self.stage.scenario, self.entrant.strategist
+        is_strategy = any(t.id == self.task_id and t.kind == "strategy" for t in scenario.tasks)
+        return strategist.suited_to(scenario) if strategist and is_strategy else None
+
+    @property
+    def player(self) -> Player:
+        return self.strategist or self.entrant.player
 
     @property
     def options(self) -> RunOptions:

@@ -7,13 +7,13 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from crashlab_lab.errors import WrongCall
 from crashlab_lab.fence.wall import Start
-from crashlab_lab.play.watchdog import Watchdog
 
 _KEPT_OUTPUT_BYTES = 64 * 1024
 _LONGEST_SECRET_BYTES = 8 * 1024
@@ -21,10 +21,6 @@ _LAST_OUTPUT_WAIT_S = 2
 _KEEPER = (sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py")))
 
 Confine = Callable[[Start, Sequence[str]], subprocess.Popen[bytes]]
-
-
-class CannotStart(Exception):
-    """With the system's reason."""
 
 
 @dataclass(frozen=True)
@@ -69,40 +65,59 @@ def _exit_error(status: int) -> str | None:
     return f"The command exited with status {status}." if status else None
 
 
-def run_child(
-    child: Child, confine: Confine, clean: Callable[[str], str], watchdog: Watchdog, limit_s: float
-) -> tuple[str | None, str]:
-    """What went wrong, unless it exited by itself with status 0, and the end of its output."""
-    lifeline, keepers_end = socket.socketpair()
-    ended_because = None
+class RunningChild:
+    def __init__(self, child: Child, confine: Confine, clean: Callable[[str], str]) -> None:
+        self._lifeline, keepers_end = socket.socketpair()
+        self._clean = clean
+        self._killed_because: str | None = None
 
-    def start(command: Sequence[str]) -> subprocess.Popen[bytes]:
-        return subprocess.Popen(
-            command,
-            stdin=keepers_end.fileno(),
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            bufsize=0,
-            start_new_session=True,
-        )
+        def start(command: Sequence[str]) -> subprocess.Popen[bytes]:
+            return subprocess.Popen(
+                command,
+                stdin=keepers_end.fileno(),
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                bufsize=0,
+                start_new_session=True,
+            )
 
-    def end(why: str) -> None:
-        nonlocal ended_because
-        ended_because = why
+        with keepers_end, ExitStack() as on_failure:
+            on_failure.enter_context(self._lifeline)
+            self._keeper = confine(start, _KEEPER)
+            assert self._keeper.stdout
+            self._tail = _Tail(self._keeper.stdout)
+            order = [*child.command], {**child.variables}, str(child.folder), str(child.scratch)
+            self._lifeline.sendall(marshal.dumps((*order, [*map(os.path.abspath, sys.path)])))
+            on_failure.pop_all()
+        self._program = clean(child.command[0])
+
+    @property
+    def pid(self) -> int:
+        """The keeper's, from which every process of the command descends."""
+        return self._keeper.pid
+
+    def terminate(self) -> None:
         with suppress(OSError):
-            lifeline.shutdown(socket.SHUT_WR)
+            self._lifeline.sendall(b".")
 
-    with lifeline:
-        with keepers_end:
-            keeper = confine(start, _KEEPER)
-        assert keeper.stdout
-        tail = _Tail(keeper.stdout)
-        order = [*child.command], {**child.variables}, str(child.folder), str(child.scratch)
-        lifeline.sendall(marshal.dumps((*order, [*map(os.path.abspath, sys.path)])))
-        with watchdog.watching(end, limit_s), lifeline.makefile("rb") as answers:
-            answer = answers.read()
-        keepers_status = keeper.wait()
-    status = marshal.loads(answer) if answer else keepers_status
-    if isinstance(status, str):
-        raise CannotStart(status)
-    return (ended_because or _exit_error(status)) if status else None, tail.text(clean)
+    def kill(self, why: str | None = None) -> None:
+        self._killed_because = why
+        with suppress(OSError):
+            self._lifeline.shutdown(socket.SHUT_WR)
+
+    def wait(self) -> tuple[str | None, str]:
+        """What went wrong, unless it exited with status 0, and the end of its output."""
+        with self._lifeline, self._lifeline.makefile("rb") as answers:
+            answer = b""
+            with suppress(ConnectionResetError):  # The keeper ended with a byte of ours unread.
+                while more := answers.read1():
+                    answer += more
+            keepers_status = self._keeper.wait()
+        status = marshal.loads(answer) if answer else keepers_status
+        if isinstance(status, str):
+            raise WrongCall(
+                f"Cannot start {self._program}: {status}. After `--` comes a program and its "
+                "arguments, such as: -- python agent.py"
+            )
+        error = (self._killed_because or _exit_error(status)) if status else None
+        return error, self._tail.text(self._clean)

@@ -1,8 +1,9 @@
 """The parent of a user's command. It outlives the lab, so that the command does not.
 
 It runs as a script, once for each run, and so imports little. Its standard input is a socket to the
-lab, which brings one order and takes one answer. When the lab closes that socket or dies, or the
-command exits, the keeper kills every process that the command started.
+lab, which brings one order and takes one answer. Any byte more asks the command to end. When the
+lab closes that socket or dies, or the command exits, the keeper kills every process that the
+command started.
 """
 
 import ctypes
@@ -63,7 +64,8 @@ def _run(command: list[str], variables: dict[str, str], folder: str) -> int:
 
     def kill_when_the_lab_is_done() -> None:
         try:
-            os.read(0, 1)
+            while os.read(0, 1):
+                os.killpg(child, signal.SIGTERM)
         finally:
             os.kill(child, signal.SIGKILL)
 

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -18,7 +18,7 @@ from crashlab_lab.fence.rules import Rules
 from crashlab_lab.fence.upstream import Upstream
 from crashlab_lab.fence.wall import start_behind_wall
 from crashlab_lab.masking import Mask, Secret
-from crashlab_lab.play.child import CannotStart, Child, Confine, run_child
+from crashlab_lab.play.child import Child, Confine, RunningChild
 from crashlab_lab.play.copy import SCRATCH_PREFIX, Copy, Plan
 from crashlab_lab.play.languages import takes_preload
 from crashlab_lab.play.notes import Notes, read_notes
@@ -53,6 +53,15 @@ class Ending:
     output: str
     notes: Notes
     fence: Fence
+
+
+@dataclass(frozen=True)
+class Site:
+    """One run's fence and files, in which its command can be started more than once."""
+
+    start: Callable[[], RunningChild]
+    ending: Callable[[str | None, str], Ending]
+    """Takes what went wrong, and the output."""
 
 
 def _run_variables(lab_url: str, run: Run) -> dict[str, str]:
@@ -112,15 +121,33 @@ class Launcher:
         secrets: Sequence[Secret] = (),
     ) -> Ending:
         """Runs the command to its end. `variables` and `secrets` are this run's own."""
+        with self.prepared(client, run, variables or {}, secrets, rpc_url=run.rpc_url) as site:
+            child = site.start()
+            limit_s = run.context.policy.deadline_seconds + _AFTER_DEADLINE_S
+            with watchdog.watching(child.kill, limit_s):
+                return site.ending(*child.wait())
+
+    @contextmanager
+    def prepared(
+        self,
+        client: Client,
+        run: Run,
+        variables: Mapping[str, str],
+        secrets: Sequence[Secret],
+        *,
+        rpc_url: str | None,
+        reachable: Sequence[Endpoint] = (),
+    ) -> Iterator[Site]:
+        """`rpc_url` answers in the name of outside nodes."""
         mask = self._mask.including([("run token", run.token), *secrets])
-        routes = self._routes(client.base_url, run, mask)
+        routes = self._routes(client.base_url, rpc_url, reachable, mask)
         with _scratch_folder() as scratch, running_proxy(routes) as port:
             routes.rules.allow_port(port)
             sites = scratch / "sites.jsonl"
             child = Child(self._command, os.environ, Path.cwd(), scratch)
             copy = Copy(scratch / "copy")
             if self._plan:
-                self._plan.carry_out(copy.root, variables or {})
+                self._plan.carry_out(copy.root, variables)
                 child = self._in_copy(child, self._plan, copy)
             lab_url = f"http://127.0.0.1:{port}" if self._deployed else client.base_url
             told = {
@@ -133,29 +160,27 @@ class Launcher:
                 ),
                 **_run_variables(lab_url, run),
                 "CRASHLAB_SITES_FILE": str(sites),
-                **(variables or {}),
+                **variables,
             }
-            try:
-                error, output = run_child(
-                    replace(child, variables=told),
-                    self._confinement(routes.rules, scratch),
-                    lambda text: mask(copy.real(text)),
-                    watchdog,
-                    run.context.policy.deadline_seconds + _AFTER_DEADLINE_S,
-                )
-            except CannotStart as reason:
-                raise WrongCall(
-                    f"Cannot start {mask.command(self._command)[0]}: {reason}. After `--` comes a "
-                    "program and its arguments, such as: -- python agent.py"
-                ) from reason
-            notes = read_notes(sites, copy.real)
-        fence = routes.rules.record() if self._fence.raised else Fence(raised=False)
-        return Ending(error, output, notes, fence)
+            start = partial(
+                RunningChild,
+                replace(child, variables=told),
+                self._confinement(routes.rules, scratch),
+                lambda text: mask(copy.real(text)),
+            )
 
-    def _routes(self, lab_url: str, run: Run, mask: Mask) -> Routes:
-        lab = [Endpoint.parse(url) for url in (lab_url, run.rpc_url) if url]
-        rules = Rules([*model_apis(self._settings), *lab], self._fence.hosts)
-        node = Node(run.rpc_url, self._authority) if run.rpc_url and self._fence.raised else None
+            def ending(error: str | None, output: str) -> Ending:
+                fence = routes.rules.record() if self._fence.raised else Fence(raised=False)
+                return Ending(error, output, read_notes(sites, copy.real), fence)
+
+            yield Site(start, ending)
+
+    def _routes(
+        self, lab_url: str, rpc_url: str | None, reachable: Sequence[Endpoint], mask: Mask
+    ) -> Routes:
+        lab = [Endpoint.parse(url) for url in (lab_url, rpc_url) if url]
+        rules = Rules([*model_apis(self._settings), *lab, *reachable], self._fence.hosts)
+        node = Node(rpc_url, self._authority) if rpc_url and self._fence.raised else None
         return Routes(rules, Upstream(self._settings), lab_url, mask, node)
 
     def _network_variables(self, routes: Routes, port: int, scratch: Path) -> dict[str, str]:

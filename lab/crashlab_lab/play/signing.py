@@ -1,15 +1,15 @@
 """Playing a bot that signs its own transactions, and knows nothing of the lab."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from crashlab import Client, RunOptions
+from crashlab import Client, Run, RunOptions, RunReport
 from crashlab_kit.text import quoted
 from crashlab_lab.errors import WrongCall
-from crashlab_lab.masking import Mask
+from crashlab_lab.masking import Mask, Secret
 from crashlab_lab.plan.selection import require_known
-from crashlab_lab.play.launcher import Launcher
+from crashlab_lab.play.launcher import Ending, Launcher
 from crashlab_lab.play.players import Played
 from crashlab_lab.play.preload import shifted_clock
 from crashlab_lab.play.signatures import signed_by_others
@@ -59,6 +59,10 @@ def read_mapping(pairs: Sequence[str]) -> dict[str, str]:
     return mapping
 
 
+def secrets_of(run: Run) -> list[Secret]:
+    return [("private key", run.private_key or "")]
+
+
 @dataclass(frozen=True)
 class SigningPlayer:
     """Starts a program with a new key and its run's RPC URL. Exit status 0 finishes the run."""
@@ -69,12 +73,21 @@ class SigningPlayer:
     def play(
         self, client: Client, scenario: str | None, options: RunOptions, watchdog: Watchdog
     ) -> Played:
+        run = self.open(client, scenario, options)
+        variables = self.variables(run, run.rpc_url or "")
+        if self.launcher.sets_clock:
+            variables |= shifted_clock(run.context.opened_at_s, run.context.chain.block_seconds)
+        ending = self.launcher.launch(client, run, watchdog, variables, secrets_of(run))
+        return self.ended(run, ending, run.finish)
+
+    def open(self, client: Client, scenario: str | None, options: RunOptions) -> Run:
         options = options | RunOptions(layer="rpc")
         if not self.launcher.sets_clock:
             options["opens_at_s"] = int(time.time())
-        run = client.create_run(scenario, **options)
+        return client.create_run(scenario, **options)
+
+    def variables(self, run: Run, rpc_url: str) -> dict[str, str]:
         context, private_key = run.context, run.private_key or ""
-        rpc_url = run.rpc_url or ""
         values = {
             "rpcUrl": rpc_url,
             "wsUrl": rpc_url.replace("http", "ws", 1),
@@ -88,13 +101,11 @@ class SigningPlayer:
             "amountIn": str(context.amount_in or ""),
             "recipient": context.task.recipient or "",
         }
-        variables = {name: values[value] for name, value in (_ALWAYS | dict(self.mapping)).items()}
-        if self.launcher.sets_clock:
-            variables |= shifted_clock(context.opened_at_s, context.chain.block_seconds)
-        ending = self.launcher.launch(
-            client, run, watchdog, variables, secrets=[("private key", private_key)]
-        )
+        return {name: values[value] for name, value in (_ALWAYS | dict(self.mapping)).items()}
+
+    def ended(self, run: Run, ending: Ending, finish: Callable[[], RunReport]) -> Played:
+        context = run.context
         mask = Mask(signed_by_others(f"{ending.output} {ending.error}", context.wallet))
-        report = run.abort(mask(ending.error)) if ending.error else run.finish()
+        report = run.abort(mask(ending.error)) if ending.error else finish()
         gap = wrong_chain(ending.output or "", report, context.chain.id) if ending.error else None
         return replace(Played.by_command(report, ending), gap=gap).masked(mask)

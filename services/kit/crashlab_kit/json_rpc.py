@@ -6,6 +6,9 @@ from enum import IntEnum
 SUBSCRIPTION_CALL_ID = "subscription"
 """Marks the reads that the gateway makes for a subscription, and not the bot itself."""
 SEND_METHOD = "eth_sendRawTransaction"
+SYNC_SEND_METHOD = "eth_sendRawTransactionSync"
+NOTIFY_METHOD = "crashlab_notify"
+"""On a socket, it is answered once every subscription has been told of all blocks so far."""
 WITHHELD = "sha256:"
 """How the record of a request's parameters begins, where only their digest may be kept."""
 

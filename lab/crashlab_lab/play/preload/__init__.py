@@ -5,6 +5,7 @@
     steering   CRASHLAB_PROXY_PORT   sends connections to outside hosts through the fence's proxy
     sends      CRASHLAB_NOTE_SENDS   notes the line that sent each transaction
     clock      CRASHLAB_CLOCK        shows the market's date and time in place of the machine's
+    skipping   CRASHLAB_SKIPPING     runs on the lab's clock, which jumps while the command waits
 
 They run in the user's interpreter, so they use its standard library alone. Safety does not rest on
 them: without the preload, a connection meets the wall.
@@ -36,3 +37,8 @@ def shifted_clock(opened_at_s: int, block_s: int) -> dict[str, str]:
     """A clock that starts now at the market's time, and gains a block with each transaction."""
     ahead_ms = opened_at_s * 1_000 - time.time_ns() // 1_000_000
     return {"CRASHLAB_CLOCK": f"{ahead_ms},{block_s * 1_000}"}
+
+
+def skipping_clock(folder: Path) -> dict[str, str]:
+    """The lab's own clock, whose file and socket are in that folder."""
+    return {"CRASHLAB_SKIPPING": str(folder)}

@@ -8,9 +8,9 @@ from starlette.requests import HTTPConnection
 from crashlab_gateway.api.reading import parsed_aside, token_in_url_or_bearer
 from crashlab_gateway.gateway import gateway_of
 from crashlab_gateway.node.client import Node, NodeError
-from crashlab_gateway.node.sending import SYNC_SEND_METHOD, send, send_and_wait
+from crashlab_gateway.node.sending import send, send_and_wait
 from crashlab_kit.errors import Code, ServiceError
-from crashlab_kit.json_rpc import SEND_METHOD, RpcCode
+from crashlab_kit.json_rpc import SEND_METHOD, SYNC_SEND_METHOD, RpcCode
 from crashlab_protos.json_form import Json
 from crashlab_protos.v1.runs_pb2 import RunAccess
 

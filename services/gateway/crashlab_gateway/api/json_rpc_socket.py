@@ -5,6 +5,7 @@ import json
 import secrets
 import time
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Any
 
 import structlog
@@ -20,7 +21,7 @@ from crashlab_gateway.node.feeds import Feed
 from crashlab_gateway.node.subscriptions import Subscription, subscription_to
 from crashlab_kit.errors import OUR_FAULT, Code, ServiceError
 from crashlab_kit.grpc.capacity import Overloaded
-from crashlab_kit.json_rpc import RpcCode
+from crashlab_kit.json_rpc import NOTIFY_METHOD, RpcCode
 
 log = structlog.get_logger()
 
@@ -55,9 +56,11 @@ class _Subscriptions:
     def start(self, name: str) -> None:
         if name in self.held:
             subscription, _ = self.held[name]
-            self._feed.listeners[subscription] = lambda item: self.unwritten.put_nowait(
-                (name, item)
-            )
+            self._feed.listeners[subscription] = partial(self._queue, name)
+
+    def _queue(self, name: str, item: object) -> None:
+        if name in self.held:
+            self.unwritten.put_nowait((name, item))
 
     def remove(self, params: object) -> bool:
         match params:
@@ -66,9 +69,20 @@ class _Subscriptions:
                 return True
         raise NodeError(RpcCode.SERVER, "subscription not found")
 
+    async def bring_up_to_date(self) -> None:
+        await self._feed.notify_now()
+        await self.unwritten.join()
+
     def clear(self) -> None:
         for name in list(self.held):
             self.remove([name])
+
+    def abandon(self) -> None:
+        """Nothing more will be written, so nobody may wait for it."""
+        self.clear()
+        while not self.unwritten.empty():
+            self.unwritten.get_nowait()
+            self.unwritten.task_done()
 
 
 class _Frame(Message):
@@ -85,6 +99,8 @@ class _Frame(Message):
                     return self.subscribed[-1]
                 if method == "eth_unsubscribe":
                     return self._subscriptions.remove(params)
+                if method == NOTIFY_METHOD:
+                    return await self._subscriptions.bring_up_to_date()
                 return await super().result(method, params)
         except Overloaded as error:
             self._gateway.missed_calls.note(self._node.access, "rpc", error)
@@ -111,6 +127,7 @@ class _Session:
                 await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
                 for each in waits:
                     each.cancel()
+                self._subscriptions.abandon()
         except Exception:
             log.exception("socket_failed")
             return BUG
@@ -141,9 +158,13 @@ class _Session:
     async def _notify(self) -> None:
         while True:
             name, item = await self._subscriptions.unwritten.get()
-            if name in self._subscriptions.held:
-                news = {"subscription": name, "result": item}
-                await self._write({"jsonrpc": "2.0", "method": "eth_subscription", "params": news})
+            news = {"subscription": name, "result": item}
+            message = {"jsonrpc": "2.0", "method": "eth_subscription", "params": news}
+            try:
+                if name in self._subscriptions.held:
+                    await self._write(message)
+            finally:
+                self._subscriptions.unwritten.task_done()
 
     async def _write(self, message: object) -> None:
         if self._over.is_set():

@@ -62,6 +62,10 @@ class Feed:
         self._seq = 0
         self._reads = 0
         self._has_news = asyncio.Event()
+        self._lives = False
+        """Whether time moves the chain, and others trade on it."""
+        self._is_driven = False
+        self._turn = asyncio.Lock()
 
     @contextmanager
     def place_for_subscription(self) -> Iterator[None]:
@@ -111,6 +115,14 @@ class Feed:
         if sent := _hash_sent(event):
             self.sent.append(sent)
             self._has_news.set()
+        if event.type == "wait":
+            self._lives = True
+            self._has_news.set()
+
+    async def notify_now(self) -> None:
+        """For whoever is a strategy's clock. From then on, no round comes unasked."""
+        self._is_driven = self._lives = True
+        await self._notify()
 
     async def _notify_forever(self) -> None:
         while True:
@@ -118,15 +130,18 @@ class Feed:
                 async with asyncio.timeout(pause_s(self._reads)):
                     await self._has_news.wait()
             self._has_news.clear()
-            # Each subscription takes up from its place in the next round.
-            with suppress(ServiceError):
-                await self._notify(Round(self.node, self.sent))
+            if not self._is_driven:
+                await self._notify()
 
-    async def _notify(self, chain: Round) -> None:
-        for subscription, tell in list(self.listeners.items()):
-            with suppress(NodeError):
-                async for item in subscription.news(chain):
-                    tell(item)
+    async def _notify(self) -> None:
+        chain = Round(self.node, self.sent, self._lives)
+        # After a failure, each subscription takes up from its place in the next round.
+        with suppress(ServiceError):
+            async with self._turn:
+                for subscription, tell in list(self.listeners.items()):
+                    with suppress(NodeError):
+                        async for item in subscription.news(chain):
+                            tell(item)
 
 
 class Feeds:

@@ -9,8 +9,6 @@ from crashlab_gateway.node.client import Node, NodeError
 from crashlab_kit.errors import OUR_FAULT, RateLimited, ServiceError
 from crashlab_kit.json_rpc import SEND_METHOD, RpcCode
 
-SYNC_SEND_METHOD = "eth_sendRawTransactionSync"
-
 _GAP_PAUSES_S = (0.25, 0.75)
 _RECEIPT_POLL_S = 0.25
 _DEFAULT_TIMEOUT_MS = 20_000

@@ -14,13 +14,16 @@ from crashlab_kit.text import quoted
 from crashlab_protos.json_form import Json
 
 _NOT_IN_A_HEADER = {"transactions", "uncles", "withdrawals", "size", "totalDifficulty"}
+_UNSAFE_BLOCKS = 16
 _NOT_YET_MINED = dict.fromkeys(("blockHash", "blockNumber", "transactionIndex"))
 
 
 class Round:
     """One look at the chain, in which subscriptions that ask the same share the answer."""
 
-    def __init__(self, node: Node, sent: Sequence[str]) -> None:
+    def __init__(self, node: Node, sent: Sequence[str], lives: bool) -> None:
+        self.lives = lives
+        """Whether others trade on the chain, and its blocks can be replaced."""
         self.sent = sent
         """The hashes of the transactions that may have reached the chain, in order."""
         self._node = node
@@ -62,7 +65,7 @@ def _is_after(head: int, transaction: Json) -> bool:
 
 
 class _OfTransactions(Subscription):
-    """Only the run's own transactions are on its chain, so the ledger says when there is news."""
+    """Of the run's own transactions, so the ledger says when there is news."""
 
     def __init__(self, head: int, already_sent: int) -> None:
         self._began_at = head
@@ -89,6 +92,28 @@ class _Logs(_OfTransactions):
     def __init__(self, head: int, already_sent: int, query: Json) -> None:
         super().__init__(head, already_sent)
         self._query = query
+        self._head = head
+        self._recent: list[Json] = []
+
+    async def news(self, chain: Round) -> AsyncIterator[Any]:
+        async for log in self._of_every_block(chain) if chain.lives else super().news(chain):
+            yield log
+
+    async def _of_every_block(self, chain: Round) -> AsyncIterator[Json]:
+        """While a log is recent its block is read again, since it may have been replaced."""
+        head = int(await chain.ask("eth_blockNumber"), 16)
+        if head <= self._head:
+            return
+        safe = head - _UNSAFE_BLOCKS
+        recent = [log for log in self._recent if int(log["blockNumber"], 16) > safe]
+        first = int(recent[0]["blockNumber"], 16) if recent else self._head + 1
+        blocks = {"fromBlock": hex(first), "toBlock": hex(head)}
+        logs = await chain.ask("eth_getLogs", self._query | blocks)
+        self._head, self._recent = head, logs
+        for log in (each for each in recent if each not in logs):
+            yield log | {"removed": True}
+        for log in (each for each in logs if each not in recent):
+            yield log
 
     async def _about(self, transaction: Json, chain: Round) -> list[Any] | None:
         block = transaction["blockHash"]

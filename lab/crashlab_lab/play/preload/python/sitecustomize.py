@@ -7,6 +7,7 @@ from importlib import import_module
 _SWITCHES = {
     "steering": "CRASHLAB_PROXY_PORT",
     "clock": "CRASHLAB_CLOCK",
+    "skipping": "CRASHLAB_SKIPPING",
     "sends": "CRASHLAB_NOTE_SENDS",
 }
 
