@@ -9,7 +9,7 @@ import { etherUsd, log, Wallet } from "./wallet.mjs";
 const STEP = 0.02;
 const LOT_USD = 200;
 const MOST_STEPS = 5;
-const POLL_MS = Number(process.env.POLL_SECONDS ?? 30) * 1000;
+const POLL_MS = 12_000;
 
 const wallet = new Wallet("grid-state.json");
 
