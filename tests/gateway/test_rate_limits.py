@@ -71,7 +71,7 @@ def test_an_account_makes_600_tool_calls_a_minute_and_can_always_end_its_runs(la
     assert_limited(other.post("swap"), "600 tool calls")
 
     assert len(run.finish()["events"]) == 603  # One of them says that calls were missed.
-    assert len(ok(other.post("abort"))["events"]) == 2
+    assert ok(other.post("abort"))["scorecard"]["cause"] == "lab"
     for reply in (run.get("report"), run.get("events"), run.post("share")):
         assert reply.status_code == 200
 
