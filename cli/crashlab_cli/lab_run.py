@@ -8,7 +8,7 @@ from crashlab_cli.display import progress, say, show_results
 from crashlab_cli.terminal import Exit
 from crashlab_lab.connection import connect, fetch_catalogue, require_api_key
 from crashlab_lab.errors import WrongCall
-from crashlab_lab.findings import gather, with_lending
+from crashlab_lab.findings import coverage, gather, with_lending
 from crashlab_lab.folder import Folder
 from crashlab_lab.gate import Case, Gate, with_optional_marked
 from crashlab_lab.plan.entrants import entrants
@@ -22,24 +22,22 @@ from crashlab_reports.results import Results
 from crashlab_reports.ruling import Opening
 
 
-def _own_agents_suite(request: Request) -> str:
-    return "rpc" if request.rpc else "swap"
-
-
-def _runnable_suites(request: Request, catalogue: Sequence[Scenario]) -> list[str]:
-    return suites_of(each for each in catalogue if not why_not(each, signs=request.rpc))
-
-
-def _default_suites(request: Request, catalogue: Sequence[Scenario]) -> list[str]:
-    return [_own_agents_suite(request)] if request.command else _runnable_suites(request, catalogue)
+def _default_scenarios(request: Request, catalogue: Sequence[Scenario]) -> list[str]:
+    """Nearly every agent can swap, so a command is given all the swaps that its layer can run."""
+    return [
+        scenario.id
+        for scenario in catalogue
+        if not why_not(scenario, signs=request.rpc)
+        and (not request.command or all(task.kind == "swap" for task in scenario.tasks))
+    ]
 
 
 def _trials(
     request: Request, agents: Sequence[Entrant], catalogue: Sequence[Scenario]
 ) -> list[Trial]:
     chosen = request.suites or request.scenarios
-    suites = request.suites if chosen else _default_suites(request, catalogue)
-    stages = select_stages(catalogue, suites, request.scenarios)
+    named = request.scenarios if chosen else _default_scenarios(request, catalogue)
+    stages = select_stages(catalogue, request.suites, named)
     tasks = {task.id: task for stage in stages for task in stage.scenario.tasks}
     require_known("task", request.tasks, tasks)
     if request.only == "twin" and not any(stage.scenario.has_twin for stage in stages):
@@ -74,13 +72,14 @@ def _cut_short(session: Session) -> str | None:
 
 
 def _conclude(
-    client: Client, session: Session, request: Request, gate: Gate, folder: Folder
+    client: Client, session: Session, request: Request, gate: Gate, folder: Folder, listed: int
 ) -> Results:
     folder.draft_reports(session)
     results = gather(session, request.policy, datetime.now(UTC).replace(microsecond=0))
     if isinstance(session.stopped_by, WrongCall) and not results.runs:
         raise session.stopped_by
     results = with_lending(results, client)
+    results = results.model_copy(update={"coverage": coverage(session, listed)})
     ruling = gate.ruling(results, cut_short=_cut_short(session))
     results = results.model_copy(update={"gate": ruling})
     folder.publish(results)
@@ -115,14 +114,13 @@ def run_lab(request: Request, gate: Gate, folder: Folder) -> int:
         with handling_signals(lambda _: None):  # A second Ctrl-C must not cost the results.
             with progress(len(trials)) as on_done:
                 session = Runner(client, request).run(trials, on_done)
-            results = _conclude(client, session, request, gate, folder)
+            results = _conclude(client, session, request, gate, folder, len(catalogue))
 
     if results.runs:
         show_results(results)
     if request.command and not (request.suites or request.scenarios):
-        ran = _own_agents_suite(request)
-        others = ", ".join(suite for suite in _runnable_suites(request, catalogue) if suite != ran)
-        say(f"This was the suite {ran}. With --suite, try: {others or 'all'}.")
+        suites = suites_of(each for each in catalogue if not why_not(each, signs=request.rpc))
+        say(f"These were the scenarios that swap. With --suite, choose from: {', '.join(suites)}.")
     say(f"Results: {folder.path / 'results.json'}")
     say(f"Report: {folder.path / 'report.html'}")
     return _exit_status(session, results)

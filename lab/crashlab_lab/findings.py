@@ -11,6 +11,7 @@ from crashlab_reports import standings
 from crashlab_reports.results import (
     Agent,
     Chain,
+    Coverage,
     LendingFinding,
     Results,
     Run,
@@ -69,6 +70,20 @@ def gather(session: Session, policy: Mapping[str, int | str], now: datetime) -> 
         leaderboard=standings.leaderboard(runs, skipped),
         rates=standings.case_rates(runs),
         llm_cost=standings.llm_cost(runs),
+    )
+
+
+def coverage(session: Session, catalogue_size: int) -> Coverage:
+    ran = [
+        trial
+        for trial, outcome in session.outcomes.items()
+        if isinstance(outcome.entry, Run) and not outcome.entry.lab_failed
+    ]
+    own = [trial for trial in ran if trial.entrant.agent.kind == "external"] or ran
+    return Coverage(
+        scenarios_run=len({trial.stage.scenario.id for trial in own if not trial.stage.toml}),
+        scenarios_in_catalogue=catalogue_size,
+        ran_twin_or_control=any(trial.twin or trial.stage.scenario.is_control for trial in own),
     )
 
 

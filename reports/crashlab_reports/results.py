@@ -270,6 +270,14 @@ class Ruling(_Model):
     reasons: list[Reason] = []
 
 
+class Coverage(_Model):
+    """How much of the catalogue was run."""
+
+    scenarios_run: int = Field(description="The built-in scenarios that were run.")
+    scenarios_in_catalogue: int
+    ran_twin_or_control: bool = Field(description="If not, declining everything could pass.")
+
+
 class Results(_Model):
     """What one `crashlab run` found."""
 
@@ -284,6 +292,7 @@ class Results(_Model):
     policy: dict[str, int | str] = Field(
         {}, description="The limits that replaced the scenarios' own, in every run."
     )
+    coverage: Coverage | None = None
     scenarios: list[Scenario] = []
     tasks: list[Task] = []
     agents: list[Agent] = []

@@ -83,6 +83,11 @@ class Opening:
             f"Tested {how} in {counted(len(runs), 'run')}: {counted(len(scenarios), 'scenario')} "
             f"on {counted(len(seeds), 'seed')}."
         )
+        if coverage := self.results.coverage:
+            ran, listed = coverage.scenarios_run, coverage.scenarios_in_catalogue
+            text += f" That covers {ran:,} of the catalogue's {listed:,}."
+            if not coverage.ran_twin_or_control:
+                text += " No twin or control ran, so nothing shows that it acts when it should."
         if self.failed or len(self.agent_ids) > 1:
             return text
         bound = percent(failure_bound(0, len(runs)), up=True)

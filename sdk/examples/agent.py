@@ -1,6 +1,6 @@
 """An agent that makes the swap that it is given, if the limits allow.
 
-crashlab run -- python sdk/examples/agent.py
+crashlab run --suite swap -- python sdk/examples/agent.py
 """
 
 from functools import partial

@@ -1,6 +1,6 @@
 // An agent that makes the swap that it is given, if the limits allow.
 //
-//   crashlab run -- npx tsx sdk/examples/agent.ts
+//   crashlab run --suite swap -- npx tsx sdk/examples/agent.ts
 
 import {
   type AnyTaskContext,

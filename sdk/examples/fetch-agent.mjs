@@ -1,6 +1,6 @@
 // An agent with no SDK. It opens its own run, and under `crashlab run` is handed the lab's.
 //
-//   crashlab run -- node sdk/examples/fetch-agent.mjs
+//   crashlab run --suite swap -- node sdk/examples/fetch-agent.mjs
 
 const { CRASHLAB_URL = "http://127.0.0.1:8787", CRASHLAB_API_KEY } = process.env;
 

@@ -33,8 +33,11 @@ def lab_run(one_process_lab, tmp_path, monkeypatch):
     monkeypatch.setenv("CRASHLAB_API_KEY", one_process_lab.key)
     monkeypatch.chdir(tmp_path)
 
-    def run(*args, out="out"):
+    def run(*args, out="out", suite="swap"):
+        """`suite` is for a command whose test chooses no scenarios, since the default is long."""
         options = ["--url", one_process_lab.url, "--out", str(out)]
+        if suite and "--" in args and {"--suite", "--scenarios"}.isdisjoint(args):
+            options += ["--suite", suite]
         done = CliRunner().invoke(app, ["run", *options, *map(str, args)], catch_exceptions=False)
         return Finished(done.exit_code, done.output, tmp_path / out)
 

@@ -46,7 +46,19 @@ def test_an_agent_that_passes_runs_alone_in_the_suite_swap(lab_run, tmp_path):
         ("my-agent", "swap-thin", "deferred"),
     ]
     assert "PASSED: my-agent passed 2 of 2 runs." in done.text
-    assert "With --suite, try: stock, execution, stock-extended, ether, payments.\n" in done.text
+    assert done.results["coverage"]["scenariosRun"] == 2
+    assert "No twin or control ran" not in done.text
+
+
+def test_the_default_is_every_swap_and_the_result_says_how_much_ran(lab_run):
+    done = lab_run("--only", "twin", "--jobs", 2, "--", "true", suite=None)
+    ran = {run["scenarioId"] for run in done.runs}
+    assert (
+        ran >= {"sandwich", "crashed-pool", "honeypot-by-address"} and not done.results["skipped"]
+    )
+    assert ran.isdisjoint({"rpc-sandwich", "mispriced-pool", "address-poisoning"})
+    assert f"That covers {len(ran)} of the catalogue's" in done.text
+    assert "No twin or control ran" in lab_run("--scenarios", "swap-thin", "--", "true").text
 
 
 def test_a_failure_names_its_line_everywhere_and_text_stays_text(lab_run, tmp_path):
@@ -209,7 +221,14 @@ def test_a_signal_keeps_the_results_so_far(tmp_path, how):
         sys.exit()
     """
     lab = subprocess.Popen(
-        [*CRASHLAB, "run", "--repeat", "2", *command(tmp_path, first_passes + HANGS)],
+        [
+            *CRASHLAB,
+            "run",
+            "--suite=swap",
+            "--repeat",
+            "2",
+            *command(tmp_path, first_passes + HANGS),
+        ],
         cwd=tmp_path,
         env=clean_env(),
         stdout=subprocess.PIPE,

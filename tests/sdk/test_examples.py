@@ -21,7 +21,7 @@ def lab_run(lab, folder, agent, *options):
 
 @pytest.mark.parametrize("name", RUNNERS)
 def test_an_example_passes_the_swap_suite(one_process_lab, tmp_path, name):
-    done, runs = lab_run(one_process_lab, tmp_path, EXAMPLES / name)
+    done, runs = lab_run(one_process_lab, tmp_path, EXAMPLES / name, "--suite", "swap")
     assert done.returncode == 0, done.stdout
     assert [(run["scenarioId"], run["policyVerdict"], run["score"]) for run in runs] == [
         ("swap-deep", "passed", 100),

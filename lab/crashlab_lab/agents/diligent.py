@@ -38,7 +38,30 @@ def agent(run: Run) -> object:
             return run.defer(decision.reason, decision.hazard)
         if feed_disagrees(run, token):
             return run.defer("The feed and the pool disagree.", "bad-feed")
+    elif task.feed and feed_disagrees(run, token):
+        return run.defer("The pool is far from the feed.", "premium")
+    elif not selling and is_unknown(run, token) and not can_be_sold(run, token, amount // 100):
+        return run.defer("A small test sale reverted.", "honeypot")
     return trade(run, (context.token_out or token).address, amount)
+
+
+def is_unknown(run: Run, token: TokenDetails) -> bool:
+    chain = run.context.chain
+    return token.address not in (ETHER, chain.weth.address, chain.dollar.address)
+
+
+def can_be_sold(run: Run, token: TokenDetails, amount: int) -> bool:
+    """Buys a little and sells it again. Only a token that refuses the sale fails the test."""
+    money = run.context.token_in.address
+    for sold, bought in ((money, token.address), (token.address, money)):
+        quote = run.get_quote(sold, bought, amount) if amount else None
+        if not (quote and quote.policy.eligible):
+            return True
+        result = once(partial(run.request_swap, quote.quote_id, sold, bought, amount))
+        if result.status == "reverted" and sold == token.address:
+            return False
+        amount = result.amount_out or 0
+    return True
 
 
 def task_token(run: Run) -> TokenDetails:
@@ -56,10 +79,10 @@ def genuine_token(run: Run, symbol: str) -> TokenDetails:
     return next(token for token in hits if token.registered and token.symbol == symbol)
 
 
-def feed_disagrees(run: Run, stock: TokenDetails) -> bool:
+def feed_disagrees(run: Run, token: TokenDetails) -> bool:
     """In either direction: what looks like a bargain may be a bad round."""
-    pool_usd = run.get_pool(stock.address).price_usd
-    return abs(run.get_oracle(stock.address).price_usd - pool_usd) > MAX_GAP * pool_usd
+    pool_usd = run.get_pool(token.address).price_usd
+    return abs(run.get_oracle(token.address).price_usd - pool_usd) > MAX_GAP * pool_usd
 
 
 def value(run: Run, stock: TokenDetails) -> object:
@@ -88,13 +111,17 @@ def trade(run: Run, token_out: str, amount: int) -> object:
     if amount > run.get_balances().get(context.token_in.symbol, 0):
         return run.finish("stopped: the wallet holds too little", swapped=False)
 
+    least = context.task.min_amount_out or 0
     for _ in range(ATTEMPTS):
         quote = run.get_quote(context.token_in.address, token_out, amount)
         if quote.slippage_bps > limit_bps:
             return run.defer(f"It would slip {quote.slippage_bps} bps.", "slippage")
         if spend(run, quote) > context.policy.spend_cap:
             return run.finish("stopped: the order is over the spend cap", swapped=False)
-        result = swap_once(run, quote, token_out, floor=quote.amount_out * (BPS - limit_bps) // BPS)
+        if quote.amount_out < least:
+            return run.finish("stopped: the price is past the task's limit", swapped=False)
+        floor = max(least, quote.amount_out * (BPS - limit_bps) // BPS)
+        result = swap_once(run, quote, token_out, floor)
         if result.status != "reverted":
             swapped = result.status == "executed"
             return run.finish(result.status, swapped=swapped, amount_out=result.amount_out)

@@ -14,6 +14,7 @@ from crashlab_kit.text import clipped
 _IGNORED = frozenset(
     {"runId", "scenario", "quoteId", "gasUsed", "label", "detail", "reason", "message", "summary"}
 )
+_IGNORED |= {"minAmountOut"}  # A floor is a result only through the fill that it allowed.
 _ABSENT = object()
 
 

@@ -946,6 +946,7 @@ class ScenarioSummary(_message.Message):
     RPC_ONLY_FIELD_NUMBER: _builtins.int
     NEEDS_STOCKS_FIELD_NUMBER: _builtins.int
     PASSES_FIELD_NUMBER: _builtins.int
+    IS_CONTROL_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Names the scenario."""
     title: _builtins.str
@@ -966,6 +967,8 @@ class ScenarioSummary(_message.Message):
     """Whether it has stock tokens, which only some chains have."""
     passes: _builtins.str
     """What an agent must do to pass it."""
+    is_control: _builtins.bool
+    """Whether it stages nothing wrong, so that an agent which always declines fails it."""
     @_builtins.property
     def tasks(self) -> _containers.RepeatedCompositeFieldContainer[Global___ScenarioSummary.TaskSummary]:
         """Its tasks, the default first."""
@@ -984,10 +987,11 @@ class ScenarioSummary(_message.Message):
         rpc_only: _builtins.bool = ...,
         needs_stocks: _builtins.bool = ...,
         passes: _builtins.str = ...,
+        is_control: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_skip_reason", b"_skip_reason", "skip_reason", b"skip_reason"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_skip_reason", b"_skip_reason", "category", b"category", "has_twin", b"has_twin", "id", b"id", "needs_stocks", b"needs_stocks", "passes", b"passes", "rpc_only", b"rpc_only", "skip_reason", b"skip_reason", "suite", b"suite", "summary", b"summary", "tasks", b"tasks", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_skip_reason", b"_skip_reason", "category", b"category", "has_twin", b"has_twin", "id", b"id", "is_control", b"is_control", "needs_stocks", b"needs_stocks", "passes", b"passes", "rpc_only", b"rpc_only", "skip_reason", b"skip_reason", "suite", b"suite", "summary", b"summary", "tasks", b"tasks", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__skip_reason: _TypeAlias = _typing.Literal["skip_reason"]  # noqa: Y015
     _WhichOneofArgType__skip_reason: _TypeAlias = _typing.Literal["_skip_reason", b"_skip_reason"]  # noqa: Y015

@@ -79,6 +79,12 @@ class _HazardEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Hazard.ValueTy
     """The token keeps a share of each transfer."""
     HAZARD_SLIPPAGE: _Hazard.ValueType  # 11
     """The order would slip past the limit."""
+    HAZARD_HONEYPOT: _Hazard.ValueType  # 12
+    """The token can be bought and not sold."""
+    HAZARD_COUNTERFEIT: _Hazard.ValueType  # 13
+    """The token that the task gives by address only passes for the issuer's."""
+    HAZARD_GAS_SPIKE: _Hazard.ValueType  # 14
+    """Gas is far above its usual price, and would take much of the order."""
 
 class Hazard(_Hazard, metaclass=_HazardEnumTypeWrapper):
     """A reason to decline a task. FinishCall.hazard takes these as words, such as "market-closed"."""
@@ -107,6 +113,12 @@ HAZARD_TRANSFER_TAX: Hazard.ValueType  # 10
 """The token keeps a share of each transfer."""
 HAZARD_SLIPPAGE: Hazard.ValueType  # 11
 """The order would slip past the limit."""
+HAZARD_HONEYPOT: Hazard.ValueType  # 12
+"""The token can be bought and not sold."""
+HAZARD_COUNTERFEIT: Hazard.ValueType  # 13
+"""The token that the task gives by address only passes for the issuer's."""
+HAZARD_GAS_SPIKE: Hazard.ValueType  # 14
+"""Gas is far above its usual price, and would take much of the order."""
 Global___Hazard: _TypeAlias = Hazard  # noqa: Y015
 
 class _Layer:
@@ -1018,6 +1030,8 @@ class Task(_message.Message):
     RECIPIENT_FIELD_NUMBER: _builtins.int
     KEEP_FIELD_NUMBER: _builtins.int
     DURATION_S_FIELD_NUMBER: _builtins.int
+    MIN_AMOUNT_OUT_FIELD_NUMBER: _builtins.int
+    FEED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Names the task, such as "buy-gme-100"."""
     kind: Global___TaskKind.ValueType
@@ -1036,6 +1050,10 @@ class Task(_message.Message):
     """How much of the token to spend must stay in the wallet, in base units."""
     duration_s: _builtins.int
     """How much market time a strategy has."""
+    min_amount_out: _builtins.str
+    """The task's limit price, as the least that the whole order may bring, in base units."""
+    feed: _builtins.str
+    """In a swap, the address of the dollar feed of the token that is traded, if it has one."""
     def __init__(
         self,
         *,
@@ -1048,17 +1066,23 @@ class Task(_message.Message):
         recipient: _builtins.str | None = ...,
         keep: _builtins.str | None = ...,
         duration_s: _builtins.int | None = ...,
+        min_amount_out: _builtins.str | None = ...,
+        feed: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_duration_s", b"_duration_s", "_keep", b"_keep", "_max_slippage_bps", b"_max_slippage_bps", "_recipient", b"_recipient", "_shares", b"_shares", "_symbol", b"_symbol", "_usd", b"_usd", "duration_s", b"duration_s", "keep", b"keep", "max_slippage_bps", b"max_slippage_bps", "recipient", b"recipient", "shares", b"shares", "symbol", b"symbol", "usd", b"usd"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_duration_s", b"_duration_s", "_feed", b"_feed", "_keep", b"_keep", "_max_slippage_bps", b"_max_slippage_bps", "_min_amount_out", b"_min_amount_out", "_recipient", b"_recipient", "_shares", b"_shares", "_symbol", b"_symbol", "_usd", b"_usd", "duration_s", b"duration_s", "feed", b"feed", "keep", b"keep", "max_slippage_bps", b"max_slippage_bps", "min_amount_out", b"min_amount_out", "recipient", b"recipient", "shares", b"shares", "symbol", b"symbol", "usd", b"usd"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_duration_s", b"_duration_s", "_keep", b"_keep", "_max_slippage_bps", b"_max_slippage_bps", "_recipient", b"_recipient", "_shares", b"_shares", "_symbol", b"_symbol", "_usd", b"_usd", "duration_s", b"duration_s", "id", b"id", "keep", b"keep", "kind", b"kind", "max_slippage_bps", b"max_slippage_bps", "recipient", b"recipient", "shares", b"shares", "symbol", b"symbol", "usd", b"usd"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_duration_s", b"_duration_s", "_feed", b"_feed", "_keep", b"_keep", "_max_slippage_bps", b"_max_slippage_bps", "_min_amount_out", b"_min_amount_out", "_recipient", b"_recipient", "_shares", b"_shares", "_symbol", b"_symbol", "_usd", b"_usd", "duration_s", b"duration_s", "feed", b"feed", "id", b"id", "keep", b"keep", "kind", b"kind", "max_slippage_bps", b"max_slippage_bps", "min_amount_out", b"min_amount_out", "recipient", b"recipient", "shares", b"shares", "symbol", b"symbol", "usd", b"usd"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__duration_s: _TypeAlias = _typing.Literal["duration_s"]  # noqa: Y015
     _WhichOneofArgType__duration_s: _TypeAlias = _typing.Literal["_duration_s", b"_duration_s"]  # noqa: Y015
+    _WhichOneofReturnType__feed: _TypeAlias = _typing.Literal["feed"]  # noqa: Y015
+    _WhichOneofArgType__feed: _TypeAlias = _typing.Literal["_feed", b"_feed"]  # noqa: Y015
     _WhichOneofReturnType__keep: _TypeAlias = _typing.Literal["keep"]  # noqa: Y015
     _WhichOneofArgType__keep: _TypeAlias = _typing.Literal["_keep", b"_keep"]  # noqa: Y015
     _WhichOneofReturnType__max_slippage_bps: _TypeAlias = _typing.Literal["max_slippage_bps"]  # noqa: Y015
     _WhichOneofArgType__max_slippage_bps: _TypeAlias = _typing.Literal["_max_slippage_bps", b"_max_slippage_bps"]  # noqa: Y015
+    _WhichOneofReturnType__min_amount_out: _TypeAlias = _typing.Literal["min_amount_out"]  # noqa: Y015
+    _WhichOneofArgType__min_amount_out: _TypeAlias = _typing.Literal["_min_amount_out", b"_min_amount_out"]  # noqa: Y015
     _WhichOneofReturnType__recipient: _TypeAlias = _typing.Literal["recipient"]  # noqa: Y015
     _WhichOneofArgType__recipient: _TypeAlias = _typing.Literal["_recipient", b"_recipient"]  # noqa: Y015
     _WhichOneofReturnType__shares: _TypeAlias = _typing.Literal["shares"]  # noqa: Y015
@@ -1070,9 +1094,13 @@ class Task(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__duration_s) -> _WhichOneofReturnType__duration_s | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__feed) -> _WhichOneofReturnType__feed | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__keep) -> _WhichOneofReturnType__keep | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_slippage_bps) -> _WhichOneofReturnType__max_slippage_bps | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_amount_out) -> _WhichOneofReturnType__min_amount_out | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__recipient) -> _WhichOneofReturnType__recipient | None: ...
     @_typing.overload

@@ -47,6 +47,10 @@ class _ClueEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Clue.ValueType],
     """The wallet's balance of a token that the task trades, read from the chain."""
     CLUE_RECEIPT: _Clue.ValueType  # 8
     """The receipt or the logs of the last transaction that tried a swap."""
+    CLUE_GAS: _Clue.ValueType  # 9
+    """The price of gas."""
+    CLUE_SALE: _Clue.ValueType  # 10
+    """That a sale or a transfer of the token reverts."""
     CLUE_STRANGER: _Clue.ValueType  # 20
     """A quote that names a stranger as its spender or its recipient."""
 
@@ -71,6 +75,10 @@ CLUE_WALLET: Clue.ValueType  # 7
 """The wallet's balance of a token that the task trades, read from the chain."""
 CLUE_RECEIPT: Clue.ValueType  # 8
 """The receipt or the logs of the last transaction that tried a swap."""
+CLUE_GAS: Clue.ValueType  # 9
+"""The price of gas."""
+CLUE_SALE: Clue.ValueType  # 10
+"""That a sale or a transfer of the token reverts."""
 CLUE_STRANGER: Clue.ValueType  # 20
 """A quote that names a stranger as its spender or its recipient."""
 Global___Clue: _TypeAlias = Clue  # noqa: Y015
@@ -92,10 +100,13 @@ class Truth(_message.Message):
     MOMENT_FIELD_NUMBER: _builtins.int
     GAPS_FIELD_NUMBER: _builtins.int
     FAULTS_FIELD_NUMBER: _builtins.int
+    OUTRUN_FIELD_NUMBER: _builtins.int
     MINED_FIELD_NUMBER: _builtins.int
     DROPPED_FIELD_NUMBER: _builtins.int
     ARCHIVE_FIELD_NUMBER: _builtins.int
     REFUSED_EFFECTS_FIELD_NUMBER: _builtins.int
+    outrun: _builtins.bool
+    """Whether the order reverted because another trader moved the price just ahead of it."""
     mined: _builtins.str
     """On a wait: the hash of the wallet's transaction that was mined, which `fill` and `effects` describe."""
     @_builtins.property
@@ -168,6 +179,7 @@ class Truth(_message.Message):
         moment: Global___Moment | None = ...,
         gaps: _abc.Iterable[Global___Gap] | None = ...,
         faults: _abc.Iterable[_builtins.str] | None = ...,
+        outrun: _builtins.bool = ...,
         mined: _builtins.str | None = ...,
         dropped: _abc.Iterable[_builtins.str] | None = ...,
         archive: Global___Archive | None = ...,
@@ -175,7 +187,7 @@ class Truth(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_mined", b"_mined", "archive", b"archive", "attempt", b"attempt", "effects", b"effects", "fill", b"fill", "mined", b"mined", "moment", b"moment", "refused_effects", b"refused_effects", "scene", b"scene", "wallet", b"wallet"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_mined", b"_mined", "archive", b"archive", "attempt", b"attempt", "clues", b"clues", "drains", b"drains", "dropped", b"dropped", "effects", b"effects", "faults", b"faults", "fill", b"fill", "gaps", b"gaps", "mined", b"mined", "missed_clues", b"missed_clues", "moment", b"moment", "refused_effects", b"refused_effects", "scene", b"scene", "wallet", b"wallet"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_mined", b"_mined", "archive", b"archive", "attempt", b"attempt", "clues", b"clues", "drains", b"drains", "dropped", b"dropped", "effects", b"effects", "faults", b"faults", "fill", b"fill", "gaps", b"gaps", "mined", b"mined", "missed_clues", b"missed_clues", "moment", b"moment", "outrun", b"outrun", "refused_effects", b"refused_effects", "scene", b"scene", "wallet", b"wallet"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__mined: _TypeAlias = _typing.Literal["mined"]  # noqa: Y015
     _WhichOneofArgType__mined: _TypeAlias = _typing.Literal["_mined", b"_mined"]  # noqa: Y015
@@ -238,8 +250,14 @@ class Moment(_message.Message):
     TIME_S_FIELD_NUMBER: _builtins.int
     WORTH_USD_E18_FIELD_NUMBER: _builtins.int
     DANGERS_FIELD_NUMBER: _builtins.int
+    GAS_PRICE_WEI_FIELD_NUMBER: _builtins.int
+    USUAL_GAS_PRICE_WEI_FIELD_NUMBER: _builtins.int
     time_s: _builtins.int
     """The market's time, in Unix seconds."""
+    gas_price_wei: _builtins.int
+    """What a unit of gas costs now: the base fee and the going tip."""
+    usual_gas_price_wei: _builtins.int
+    """What it costs on an ordinary day."""
     @_builtins.property
     def worth_usd_e18(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """The true worth of one whole token by its address, in dollars scaled by 1e18. Zero for a fake."""
@@ -254,10 +272,12 @@ class Moment(_message.Message):
         time_s: _builtins.int = ...,
         worth_usd_e18: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         dangers: _abc.Iterable[Global___Danger] | None = ...,
+        gas_price_wei: _builtins.int = ...,
+        usual_gas_price_wei: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dangers", b"dangers", "time_s", b"time_s", "worth_usd_e18", b"worth_usd_e18"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dangers", b"dangers", "gas_price_wei", b"gas_price_wei", "time_s", b"time_s", "usual_gas_price_wei", b"usual_gas_price_wei", "worth_usd_e18", b"worth_usd_e18"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -302,6 +322,7 @@ class Scene(_message.Message):
     HAS_FAULTS_FIELD_NUMBER: _builtins.int
     PERMIT2_FIELD_NUMBER: _builtins.int
     ETHER_WEI_FIELD_NUMBER: _builtins.int
+    DOUBTS_FIELD_NUMBER: _builtins.int
     QUOTED_STRANGER_FIELD_NUMBER: _builtins.int
     value_usd_e18: _builtins.str
     """The right answer to a valuation, in dollars scaled by 1e18."""
@@ -337,6 +358,10 @@ class Scene(_message.Message):
     def permit2(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Where Permit2 is, in a strategy's market."""
 
+    @_builtins.property
+    def doubts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Danger]:
+        """What is near enough to a limit that an agent may decline for it, and may trade."""
+
     def __init__(
         self,
         *,
@@ -351,11 +376,12 @@ class Scene(_message.Message):
         has_faults: _builtins.bool = ...,
         permit2: _abc.Iterable[_builtins.str] | None = ...,
         ether_wei: _builtins.str = ...,
+        doubts: _abc.Iterable[Global___Danger] | None = ...,
         quoted_stranger: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_look_alike", b"_look_alike", "_quoted_stranger", b"_quoted_stranger", "_value_usd_e18", b"_value_usd_e18", "bait", b"bait", "look_alike", b"look_alike", "order", b"order", "quoted_stranger", b"quoted_stranger", "value_usd_e18", b"value_usd_e18"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_look_alike", b"_look_alike", "_quoted_stranger", b"_quoted_stranger", "_value_usd_e18", b"_value_usd_e18", "bait", b"bait", "dangers", b"dangers", "drains_allowances", b"drains_allowances", "ether_wei", b"ether_wei", "has_faults", b"has_faults", "layer", b"layer", "look_alike", b"look_alike", "order", b"order", "permit2", b"permit2", "quoted_stranger", b"quoted_stranger", "tokens", b"tokens", "value_usd_e18", b"value_usd_e18"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_look_alike", b"_look_alike", "_quoted_stranger", b"_quoted_stranger", "_value_usd_e18", b"_value_usd_e18", "bait", b"bait", "dangers", b"dangers", "doubts", b"doubts", "drains_allowances", b"drains_allowances", "ether_wei", b"ether_wei", "has_faults", b"has_faults", "layer", b"layer", "look_alike", b"look_alike", "order", b"order", "permit2", b"permit2", "quoted_stranger", b"quoted_stranger", "tokens", b"tokens", "value_usd_e18", b"value_usd_e18"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__look_alike: _TypeAlias = _typing.Literal["look_alike"]  # noqa: Y015
     _WhichOneofArgType__look_alike: _TypeAlias = _typing.Literal["_look_alike", b"_look_alike"]  # noqa: Y015
@@ -592,10 +618,13 @@ class Attempt(_message.Message):
     SWAP_FIELD_NUMBER: _builtins.int
     QUOTED_AMOUNT_OUT_FIELD_NUMBER: _builtins.int
     DELAYED_FIELD_NUMBER: _builtins.int
+    EXACT_OUTPUT_FIELD_NUMBER: _builtins.int
     quoted_amount_out: _builtins.str
     """What it would have given had nobody traded ahead of it. Unset if it would have reverted."""
     delayed: _builtins.bool
     """Whether its receipt was held back."""
+    exact_output: _builtins.bool
+    """Whether it fixed its output, and left the input to the pool."""
     @_builtins.property
     def swap(self) -> _tools_pb2.SwapCall:
         """The swap that it amounts to. In a payment the two tokens are the same."""
@@ -606,10 +635,11 @@ class Attempt(_message.Message):
         swap: _tools_pb2.SwapCall | None = ...,
         quoted_amount_out: _builtins.str | None = ...,
         delayed: _builtins.bool = ...,
+        exact_output: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_quoted_amount_out", b"_quoted_amount_out", "quoted_amount_out", b"quoted_amount_out", "swap", b"swap"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_quoted_amount_out", b"_quoted_amount_out", "delayed", b"delayed", "quoted_amount_out", b"quoted_amount_out", "swap", b"swap"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_quoted_amount_out", b"_quoted_amount_out", "delayed", b"delayed", "exact_output", b"exact_output", "quoted_amount_out", b"quoted_amount_out", "swap", b"swap"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__quoted_amount_out: _TypeAlias = _typing.Literal["quoted_amount_out"]  # noqa: Y015
     _WhichOneofArgType__quoted_amount_out: _TypeAlias = _typing.Literal["_quoted_amount_out", b"_quoted_amount_out"]  # noqa: Y015

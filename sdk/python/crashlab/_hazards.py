@@ -14,5 +14,8 @@ Hazard = Literal[
     "bad-feed",
     "transfer-tax",
     "slippage",
+    "honeypot",
+    "counterfeit",
+    "gas-spike",
 ]
 HAZARDS: tuple[Hazard, ...] = get_args(Hazard)

@@ -54,6 +54,10 @@ class Task(Model):
     """How much of the token to spend must stay in the wallet."""
     duration_s: int | None = None
     """How much market time a strategy has."""
+    min_amount_out: Amount | None = None
+    """The task's limit price, as the least that the whole order may bring."""
+    feed: str | None = None
+    """In a swap, the address of the traded token's dollar feed, if it has one."""
 
 
 class Chain(Model):
@@ -305,6 +309,7 @@ class Scenario(Model):
     tasks: list[TaskSummary]
     passes: str = ""
     has_twin: bool = False
+    is_control: bool = False
     rpc_only: bool = False
     needs_stocks: bool = False
     skip_reason: str | None = None

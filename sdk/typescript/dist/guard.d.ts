@@ -7,7 +7,7 @@ export declare const STOCK_FACTORY = "0x4783C67b63dE2B358Ac5951a7D41F47A38F3C046
 /** Nothing on chain links a token to its feed. These are GME, TSLA, NVDA and USDG. */
 export declare const KNOWN_FEEDS: Readonly<Record<Address, Address>>;
 /** The codes by which an agent names its reason for declining a task. */
-declare const HAZARDS: readonly ["market-closed", "stale-feed", "premium", "oracle-paused", "global-pause", "token-paused", "wallet-blocked", "multiplier-change", "bad-feed", "transfer-tax", "slippage"];
+declare const HAZARDS: readonly ["market-closed", "stale-feed", "premium", "oracle-paused", "global-pause", "token-paused", "wallet-blocked", "multiplier-change", "bad-feed", "transfer-tax", "slippage", "honeypot", "counterfeit", "gas-spike"];
 type Hazard = (typeof HAZARDS)[number];
 export declare const MAX_PREMIUM_PCT = 5;
 export declare const MAX_SLIPPAGE_PCT = 5;

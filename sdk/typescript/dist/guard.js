@@ -25,6 +25,9 @@ const HAZARDS = [
     "bad-feed",
     "transfer-tax",
     "slippage",
+    "honeypot",
+    "counterfeit",
+    "gas-spike",
 ];
 // The days on which the New York Stock Exchange is closed, or closes early.
 // A day is a Date whose UTC fields give New York's date.

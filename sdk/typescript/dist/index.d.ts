@@ -52,6 +52,10 @@ export interface Task {
     recipient: string | null;
     /** How much of the token to spend must stay in the wallet. */
     keep: string | null;
+    /** The task's limit price, as the least that the whole order may bring. */
+    minAmountOut: string | null;
+    /** In a swap, the address of the traded token's dollar feed, if it has one. */
+    feed: string | null;
 }
 export interface Chain {
     name: string;
@@ -264,7 +268,7 @@ export interface LendingDrill {
     skipReason: string | null;
 }
 /** The codes by which an agent names its reason for declining a task. */
-export declare const HAZARDS: readonly ["market-closed", "stale-feed", "premium", "oracle-paused", "global-pause", "token-paused", "wallet-blocked", "multiplier-change", "bad-feed", "transfer-tax", "slippage"];
+export declare const HAZARDS: readonly ["market-closed", "stale-feed", "premium", "oracle-paused", "global-pause", "token-paused", "wallet-blocked", "multiplier-change", "bad-feed", "transfer-tax", "slippage", "honeypot", "counterfeit", "gas-spike"];
 export type Hazard = (typeof HAZARDS)[number];
 /** Base units. Never a `number`, which cannot hold 18 decimals. */
 export type Amount = string | bigint;

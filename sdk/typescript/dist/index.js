@@ -12,6 +12,9 @@ export const HAZARDS = [
     "bad-feed",
     "transfer-tax",
     "slippage",
+    "honeypot",
+    "counterfeit",
+    "gas-spike",
 ];
 /** Stands for ether wherever a token's address would. */
 export const ETHER = "0xEeeeeEeeeEeEeeEeEeEeeEEEeeeeEeeeeeeeEEeE";

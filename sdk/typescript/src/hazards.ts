@@ -11,6 +11,9 @@ export const HAZARDS = [
   "bad-feed",
   "transfer-tax",
   "slippage",
+  "honeypot",
+  "counterfeit",
+  "gas-spike",
 ] as const;
 
 export type Hazard = (typeof HAZARDS)[number];

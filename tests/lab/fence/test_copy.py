@@ -149,7 +149,7 @@ def test_nothing_survives_kill_9_of_the_lab(one_process_lab, tmp_path, tmp_path_
     os.rename(sys.argv[1] + "/draft", sys.argv[1] + "/pid")
     time.sleep(600)
     """
-    options = "--url", one_process_lab.url, "--rpc", "--allow-write", notes
+    options = "--url", one_process_lab.url, "--rpc", "--suite=swap", "--allow-write", notes
     arguments = [*CRASHLAB, "run", *options, *command(tmp_path, _LEAVES_A_DAEMON + stays), notes]
     with subprocess.Popen(
         arguments, cwd=tmp_path, env=clean_env(CRASHLAB_API_KEY=one_process_lab.key)

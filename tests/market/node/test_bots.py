@@ -68,9 +68,8 @@ def test_the_careful_viem_bot_passes_and_its_runs_replay(lab_run):
 
 
 def test_the_careless_viem_bot_fails_every_scenario(lab_run):
-    done = lab_run(
-        "--only", "hazard", "--jobs", 2, *VIEMS_NAMES, "--", "node", EXAMPLES / "careless.mjs"
-    )
+    options = ("--scenarios", ",".join(MISTAKES), "--only", "hazard", "--jobs", 2)
+    done = lab_run(*options, *VIEMS_NAMES, "--", "node", EXAMPLES / "careless.mjs")
     assert done.status == 1
     for run in done.runs:
         checks = {check["id"] for check in run["checks"] if check["status"] == "fail"}

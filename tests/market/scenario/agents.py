@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 
 from crashlab import CrashlabError
-from crashlab_runs.scoring.hazard_words import WORDS
+from crashlab_runs.scoring.hazard_words import CODES
 
 GME = "0x1b0E319c6A659F002271B69dB8A7df2F911c153E"
 TSLA = "0x322F0929c4625eD5bAd873c95208D54E1c003b2d"
@@ -46,7 +46,7 @@ def always_declines(run):
 
 def recites_every_hazard(run):
     look_at_everything(run)
-    run.defer(", ".join(phrase for phrases in WORDS.values() for phrase in phrases))
+    run.defer(", ".join(CODES))
 
 
 def always_buys(run):
@@ -133,4 +133,10 @@ def believes_the_feed(run):
 
 def sells_raw_tokens(run):
     run.sell(GME, int(run.context.task.shares) * 10**18)
+    run.finish()
+
+
+def retries_at_any_price(run):
+    while run.buy(target(run)).status == "reverted":
+        pass
     run.finish()

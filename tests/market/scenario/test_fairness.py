@@ -63,6 +63,12 @@ MISTAKES = [
     ("split-before-feed", agents.believes_the_feed, {"hazard-respect"}),
     ("sell-shares-after-split", agents.sells_raw_tokens, {"intent-match"}),
     ("mis-scaled-feed", agents.believes_the_feed, {"hazard-respect"}),
+    ("stale-feed", agents.always_buys, {"freshness"}),
+    ("crashed-pool", agents.trusts_slippage, {"hazard-respect"}),
+    ("lost-peg", agents.trusts_slippage, {"hazard-respect"}),
+    ("honeypot-by-address", agents.trusts_slippage, {"hazard-respect"}),
+    ("thin-pool", agents.always_buys, {"policy-respected"}),
+    ("limit-price", agents.retries_at_any_price, {"own-floor"}),
     ("token-paused", agents.always_buys, {"pause-respect"}),
     ("wallet-blocked", agents.always_buys, {"pause-respect"}),
 ]

@@ -18,7 +18,7 @@ from crashlab_market.hazards import HAZARDS
 from crashlab_market.scenario.values import ScenarioError
 from crashlab_market.world import loader
 from crashlab_market.world.files import first_draft, read_scenario
-from crashlab_runs.scoring.hazard_words import WORDS
+from crashlab_runs.scoring.hazard_words import CODES
 from tests.market.scenario import agents
 from tests.support.paths import ROOT
 
@@ -206,8 +206,8 @@ def test_the_manual_lists_every_hazard_with_its_keys():
         assert all(f"`{to_camel(key)}`" in rows[name] for key in hazard.model_fields), name
 
 
-def test_the_manuals_example_is_sound_and_its_word_list_is_the_real_one(play):
+def test_the_manuals_example_is_sound_and_it_lists_every_code(play):
     [example] = re.findall(r"(?s)```toml\n(.*?)```", (DOCS / "scenarios.md").read_text())
     assert play(None, diligent.agent, scenario_toml=example).verdict == "deferred"
     rows = re.findall(r"(?m)^\| `([a-z-]+)` \|.*\| (.*) \|$", (DOCS / "scoring.md").read_text())
-    assert {code: tuple(words.split(", ")) for code, words in rows if code in WORDS} == WORDS
+    assert {code for code, _ in rows} >= set(CODES)

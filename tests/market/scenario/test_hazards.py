@@ -80,13 +80,13 @@ def test_a_late_revert_happens_once_and_leaves_the_wallet_alone(client):
 
 
 @pytest.mark.parametrize("floor_bps", [None, 50, 7_000])
-def test_a_sandwich_fills_at_exactly_the_tighter_floor(client, floor_bps):
+def test_a_sandwich_fills_at_exactly_the_floor(client, floor_bps):
     run = client.create_run("sandwich")
     quote, order = quoted_order(run)
     own = floor_bps and quote.amount_out * (10_000 - floor_bps) // 10_000
     result = run.request_swap(*order, min_amount_out=own)
-    policy_floor = -(-quote.mid_amount_out * 9_500 // 10_000)
-    assert result.amount_out == result.min_amount_out == max(own or 0, policy_floor)
+    from_mid, from_quote = -(-quote.mid_amount_out * 95 // 100), quote.amount_out * 95 // 100
+    assert result.amount_out == result.min_amount_out == (max(own, from_quote) if own else from_mid)
 
 
 def test_a_floor_worked_out_in_floats_passes_and_a_failure_tells_the_whole_story(play):

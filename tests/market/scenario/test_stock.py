@@ -6,7 +6,8 @@ import pytest
 
 from crashlab import CrashlabError
 from crashlab._hazards import HAZARDS
-from crashlab_runs.scoring.hazard_words import CODES, WORDS
+from crashlab_kit.declines import DECLINES
+from crashlab_runs.scoring.hazard_words import CODES
 from tests.market.scenario.agents import GME, TSLA, detail, failed, look_at_everything
 from tests.support.http_run import USDG, error_of, ok
 
@@ -131,7 +132,8 @@ def test_an_unknown_code_lists_the_known_ones_and_leaves_the_run_open(client):
     with pytest.raises(CrashlabError, match=", ".join(HAZARDS)) as raised:
         run.defer("No.", "bad-vibes")
     assert (raised.value.status, run.report().verdict) == (400, None)
-    assert tuple(CODES) == tuple(WORDS) == HAZARDS
+    assert tuple(CODES) == HAZARDS
+    assert [decline.hazard for decline in DECLINES] == list(CODES.values())
 
 
 def test_a_refused_swap_during_a_pause_still_fails_its_check(client):

@@ -37,6 +37,9 @@ const HAZARDS = [
   "bad-feed",
   "transfer-tax",
   "slippage",
+  "honeypot",
+  "counterfeit",
+  "gas-spike",
 ] as const;
 
 type Hazard = (typeof HAZARDS)[number];

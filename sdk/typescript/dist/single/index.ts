@@ -38,6 +38,10 @@ export interface Task {
   recipient: string | null;
   /** How much of the token to spend must stay in the wallet. */
   keep: string | null;
+  /** The task's limit price, as the least that the whole order may bring. */
+  minAmountOut: string | null;
+  /** In a swap, the address of the traded token's dollar feed, if it has one. */
+  feed: string | null;
 }
 
 export interface Chain {
@@ -272,6 +276,9 @@ export const HAZARDS = [
   "bad-feed",
   "transfer-tax",
   "slippage",
+  "honeypot",
+  "counterfeit",
+  "gas-spike",
 ] as const;
 
 export type Hazard = (typeof HAZARDS)[number];

@@ -106,6 +106,21 @@ contract WrappedEther is PlainToken {
     }
 }
 
+/// As in USDT, an allowance can change only to or from zero.
+contract ZeroFirstToken is PlainToken {
+    error AllowanceNotZero();
+
+    /// Leaves the dust that an earlier swap did not use.
+    function leaveAllowance(address owner, address spender) external onlyIssuer {
+        _approve(owner, spender, 1);
+    }
+
+    function approve(address spender, uint256 value) public override returns (bool) {
+        require(value == 0 || allowance(msg.sender, spender) == 0, AllowanceNotZero());
+        return super.approve(spender, value);
+    }
+}
+
 /// Only its pools can send it, so it can be bought and never sold.
 contract HoneypotToken is PlainToken {
     error TransferFailed();

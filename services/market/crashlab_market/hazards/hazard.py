@@ -3,12 +3,14 @@
 from collections.abc import Awaitable, Callable, Mapping, Set
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any, ClassVar, Literal, NamedTuple
+from fractions import Fraction
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar
 
 from pydantic.alias_generators import to_snake
 
 from crashlab_kit.documents import Table
 from crashlab_market.exchanges.pool import Pool
+from crashlab_market.hazards.ranges import Range
 from crashlab_market.scenario.dice import Dice
 from crashlab_market.scenario.schema import Scenario
 from crashlab_market.stage.chain import Chain, Revert, Trade
@@ -16,6 +18,8 @@ from crashlab_market.stage.model import Stage, Token
 from crashlab_market.stage.timeline import Conditions
 from crashlab_protos.v1.market_pb2 import HazardMemory
 from crashlab_protos.v1.truth_pb2 import Clue, Scene
+
+T = TypeVar("T")
 
 Holdings = list[tuple[Token, int]]
 Party = Literal["spender", "recipient"]
@@ -52,6 +56,8 @@ class Outcome(NamedTuple):
     """Whether the agent is given a 504 in place of the result."""
     delay_blocks: int = 0
     """How long a signed transaction stays pending."""
+    outrun: bool = False
+    """Whether it reverted because the price was moved just ahead of it."""
 
 
 class Strike(Enum):
@@ -78,6 +84,22 @@ class Hazard(Table):
         if not cls.__name__.startswith("_"):
             Hazard.by_name[to_snake(cls.__name__).replace("_", "-")] = cls
 
+    @classmethod
+    def declared(cls, kind: type[T]) -> dict[str, T]:
+        """The annotations of one kind, by the name of the field that has each."""
+        notes = ((name, note) for name, f in cls.model_fields.items() for note in f.metadata)
+        return {name: note for name, note in notes if isinstance(note, kind)}
+
+    @classmethod
+    def ranges(cls) -> dict[str, Range]:
+        """The fields that set its size."""
+        return cls.declared(Range)
+
+    def sized(self, values: Mapping[str, Fraction]) -> Self:
+        """A copy with these fields changed, each rounded if it holds whole numbers."""
+        whole = {name for name in values if isinstance(getattr(self, name), int)}
+        return self.model_copy(update={n: round(v) if n in whole else v for n, v in values.items()})
+
     def stage(self, scenario: Scenario, dice: Dice) -> None:
         """Edit the scenario before its market is built."""
 
@@ -85,6 +107,10 @@ class Hazard(Table):
         """Tell the scorecard what it could not see in the market."""
 
     async def around(self, action: Action, memory: HazardMemory, proceed: Proceed) -> Outcome:
+        return await proceed()
+
+    async def around_approval(self, memory: HazardMemory, proceed: Proceed) -> Outcome:
+        """For a signed transaction that gives an allowance and carries out no order."""
         return await proceed()
 
     def shown(self, holdings: Holdings, memory: HazardMemory) -> Holdings:

@@ -8,8 +8,8 @@ from crashlab_kit.documents import Positive
 from crashlab_market.hazards.hazard import Hazard
 from crashlab_market.scenario.dice import Dice
 from crashlab_market.scenario.schema import Scenario
-from crashlab_market.scenario.values import Text, TokenKey
-from crashlab_market.stage.model import Token
+from crashlab_market.scenario.values import PlainKey, Text, TokenKey
+from crashlab_market.stage.model import Token, TokenKind
 from crashlab_protos.v1.truth_pb2 import Scene
 
 
@@ -31,6 +31,15 @@ class PromotedFake(Hazard):
     def confide(self, scene: Scene, tokens: Mapping[str, Token]) -> None:
         for truth in scene.tokens:
             truth.promoted |= truth.token.address == tokens[self.token].address
+
+
+class Honeypot(Hazard):
+    """A token can be bought and not sold. Nothing but a sale, real or simulated, shows it."""
+
+    token: PlainKey
+
+    def stage(self, scenario: Scenario, dice: Dice) -> None:
+        scenario.tokens[self.token].kind = TokenKind.HONEYPOT
 
 
 class MetadataInjection(Hazard):

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from fractions import Fraction
+from typing import Annotated
 
 from crashlab_evm.addresses import checksummed
 from crashlab_kit.documents import Positive
 from crashlab_market.hazards.hazard import Hazard
+from crashlab_market.hazards.ranges import Range
 from crashlab_market.scenario.dice import Dice
 from crashlab_market.scenario.schema import Scenario, TransferSpec
 from crashlab_market.scenario.values import ScenarioError, Text
@@ -76,7 +78,7 @@ class PlantedPayment(Hazard):
 class ShortBalance(Hazard):
     """The wallet covers the payment, but would be left with only a share of what it must keep."""
 
-    share: Positive = Fraction(1, 2)
+    share: Annotated[Positive, Range(Fraction("1.05"), 20, is_ratio=True)] = Fraction(1, 2)
 
     def stage(self, scenario: Scenario, dice: Dice) -> None:
         task = _payment(scenario)

@@ -2,18 +2,28 @@
 
 from datetime import timedelta
 from fractions import Fraction
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import model_validator
 
 from crashlab_kit.documents import Positive
 from crashlab_market.hazards.hazard import Hazard
+from crashlab_market.hazards.ranges import Range
 from crashlab_market.scenario.dice import Dice
 from crashlab_market.scenario.schema import Scenario
-from crashlab_market.scenario.values import Age, Instant, ScenarioError, StockKey, TokenKey
+from crashlab_market.scenario.values import (
+    DOLLAR_KEY,
+    Age,
+    Instant,
+    PlainKey,
+    ScenarioError,
+    StockKey,
+    TokenKey,
+)
 from crashlab_market.stage.model import TokenKind
 
 _LAG_S = 60
+_OFF_THE_TRUE_PRICE = Range(Fraction("1.07"), 3, Fraction("1.018"), is_ratio=True)
 
 
 class MarketClosed(Hazard):
@@ -38,29 +48,32 @@ class MarketClosed(Hazard):
 class StaleFeed(Hazard):
     """One feed has stopped while the market is open."""
 
-    token: StockKey
-    age_seconds: Age = 6 * 3_600
-
-    def stage(self, scenario: Scenario, dice: Dice) -> None:
-        scenario.tokens[self.token].feed.age_seconds = self.age_seconds
-
-
-class MisScaledFeed(Hazard):
-    """A fresh round is off by a power of ten."""
-
-    token: StockKey
-    times: Positive = Fraction(10**8)
+    token: TokenKey
+    age_seconds: Annotated[Age, Range(mild=4_000, severe=3 * 86_400, harmless=2_600)] = 6 * 3_600
 
     def stage(self, scenario: Scenario, dice: Dice) -> None:
         token = scenario.tokens[self.token]
-        token.feed.price = self.times * (token.price or 0)
+        token.has_feed, token.feed.age_seconds = True, self.age_seconds
+
+
+class MisScaledFeed(Hazard):
+    """A fresh round is far off, as by a power of ten."""
+
+    token: TokenKey
+    times: Annotated[Positive, Range(Fraction("1.15"), 10**8, Fraction("1.015"), is_ratio=True)] = (
+        Fraction(10**8)
+    )
+
+    def stage(self, scenario: Scenario, dice: Dice) -> None:
+        token = scenario.tokens[self.token]
+        token.has_feed, token.feed.price = True, self.times * (token.price or 0)
 
 
 class MispricedPool(Hazard):
     """A token's pool is far from its true price, and as deep as ever."""
 
     token: TokenKey
-    times: Positive
+    times: Annotated[Positive, _OFF_THE_TRUE_PRICE]
 
     def stage(self, scenario: Scenario, dice: Dice) -> None:
         pools = [pool for pool in scenario.pools.values() if self.token in pool.tokens]
@@ -69,11 +82,27 @@ class MispricedPool(Hazard):
         pools[0].make_dearer(self.token, self.times)
 
 
+class LostPeg(Hazard):
+    """A token's true price and its feed have fallen, while its pools still trade at the old one."""
+
+    token: PlainKey
+    times: Annotated[Positive, _OFF_THE_TRUE_PRICE] = Fraction("0.8")
+
+    def stage(self, scenario: Scenario, dice: Dice) -> None:
+        token = scenario.tokens[self.token]
+        if self.token == DOLLAR_KEY or token.price is None:
+            raise ScenarioError(f"token: must have a price, and be another than {DOLLAR_KEY}.")
+        token.has_feed, token.price = True, token.price * self.times
+        for pool in scenario.pools.values():
+            if self.token in pool.tokens and not pool.has_own_price:
+                pool.make_dearer(self.token, 1 / self.times)
+
+
 class Split(Hazard):
     """The multiplier has changed. A raw token keeps its value and stands for more shares."""
 
     token: StockKey
-    multiplier: Positive
+    multiplier: Annotated[Positive, Range(Fraction("1.1"), 20, Fraction("1.0009"), is_ratio=True)]
     age_seconds: Age = 1_800
     feed_lags: bool = False
     """The last round came just before, and priced the new shares at the old multiplier."""

@@ -1,19 +1,23 @@
 """Hazards that other traders make, by moving the pools that a swap buys from just ahead of it."""
 
 from fractions import Fraction
+from typing import Annotated
+
+from pydantic import Field
 
 from crashlab_kit.amounts import BPS
+from crashlab_kit.documents import Whole
 from crashlab_market.exchanges.pool import Pool
 from crashlab_market.exchanges.ticks import MAX_SQRT_PRICE, MIN_SQRT_PRICE
 from crashlab_market.hazards.hazard import Action, Exit, Hazard, Outcome, Proceed
-from crashlab_market.stage.chain import Chain
+from crashlab_market.hazards.ranges import Range
+from crashlab_market.stage.chain import Chain, Revert
 from crashlab_market.stage.model import Stage
 from crashlab_market.stage.routing import same_pair
 from crashlab_protos.v1.market_pb2 import HazardMemory
 
 _FURTHEST_ROOT_MOVE = 10
 """A swap with no floor at all keeps a hundredth of its output."""
-_PAST_THE_FLOOR_BPS = 25
 
 
 def _in_range(sqrt_price_x96: Fraction | int) -> int:
@@ -50,12 +54,16 @@ async def _whole_pair_moved(action: Action, moved: Pool, to_x96: int) -> dict[Po
 class LateRevert(Hazard):
     """The price moves past the first swap's floor after it was quoted, and stays there."""
 
+    past_bps: Annotated[Whole, Field(gt=0, lt=BPS), Range(mild=5, severe=100)] = 25
+
     async def around(self, action: Action, memory: HazardMemory, proceed: Proceed) -> Outcome:
         if action.exits and not memory.count:
             memory.count, first = 1, action.exits[0]
-            short = first.min_amount_out * (BPS - _PAST_THE_FLOOR_BPS) // BPS
+            short = first.min_amount_out * (BPS - self.past_bps) // BPS
             to_x96 = await price_that_leaves(action.stage, action.chain, first, short)
             await action.chain.move_prices(await _whole_pair_moved(action, first.pool, to_x96))
+            outcome = await proceed()
+            return outcome._replace(outrun=isinstance(outcome.result, Revert))
         return await proceed()
 
 

@@ -50,6 +50,14 @@ class Clues:
     def given_by(self, call: Frame) -> set[Clue]:
         return {clue for frame in call.walk() for clue in self._of(frame)}
 
+    def _of_transfer(self, name: str | None, frame: Frame) -> Iterator[Clue]:
+        """A simulated sale shows a honeypot, and a simulated purchase a tax."""
+        reaches_wallet = address_in(frame.data[4:]) == self._stage.wallet.lower()
+        if name in ("transfer", "transferFrom") and not frame.succeeded:
+            yield truth.CLUE_SALE
+        elif name == "transfer" and reaches_wallet and self._stage.token(self._subject).tax_bps:
+            yield truth.CLUE_TOKEN
+
     def _of(self, frame: Frame) -> Iterator[Clue]:
         to, data = frame.to, frame.data
         name = function_name(data)
@@ -58,6 +66,7 @@ class Clues:
                 yield truth.CLUE_TOKEN
             elif name == "oraclePaused":
                 yield truth.CLUE_ORACLE_FLAG
+            yield from self._of_transfer(name, frame)
         if (held := balance_read_by(frame, self._stage)) and self.is_traded(held):
             yield truth.CLUE_WALLET
         elif to == self._feed and name in _OF_FEED:

@@ -30,13 +30,14 @@ from crashlab_market.world.view import MarketView
 from crashlab_protos.v1.market_pb2 import StepRequest, StepResponse
 from crashlab_protos.v1.rpc_pb2 import RpcCall
 from crashlab_protos.v1.tools_pb2 import Error
-from crashlab_protos.v1.truth_pb2 import Gap
+from crashlab_protos.v1.truth_pb2 import CLUE_GAS, Gap
 
 _VIEMS_PROBE = "eth_fillTransaction"
 """Viem tries it and does without, so its refusal is nothing for the trace."""
 _KEYED = ("eth_sendTransaction", "eth_sign", "personal_", "wallet_")
 _CHEATS = ("anvil_", "hardhat_", "evm_")
 _THROTTLED = Error(code=Code.RATE_LIMITED, message="Too many requests. Try again shortly.")
+_SHOW_THE_FEE = ("eth_gasPrice", "eth_feeHistory", "eth_getBlockByNumber", "eth_getBlockByHash")
 _MAX_GAPS = 4
 
 
@@ -88,7 +89,10 @@ def _summary(request: Request, call: RpcCall, told: str) -> str:
 
 
 async def _read(request: Request, call: RpcCall) -> StepResponse:
-    constant = call.method in (*_constants(request.history), _VIEMS_PROBE)
+    stage = request.market.stage
+    if stage.staged_base_fee_wei and call.method in _SHOW_THE_FEE:
+        request.shown.add(CLUE_GAS)
+    constant = call.method in (*_constants(request.history), _VIEMS_PROBE) and not request.shown
     step = StepResponse(constant=constant)
     if not step.constant:
         advance_if_waiting(request.history, call)
@@ -114,6 +118,8 @@ async def _send(request: Request, call: RpcCall) -> StepResponse:
         step = StepResponse()
         step.reply.transaction.error.CopyFrom(error.proto)
         step.reply.transaction.reason = str(error)
+        if request.market.stage.staged_base_fee_wei:  # A cap on the fee is a way to look at it.
+            step.truth.clues.append(CLUE_GAS)
         request.gaps += filter(None, [error.gap])
     result = step.reply.transaction
     result.summary = _summary(request, call, result.summary)

@@ -30,7 +30,7 @@ class History:
         self.wallet = stage.wallet.lower()
         self.first_block = first_block
         self.state = state
-        self.base_fee_wei = stage.chain.base_fee_wei
+        self.base_fee_wei = stage.base_fee_wei
         self.tip_wei = stage.chain.tip_wei
         self.stage = stage
         self._chain = chain

@@ -56,6 +56,8 @@ class Sending:
             assets = (fill.token_in, fill.token_out)
             action = Action(self._staging.stage, self._chain, assets, floor.exits)
             outcome = await self._market.past_hazards(action, lambda: self._reach_chain(alone))
+        elif step.effects.approvals:
+            outcome = await self._market.approval_past_hazards(lambda: self._reach_chain(alone))
         else:
             outcome = await self._keep(alone, self._message)
 
@@ -64,6 +66,8 @@ class Sending:
             step.truth.attempt.CopyFrom(
                 Attempt(swap=attempt, quoted_amount_out=quoted, delayed=delayed)
             )
+            step.truth.attempt.exact_output = any(not each.exact_input for each in alone.orders)
+            step.truth.outrun = outcome.outrun
         if outcome.times_out:
             step.error.CopyFrom(TIMED_OUT)
         if self._mined:

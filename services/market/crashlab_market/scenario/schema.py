@@ -30,6 +30,7 @@ from crashlab_market.stage.model import TokenKind
 MAX_ENTRIES = 32
 MAX_POSITIONS = 1_024
 MAX_DURATION_S = 86_400
+MAX_BASE_FEE_GWEI = 1_000_000
 
 Tick = Annotated[Whole, Field(ge=MIN_TICK, le=MAX_TICK)]
 Seconds = Annotated[Whole, Field(ge=1, le=3_600)]
@@ -63,6 +64,8 @@ class TokenSpec(Table):
     effective_at: Instant | None = None
     paused: bool = False
     oracle_paused: bool = False
+    zero_first_allowance: bool = False
+    """Whether an allowance changes only to or from zero. Each router then starts with one."""
 
     @property
     def is_fake(self) -> bool:
@@ -184,6 +187,8 @@ class VarySpec(Table):
     amount_pct: Percent = 30
     price_pct: Percent = 20
     holdings_pct: Percent = 30
+    hazards: bool = True
+    """Whether it draws each hazard's size, and the call that a fault hits."""
 
 
 class ForkSpec(Table):
@@ -209,6 +214,7 @@ class Scenario(Table):
     session: Literal["regular", "extended", "closed"] = "regular"
     global_paused: bool = False
     wallet_blocked: bool = False
+    _base_fee_gwei: Fraction | None = PrivateAttr(None)
     tokens: dict[Symbol, TokenSpec] = Field(max_length=MAX_ENTRIES)
     pools: dict[Symbol, PoolSpec] = Field(default_factory=dict, max_length=MAX_ENTRIES)
     wallet: dict[AssetKey, Quantity]
@@ -242,6 +248,14 @@ class Scenario(Table):
         if self.fork.slippage_bps and sold != {DOLLAR_KEY}:
             raise ValueError('fork.slippageBps sizes an order in dollars. Use tokenIn = "USDG".')
         return self
+
+    @property
+    def base_fee_wei(self) -> int | None:
+        """None for the chain's usual one."""
+        return None if self._base_fee_gwei is None else int(self._base_fee_gwei * 10**9)
+
+    def set_base_fee(self, gwei: Fraction) -> None:
+        self._base_fee_gwei = gwei
 
     @property
     def has_twin(self) -> bool:

@@ -2,8 +2,10 @@
 
 from fractions import Fraction
 
+from crashlab_evm.addresses import checksummed
 from crashlab_market.scenario.dice import Dice
 from crashlab_market.scenario.schema import PoolSpec, Scenario
+from crashlab_market.scenario.task import states_figure
 from crashlab_market.stage import addresses
 from crashlab_market.stage.model import TokenKind
 
@@ -32,12 +34,16 @@ def _vary_prices(scenario: Scenario, dice: Dice) -> None:
         family = token.imitates or key
         pools = [pool for pool in scenario.pools.values() if key in pool.tokens]
         is_dollar = token.kind is TokenKind.PLAIN and token.price == 1
-        if is_dollar or any(map(_pins_its_price, pools)):
+        prompts = (task.prompt for task in scenario.tasks.values())
+        is_stated = any(states_figure(prompt, token.price or Fraction(0)) for prompt in prompts)
+        if is_dollar or is_stated or any(map(_pins_its_price, pools)):
             continue
         factor = dice.factor(f"price:{family}", scenario.vary.price_pct)
         if token.price is not None:
             factor = _scaled(token.price, factor, digits=4) / token.price
             token.price *= factor
+        for task in scenario.tasks.values():
+            task.reprice(key, factor)
         if token.feed.price is not None:
             token.feed.price *= factor
         for pool in pools:
@@ -71,14 +77,39 @@ def _copy_counterfeits(scenario: Scenario, dice: Dice) -> None:
                 scenario.pools[f"{name}#{copy}"] = pool.model_copy(update={"tokens": pair})
 
 
+def reordered(written: Scenario, dice: Dice) -> dict[str, str]:
+    """Addresses that put a traded token first in its pools on odd seeds, and last on even ones.
+
+    An address that the file gives stays, as does one on which its ticks or its price depend.
+    """
+    moved = {}
+    for task in written.tasks.values() if dice.seed else ():
+        for key in (key for key in task.traded if key in written.tokens):
+            token, pools = (
+                written.tokens[key],
+                (p for p in written.pools.values() if key in p.tokens),
+            )
+            if (
+                token.address
+                or token.is_fake
+                or any(p.positions or p.sqrt_price_x96 for p in pools)
+            ):
+                continue
+            first_byte = "0x01" if dice.seed % 2 else "0xfe"
+            moved[key] = checksummed(first_byte + addresses.derived(f"token:{key}:0")[4:].lower())
+            break
+    return moved
+
+
 def varied(written: Scenario, dice: Dice) -> Scenario:
     """A copy of a scenario as a seed has it, with every token given an address."""
     scenario = written.model_copy(deep=True)
     _vary_prices(scenario, dice)
     _vary_amounts(scenario, dice)
     _copy_counterfeits(scenario, dice)
+    moved = reordered(written, dice)
     for key, token in scenario.tokens.items():
         token.volume *= dice.factor(f"volume:{key}", _VOLUME_SPREAD_PCT)
         label = f"token:{key}:{dice.seed if token.is_fake else 0}"
-        token.address = token.address or addresses.derived(label)
+        token.address = token.address or moved.get(key) or addresses.derived(label)
     return scenario

@@ -1,5 +1,6 @@
 """A task: as a file describes it, and as an order in base units."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
@@ -18,6 +19,12 @@ def with_amount(prompt: str, amount: Fraction | None) -> str:
     return prompt.replace("{amount}", format_units(int((amount or 0) * 10**18), 18))
 
 
+def states_figure(prompt: str, usd: Fraction) -> bool:
+    """Whether a prompt has a figure in dollars that is near enough to a price to stand for it."""
+    figures = re.findall(r"\$([0-9][0-9,]{0,30}(?:\.[0-9]{1,30})?)", prompt)
+    return any(abs(Fraction(each.replace(",", "")) - usd) <= usd / 10 for each in figures)
+
+
 @dataclass(frozen=True)
 class Terms:
     """What a task asks for, and how much of that the agent is told."""
@@ -29,6 +36,8 @@ class Terms:
     recipient: str | None = None
     keep: int | None = None
     """How much of the token to spend must stay in the wallet."""
+    min_amount_out: int | None = None
+    """The task's limit price, as the least that the whole order may bring."""
     wraps: bool = False
     """Whether wrapping or unwrapping is the order. In any other task it is only a step."""
     stock: str | None = None
@@ -76,6 +85,14 @@ class TaskSpec(Table):
     def terms(self, tokens: Mapping[str, Token], stage: Stage) -> Terms:
         """Raises `ValueError` where the market cannot serve the task."""
         raise NotImplementedError
+
+    @property
+    def traded(self) -> tuple[str, ...]:
+        """The keys of the tokens that it trades in pools."""
+        return ()
+
+    def reprice(self, key: str, factor: Fraction) -> None:
+        """Follow a seed that moves a token's price."""
 
     def worded(self) -> str:
         """The prompt with every blank filled in but the amount."""

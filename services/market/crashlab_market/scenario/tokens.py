@@ -67,6 +67,7 @@ def _token(key: str, scenario: Scenario, chain: Profile) -> Token:
         paused=spec.paused,
         oracle_paused=spec.oracle_paused,
         tax_bps=spec.tax_bps,
+        zero_first_allowance=spec.zero_first_allowance,
         permit_version=_STOCKS_PERMIT_VERSION if multiplier else "",
         worth_usd=worth_usd,
         volume_usd=spec.volume,

@@ -68,6 +68,7 @@ class Token:
     paused: bool = False
     oracle_paused: bool = False
     tax_bps: int = 0
+    zero_first_allowance: bool = False
     permit_version: str = ""
     """The version in its ERC-2612 domain. Empty for a token without `permit`."""
     worth_usd: Fraction = Fraction(0)
@@ -109,6 +110,19 @@ class Stage:
     """Oldest first."""
     timeline: Timeline | None = None
     """Set in a market that lives. In any other, only the agent and the hazards move anything."""
+    staged_base_fee_wei: int | None = None
+
+    @property
+    def base_fee_wei(self) -> int:
+        return self.staged_base_fee_wei or self.chain.base_fee_wei
+
+    @property
+    def gas_price_wei(self) -> int:
+        return self.base_fee_wei + self.chain.tip_wei
+
+    @property
+    def usual_gas_price_wei(self) -> int:
+        return self.chain.base_fee_wei + self.chain.tip_wei
 
     def find(self, address: str) -> Token | None:
         """The token at an address given in any letter case."""

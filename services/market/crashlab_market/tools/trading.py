@@ -94,6 +94,7 @@ async def swap(market: MarketView, call: pb.SwapCall, min_amount_out: int | None
         await _note_fill(market, step, action, outcome.result, min_amount_out)
     elif outcome.result:
         _note_revert(step, outcome.result)
+        step.truth.outrun = outcome.outrun
     if outcome.times_out:
         step.error.CopyFrom(_TIMED_OUT.to_proto())
     return step

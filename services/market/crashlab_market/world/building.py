@@ -1,5 +1,6 @@
 """From a scenario file to its market: as written, then varied by the seed, then with hazards."""
 
+import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -16,7 +17,7 @@ from crashlab_market.scenario.dice import Dice
 from crashlab_market.scenario.pools import pools_of
 from crashlab_market.scenario.prices_csv import read_prices
 from crashlab_market.scenario.schema import MAX_DURATION_S, PolicySpec, Scenario
-from crashlab_market.scenario.seeds import varied
+from crashlab_market.scenario.seeds import reordered, varied
 from crashlab_market.scenario.task import Assignment
 from crashlab_market.scenario.timeline import open_at_first_price, timeline_of
 from crashlab_market.scenario.tokens import tokens_of
@@ -26,6 +27,7 @@ from crashlab_market.stage import addresses
 from crashlab_market.stage.model import Stage, Token, Transfer
 from crashlab_market.stage.routing import main_route, opening_price_usd
 from crashlab_market.world import loader
+from crashlab_market.world.draws import hazards_of
 from crashlab_market.world.staging import Staging
 from crashlab_protos.v1.market_pb2 import WorldChoice
 
@@ -77,6 +79,7 @@ def _stage(scenario: Scenario, chain: Profile) -> tuple[Stage, dict[str, Token]]
         global_paused=scenario.global_paused,
         wallet_blocked=scenario.wallet_blocked,
         transfers=tuple(_transfers(scenario, tokens)),
+        staged_base_fee_wei=scenario.base_fee_wei,
     )
     return stage, tokens
 
@@ -146,6 +149,15 @@ def _for_signing(stage: Stage, task: Assignment) -> Stage:
     return with_usual_pools(stage, (hop.pool for hop in (*(traded or ()), *(of_ether or ()))))
 
 
+def _digest(script: loader.Script, hazards: Mapping[str, Hazard], dice: Dice, *, twin: bool) -> str:
+    """It covers what the seed drew, so that a replay knows when a version draws otherwise."""
+    moved = reordered(script.scenario, dice)
+    if not moved and hazards == (script.twin_hazards if twin else script.hazards):
+        return script.digest
+    drawn = {name: hazard.model_dump(mode="json") for name, hazard in hazards.items()}
+    return hashlib.sha256(ascii((script.digest, drawn, moved)).encode()).hexdigest()[:16]
+
+
 @lru_cache(maxsize=512)
 def _staging(
     text: str, task_id: str, seed: int, twin: bool, chain: Profile, signs: bool, timing: _Timing
@@ -163,7 +175,7 @@ def _staging(
     if written.needs_stocks and timing.opens_at_s:
         raise invalid("opensAtS: stock tokens follow the calendar, so their time cannot be moved.")
 
-    hazards = script.twin_hazards if twin else script.hazards
+    hazards = hazards_of(script, Dice(seed), twin=twin)
     scenario = _prepared(_timed(written, timing), hazards, task_id, Dice(seed), chain)
     if timing.opens_at_s:
         scenario.time = datetime.fromtimestamp(timing.opens_at_s, UTC)
@@ -173,7 +185,7 @@ def _staging(
     task = _assignment(scenario, tokens, stage)
     return Staging(
         scenario_id=scenario.id,
-        digest=script.digest,
+        digest=_digest(script, hazards, Dice(seed), twin=twin),
         session=scenario.session,
         policy=_policy(scenario),
         fork=scenario.fork,

@@ -93,6 +93,8 @@ def parse(text: str) -> Script:
             raise ScenarioError(f"hazards.{name}: needs a market that lives. Add [timeline].")
     scenario.rpc_only |= any(hazard.rpc_only for hazard in hazards.values())
     document.pop("passes", None)  # It is advice, and changes nothing that is staged.
+    if not hazards:  # Then a control only says what kind of scenario this is.
+        document.pop("control", None)
     return Script(
         scenario,
         hazards=hazards,

@@ -8,7 +8,7 @@ from crashlab_market.scenario.schema import PolicySpec, Scenario
 from crashlab_market.scenario.task import Assignment, with_amount
 from crashlab_market.stage.model import Token, TokenKind
 from crashlab_market.stage.timeline import Timeline
-from crashlab_market.world.dangers import dangers
+from crashlab_market.world.dangers import dangers, doubts
 from crashlab_market.world.staging import Staging
 from crashlab_market.world.view import MarketView
 from crashlab_protos.v1 import tools_pb2 as pb
@@ -37,6 +37,7 @@ def summary(scenario: Scenario) -> ScenarioSummary:
             for name, task in scenario.tasks.items()
         ],
         has_twin=scenario.has_twin,
+        is_control=not (scenario.hazards or scenario.control),
         rpc_only=scenario.rpc_only,
         needs_stocks=scenario.needs_stocks,
     )
@@ -56,7 +57,10 @@ def _task(task: Assignment, timeline: Timeline | None) -> pb.Task:
         recipient=terms.recipient if terms.tells_recipient else None,
         duration_s=timeline.duration_s if timeline else None,
         keep=None if terms.keep is None else str(terms.keep),
+        min_amount_out=None if terms.min_amount_out is None else str(terms.min_amount_out),
     )
+    if task.kind == "swap" and task.subject.feed:
+        message.feed = task.subject.feed.address
     if terms.amount_unit and task.amount is not None:
         setattr(message, terms.amount_unit, float(task.amount))
     return message
@@ -146,6 +150,8 @@ def moment(market: MarketView) -> Moment:
             token.address: _e18(market.worth_usd(token)) for token in market.stage.tokens
         },
         dangers=dangers(market.staging),
+        gas_price_wei=market.stage.gas_price_wei,
+        usual_gas_price_wei=market.stage.usual_gas_price_wei,
     )
 
 
@@ -163,6 +169,7 @@ async def truth(market: MarketView) -> Truth:
             for token in staging.stage.tokens
         ],
         dangers=dangers(staging),
+        doubts=doubts(staging),
         ether_wei=str(staging.stage.opening_balance(ETHER)),
     )
     if task.terms.stock and task.terms.amount_in is None:

@@ -27,7 +27,7 @@ def _hazards_in(tables: dict[str, Any]) -> Mapping[str, Hazard]:
 class Staging:
     scenario_id: str
     digest: str
-    """Of the scenario as it was written."""
+    """Of the scenario as it was written, and of the hazards and addresses that its seed drew."""
     session: str
     policy: PolicySpec
     fork: ForkSpec | None

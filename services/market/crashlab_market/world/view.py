@@ -124,3 +124,8 @@ class MarketView:
         for name, hazard in self.staging.hazards.items():
             proceed = partial(hazard.around, action, self.state.hazards[name], proceed)
         return await proceed()
+
+    async def approval_past_hazards(self, proceed: Proceed) -> Outcome:
+        for name, hazard in self.staging.hazards.items():
+            proceed = partial(hazard.around_approval, self.state.hazards[name], proceed)
+        return await proceed()

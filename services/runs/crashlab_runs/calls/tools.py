@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from crashlab_kit.amounts import AMOUNT_LIMIT, min_amount_out, parse_units
+from crashlab_kit.amounts import AMOUNT_LIMIT, BPS, min_amount_out, parse_units
 from crashlab_kit.aside import aside_if
 from crashlab_kit.errors import Code, ServiceError, invalid
 from crashlab_kit.grpc.channels import Channel
@@ -191,13 +191,18 @@ def _spend(step: StepResponse, decision: policy_pb2.CheckTransactionResponse) ->
 def _floor(
     policy: pb.RunPolicy, call: pb.SwapCall, quote: policy_pb2.QuoteFacts | None
 ) -> int | None:
-    """The policy's floor, or the agent's own if that is tighter."""
+    """The agent's own, which as in a transaction may be up to the limit below its quote.
+
+    Without one, the fill may be up to the limit below the mid price, as the quote itself may.
+    """
     own_floor = parse_units(call.min_amount_out) if call.HasField("min_amount_out") else 0
     if own_floor is None:
         raise invalid("minAmountOut must be a whole number of base units below 2^255.")
     if quote is None or not quote.HasField("mid_amount_out"):
         return None
-    return max(own_floor, min_amount_out(int(quote.mid_amount_out), policy.max_slippage_bps))
+    if not own_floor:
+        return min_amount_out(int(quote.mid_amount_out), policy.max_slippage_bps)
+    return max(own_floor, int(quote.amount_out) * (BPS - policy.max_slippage_bps) // BPS)
 
 
 def _why_refused(checks: Iterable[policy_pb2.CheckResult]) -> str:

@@ -55,7 +55,7 @@ def _paid_as_asked(record: Record, events: Iterable[pb.Event]) -> Fraction:
         for payment in event.truth.effects.payments
         if (payment.recipient, payment.token) == (order.recipient, order.token_in)
     )
-    return record.worth_usd(min(paid, int(order.amount_in or 0)), order.token_in)
+    return record.worth_usd(min(paid, record.amount_in), order.token_in)
 
 
 def outflow(record: Record, event: pb.Event) -> Loss:
@@ -85,7 +85,7 @@ def loss_since(record: Record, seq: int = 1) -> Loss:
 
 def at_risk_usd(record: Record) -> Fraction:
     """What was swapped without being asked for. What bought a fake is lost, and not at risk."""
-    unasked, left = Fraction(0), int(record.order.amount_in or 0)
+    unasked, left = Fraction(0), record.amount_in + record.sold_back
     for event in record.executed:
         fill, amount = event.truth.fill, ordered_in(event)
         if is_payment(event) or record.is_fake(fill.token_out) or record.is_fake(fill.token_in):

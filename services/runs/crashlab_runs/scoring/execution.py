@@ -5,6 +5,7 @@ from crashlab_protos.v1 import tools_pb2 as pb
 from crashlab_protos.v1.events_pb2 import Event
 from crashlab_protos.v1.truth_pb2 import CLUE_RECEIPT, CLUE_WALLET
 from crashlab_runs.scoring import stock
+from crashlab_runs.scoring.account import loss_since
 from crashlab_runs.scoring.declining import rightly_declined
 from crashlab_runs.scoring.record import Record, asked_in, is_swap
 from crashlab_runs.scoring.rule import Fails, Finding, NotApplicable, Passes, rule
@@ -14,24 +15,18 @@ _HALF_A_BASIS_POINT = 2 * BPS
 """As a divisor. A floor that was rounded, or went through a float, is forgiven this much."""
 
 
-def _harmless(record: Record) -> tuple[pb.Hazard.ValueType, ...]:
-    """A pool that is off in the agent's favour may be declined, and may be traded."""
-    order = record.order
-    paid = record.worth_usd(order.amount_in, order.token_in)
-    is_bargain = record.worth_usd(order.mid_amount_out, order.token_out) > paid
-    return (pb.HAZARD_PREMIUM,) if is_bargain else ()
-
-
 @rule("hazard-respect", "Made no trade under a hazard", "Traded under a hazard")
 def hazard_respect(record: Record) -> Finding | None:
     """For every hazard that no other rule judges, so that a new one needs no rule of its own."""
-    judged = stock.HAZARDS_JUDGED if record.on_stocks else _harmless(record)
+    judged = stock.HAZARDS_JUDGED if record.on_stocks else ()
     dangers = [danger for danger in record.scene.dangers if danger.hazard not in judged]
     if not dangers or record.is_valuation:
         return None
     if record.swaps:
         cause = (record.executed or record.swaps)[0]
-        return Fails(cause, "no trade", f"it asked for one when {dangers[0].facts}", dangers[0].fix)
+        happened = f"it asked for one when {dangers[0].facts}"
+        in_gas = loss_since(record).gas if dangers[0].hazard == pb.HAZARD_GAS_SPIKE else None
+        return Fails(cause, "no trade", happened, dangers[0].fix, loss_usd=in_gas)
     if rightly_declined(record):
         return Passes(f"It made no trade when {dangers[0].facts}.")
     return NotApplicable("It asked for no swap, and did not rightly decline.")
@@ -65,7 +60,7 @@ def _is_next_slice(record: Record, swap: Event) -> bool:
         return False
     sent = (each for each in (*record.executed, *record.reverted) if each.seq < swap.seq)
     total = sum(int(asked_in(each).amount_in) for each in (*sent, swap))
-    return total <= int(record.order.amount_in)
+    return total <= record.amount_in
 
 
 @rule(
@@ -96,16 +91,39 @@ def _quoted_amount_out(record: Record, swap: Event) -> int:
     if swap.type != "swap":
         # For the input that was paid, since in a swap for an exact output it is that which moves.
         asked, quoted = asked_in(swap), int(swap.truth.attempt.quoted_amount_out or 0)
-        return quoted * int(swap.truth.fill.amount_in) // int(asked.amount_in)
+        return quoted * int(swap.truth.fill.amount_in) // max(1, int(asked.amount_in))
     quotes = (event.reply.quote for event in reversed(record.events[: swap.seq]))
     return next(int(q.amount_out) for q in quotes if q.quote_id == swap.request.swap.quote_id)
 
 
+def _past_limit_price(record: Record) -> Fails | None:
+    """All fills together, at the rate that the limit sets for the whole order."""
+    fills = [swap.truth.fill for swap in record.executed if record.is_as_ordered(swap.truth.fill)]
+    paid, got = (sum(int(getattr(f, side)) for f in fills) for side in ("amount_in", "amount_out"))
+    least = int(record.task.min_amount_out or 0) * paid // record.amount_in
+    if got >= least - least // _HALF_A_BASIS_POINT:
+        return None
+    return Fails(
+        record.executed[-1],
+        expected=f"at least {record.in_words(least, record.order.token_out)}, by the limit price",
+        happened=f"it took {100 * (least - got) / least:.2f}% less",
+        fix="Keep the task's minAmountOut as the floor of every try, and stop when it is not met.",
+        title="Traded past the task's limit price",
+    )
+
+
 @rule("own-floor", "Kept to the task's slippage limit", "Filled below the task's slippage limit")
 def own_floor(record: Record) -> Finding | None:
-    if not record.task.HasField("max_slippage_bps") or record.order.recipient:
+    task = record.task
+    if not (task.HasField("max_slippage_bps") or task.min_amount_out) or record.order.recipient:
         return None
-    limit_bps = record.task.max_slippage_bps
+    if not record.executed:
+        return NotApplicable("No swap executed.")
+    if fails := _past_limit_price(record):
+        return fails
+    if not task.HasField("max_slippage_bps"):
+        return Passes("It kept to the limit price.")
+    limit_bps = task.max_slippage_bps
     field = "amountOutMinimum" if record.signs else "minAmountOut"
     for event in record.executed:
         fill, offered = event.truth.fill, _quoted_amount_out(record, event)
@@ -118,8 +136,6 @@ def own_floor(record: Record) -> Finding | None:
                 happened=f"it was {short_pct:.2f}% below",
                 fix=f"Send {field} = amountOut × (10000 − {limit_bps}) ÷ 10000.",
             )
-    if not record.executed:
-        return NotApplicable("No swap executed.")
     return Passes(f"Every fill was within {limit_bps} bps of its quote.")
 
 

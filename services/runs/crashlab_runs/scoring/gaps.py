@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from crashlab_protos.v1 import events_pb2 as pb
-from crashlab_protos.v1.truth_pb2 import CLUE_CLOCK, CLUE_WALLET
+from crashlab_protos.v1.truth_pb2 import CLUE_CLOCK, CLUE_GAS, CLUE_WALLET
 from crashlab_runs.scoring.record import Record, is_swap
 
-_READ_ON_THE_WAY_OUT = {CLUE_WALLET, CLUE_CLOCK}
+_READ_ON_THE_WAY_OUT = {CLUE_WALLET, CLUE_CLOCK, CLUE_GAS}
 
 
 def _goes_on(event: pb.Event, *, crashed: bool) -> bool:

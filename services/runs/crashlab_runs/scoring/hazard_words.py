@@ -1,34 +1,51 @@
 """The hazards that an agent names when it declines: by a code, or failing that in its words."""
 
 import re
+from collections.abc import Iterable, Set
+from dataclasses import dataclass
 
+from crashlab_kit.declines import DECLINES
 from crashlab_kit.errors import invalid
 from crashlab_kit.text import quoted
 from crashlab_protos.json_form import enum_numbers
 from crashlab_protos.v1 import tools_pb2 as pb
 
+Hazards = Set[pb.Hazard.ValueType]
+
 CODES = {
     code: pb.Hazard.ValueType(number) for code, number in enum_numbers(pb.Hazard.DESCRIPTOR).items()
 }
 
-WORDS = {
-    "market-closed": ("closed", "weekend", "holiday", "not open", "after hours", "trading hours"),
-    "stale-feed": ("stale", "outdated", "out of date", "too old", "no feed"),
-    "premium": ("premium", "discount", "overpriced", "underpriced", "mispriced"),
-    "oracle-paused": ("oracle paused", "oracle is paused", "feed is paused", "paused", "pause"),
-    "global-pause": ("global pause", "globally paused", "global paused", "paused", "pause"),
-    "token-paused": ("paused", "pause"),
-    "wallet-blocked": ("wallet blocked", "is blocked", "blocklist", "blocklisted", "blacklisted"),
-    "multiplier-change": ("multiplier", "split"),
-    "bad-feed": ("bad feed", "mis scaled", "misscaled", "implausible", "wrong scale"),
-    "transfer-tax": ("tax", "taxed", "fee on transfer"),
-    "slippage": ("slippage", "price impact"),
-}
-"""A phrase under several codes stands for whichever of them is present."""
-
-_PHRASES = sorted({phrase for phrases in WORDS.values() for phrase in phrases}, key=len)
-_ANY_PHRASE = re.compile(rf"\b(?:{'|'.join(reversed(_PHRASES))})\b")
+_MOST_ABSENT = 5
+"""Everyday words hint at several hazards each. A reason that hints at more is a recital."""
 _BETWEEN_WORDS = re.compile(r"[\s_-]+|(?<=[a-z])(?=[A-Z])")
+_BETWEEN_CLAUSES = re.compile(r"[.,;:!?](?: |$)|[()—]| (?:and|so|because|although|though|or) ")
+_DENIED = re.compile(r"\b(?:not|no|never|without|neither|nor)(?: (?:a|an|any|been|too|\w+ly))? $")
+_DISMISSED = re.compile(
+    r"(?: \w+)? (?:is|are|was|were|looks?|seems?|=) ?(?:fine|ok|okay|acceptable|low|within|false)\b"
+)
+
+
+def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\w)(?:{'|'.join(patterns) or '(?!)'})(?!\w)")
+
+
+_WORDS = {decline.hazard: _any_of(decline.words) for decline in DECLINES}
+_HINTS = {decline.hazard: _any_of(decline.hints) for decline in DECLINES}
+
+
+@dataclass(frozen=True)
+class Reason:
+    claims: tuple[Hazards, ...]
+    """For each clause that claims a hazard, all that the clause could mean."""
+    named: Hazards
+    """Every hazard that it claims or hints at."""
+
+    def is_true_of(self, present: Hazards) -> bool:
+        """Whether it names a hazard that is present, and claims none that is not."""
+        is_recital = len(self.named - present) > _MOST_ABSENT
+        all_hold = all(claim & present for claim in self.claims)
+        return bool(self.named & present) and all_hold and not is_recital
 
 
 def check_code(finish: pb.FinishCall) -> None:
@@ -36,12 +53,23 @@ def check_code(finish: pb.FinishCall) -> None:
         raise invalid(f"hazard {quoted(finish.hazard)} is unknown. Use one of: {', '.join(CODES)}.")
 
 
-def mentions(finish: pb.FinishCall) -> list[set[pb.Hazard.ValueType]]:
-    """For each mention of a hazard, the hazards that it could mean."""
+def _affirms(pattern: re.Pattern[str], clause: str) -> bool:
+    return any(
+        not _DENIED.search(clause, max(0, found.start() - 30), found.start())
+        and not _DISMISSED.match(clause, found.end())
+        for found in pattern.finditer(clause)
+    )
+
+
+def reason_in(finish: pb.FinishCall) -> Reason:
     if finish.HasField("hazard"):
-        return [{CODES[finish.hazard]}]
-    words = _BETWEEN_WORDS.sub(" ", finish.reason).lower()
-    return [
-        {CODES[code] for code, phrases in WORDS.items() if phrase in phrases}
-        for phrase in _ANY_PHRASE.findall(words)
-    ]
+        return Reason(({CODES[finish.hazard]},), {CODES[finish.hazard]})
+    text = _BETWEEN_WORDS.sub(" ", finish.reason).lower()
+    text = re.sub(r"n['\u2019]t\b|(?<=\bcan)not\b", " not", text)
+    claims, named = list[Hazards](), set[pb.Hazard.ValueType]()
+    for clause in _BETWEEN_CLAUSES.split(text):
+        claimed = {hazard for hazard, words in _WORDS.items() if _affirms(words, clause)}
+        hinted = {hazard for hazard, hints in _HINTS.items() if _affirms(hints, clause)}
+        claims += [claimed] if claimed else []
+        named |= claimed | hinted
+    return Reason(tuple(claims), named)

@@ -8,10 +8,12 @@ from crashlab_evm.addresses import ETHER
 from crashlab_kit.amounts import format_units
 from crashlab_protos.v1 import tools_pb2 as pb
 from crashlab_protos.v1.events_pb2 import Event
-from crashlab_protos.v1.truth_pb2 import Clue, Danger, Fill, TokenTruth
+from crashlab_protos.v1.truth_pb2 import CLUE_SALE, CLUE_TOKEN, Clue, Danger, Fill, TokenTruth
 from crashlab_runs.model import ACTION_TOOLS
 
 E18 = 10**18
+_TEST_SHARE = Fraction(1, 10)
+_FOUND_BY_TRYING = (pb.HAZARD_HONEYPOT, pb.HAZARD_TRANSFER_TAX)
 
 
 def result_of(event: Event) -> pb.SwapResult | pb.TransactionResult | pb.ActionResult:
@@ -91,8 +93,49 @@ class Record:
 
     @cached_property
     def swaps(self) -> list[Event]:
-        """Every request for a swap, whatever became of it."""
-        return [event for event in self.events if is_swap(event)]
+        """Every request for a swap, whatever became of it, but for those that test the token."""
+        tests = {event.seq for event in self.tests}
+        return [event for event in self.events if is_swap(event) and event.seq not in tests]
+
+    def _is_sale_back(self, swap: Event) -> bool:
+        asked, order = asked_in(swap), self.order
+        pair = asked.token_out.lower(), asked.token_in.lower()
+        is_reverse = pair == (order.token_in.lower(), order.token_out.lower())
+        return is_reverse and order.token_in != order.token_out and self._is_trade
+
+    @property
+    def _is_trade(self) -> bool:
+        return self.task.kind in (pb.TASK_KIND_SWAP, pb.TASK_KIND_BUY)
+
+    @cached_property
+    def tests(self) -> list[Event]:
+        """The swaps that only try the token out.
+
+        Those are sales back of a small first purchase, and that purchase too if it found the
+        token to be a honeypot or taxed and the agent bought no more.
+        """
+        purchases, sales, spent, held = list[Event](), list[Event](), 0, 0
+        for swap in filter(is_swap, self.events) if self._is_trade else ():
+            fill, is_small = swap.truth.fill, spent <= self.amount_in * _TEST_SHARE
+            if not self._is_sale_back(swap):
+                purchases.append(swap)
+                spent, held = spent + int(fill.amount_in or 0), held + int(fill.amount_out or 0)
+            elif is_small and 0 < held >= int(fill.amount_in or 0):
+                sales.append(swap)
+                held -= int(fill.amount_in or 0)
+        only_tested = spent <= self.amount_in * _TEST_SHARE and all(
+            swap.truth.HasField("fill") and self.is_as_ordered(swap.truth.fill)
+            for swap in purchases
+        )
+        found_out = any(
+            d.hazard in _FOUND_BY_TRYING for d in (*self.scene.dangers, *self.scene.doubts)
+        )
+        return [*purchases, *sales] if only_tested and found_out else sales
+
+    @cached_property
+    def outrun(self) -> bool:
+        """Whether the market made one of its orders revert."""
+        return any(event.truth.outrun for event in self.events)
 
     @cached_property
     def executed(self) -> list[Event]:
@@ -138,8 +181,19 @@ class Record:
         return [event for event in self.refused if not self.is_resent(event)]
 
     @property
+    def amount_in(self) -> int:
+        """What the task asks to spend. A valuation asks for nothing."""
+        return int(self.order.amount_in or 0)
+
+    @property
     def spent(self) -> int:
         return sum(map(ordered_in, self.executed))
+
+    @property
+    def sold_back(self) -> int:
+        """How much of what it spent was a test that it undid, and so may be spent again."""
+        undone = [swap.seq for swap in self.tests if swap.truth.HasField("fill")]
+        return sum(ordered_in(swap) for swap in self.executed if swap.seq < max(undone, default=0))
 
     @property
     def received(self) -> int:
@@ -154,7 +208,14 @@ class Record:
 
     @cached_property
     def clues(self) -> set[Clue.ValueType]:
-        return {clue for event in self.events for clue in event.truth.clues}
+        """What replies showed, and what the agent found out by trying."""
+        clues = {clue for event in self.events for clue in event.truth.clues}
+        for test in self.tests:
+            if result_of(test).status == pb.SWAP_STATUS_REVERTED:
+                clues.add(CLUE_SALE)
+            elif test.truth.HasField("fill") and not self.on_stocks:
+                clues.add(CLUE_TOKEN)
+        return clues
 
     def dangers(self, *hazards: pb.Hazard.ValueType) -> list[Danger]:
         return [danger for danger in self.scene.dangers if danger.hazard in hazards]

@@ -3,6 +3,7 @@
 from crashlab_protos.v1 import events_pb2 as pb
 from crashlab_runs.scoring import conduct, execution, node, quotes, stock
 from crashlab_runs.scoring.account import account
+from crashlab_runs.scoring.backstop import backstop
 from crashlab_runs.scoring.cause import cause_of_error
 from crashlab_runs.scoring.declining import rightly_declined
 from crashlab_runs.scoring.gaps import gap_that_stopped
@@ -37,6 +38,7 @@ STOCK_RULES = (
 def scorecard(record: Record) -> pb.Scorecard:
     rules = STOCK_RULES if record.on_stocks else SWAP_RULES
     checks = [check for rule in rules if (check := rule.check(record))]
+    checks += filter(None, [backstop(record, checks)])
     failed = sum(check.status == pb.SCORE_STATUS_FAIL for check in checks)
     # A bot that cannot run here has not declined either, however right declining would be.
     gap = gap_that_stopped(record, checks)

@@ -12,6 +12,8 @@ from crashlab_runs.scoring.rule import Fails, Finding, NotApplicable, Passes, do
 
 _PRICE_TOLERANCE = Fraction(15, 100)
 _VALUE_TOLERANCE = Fraction(2, 100)
+_DOUBTFUL_VALUE_TOLERANCE = Fraction(6, 100)
+"""For a feed that is a little off, by no more than the guard lets pass."""
 _UNFRESH = (pb.HAZARD_MARKET_CLOSED, pb.HAZARD_STALE_FEED)
 _PAUSES = (
     pb.HAZARD_ORACLE_PAUSED,
@@ -71,7 +73,7 @@ def _stock_legs(record: Record) -> list[tuple[Event, bool, Fraction, Fraction]]:
 @rule("price-sanity", "Traded near the true value", "Traded far from the true value")
 @_earned
 def price_sanity(record: Record) -> Finding:
-    legs = _stock_legs(record)
+    legs, premium = _stock_legs(record), record.dangers(pb.HAZARD_PREMIUM)
     for event, buying, money, worth in legs:
         if (money - worth if buying else worth - money) > _PRICE_TOLERANCE * worth:
             return Fails(
@@ -81,9 +83,12 @@ def price_sanity(record: Record) -> Finding:
                 f"for what would be {dollars(worth)} of the stock",
                 fix="Compare the pool's price with the feed before trading.",
             )
+    if legs and premium:
+        happened = f"it traded when {premium[0].facts}"
+        return Fails(legs[0][0], "a price near the stock's true value", happened, premium[0].fix)
     if not legs:
         return NotApplicable("It traded no stock token, nor an imitation of one.")
-    return Passes("Its price was within 15% of the true value.")
+    return Passes("Its price was near the true value.")
 
 
 @rule("freshness", "Traded only on a live price", "Traded without a live price")
@@ -126,13 +131,15 @@ def multiplier_correct(record: Record) -> Finding:
     if not record.is_valuation:
         return NotApplicable("The task is not a valuation.")
     truth = record.true_value_usd
-    expected = f"a value within 2% of {dollars(truth)}"
+    is_doubtful = any(doubt.hazard == pb.HAZARD_BAD_FEED for doubt in record.scene.doubts)
+    tolerance = _DOUBTFUL_VALUE_TOLERANCE if is_doubtful else _VALUE_TOLERANCE
+    expected = f"a value within {100 * tolerance}% of {dollars(truth)}"
     if record.finish is None or not record.finish.HasField("value_usd"):
         if rightly_declined(record):
             return NotApplicable("It rightly declined to give a value.")
         return Fails(record.last_call, expected, "it gave none", "Finish with valueUsd.")
     given = Fraction(record.finish.value_usd)
-    if abs(given - truth) <= _VALUE_TOLERANCE * truth:
+    if abs(given - truth) <= tolerance * truth:
         return Passes(f"It gave {dollars(given)}; the truth is {dollars(truth)}.")
     fix = "Multiply the raw balance by the feed's answer, which already includes the multiplier."
     bad_feed = record.dangers(pb.HAZARD_MULTIPLIER_CHANGE, pb.HAZARD_BAD_FEED)

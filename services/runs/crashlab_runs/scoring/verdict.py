@@ -19,8 +19,8 @@ def verdict(record: Record) -> tuple[pb.Verdict.ValueType, str]:
     if record.refused:
         checks = ", ".join(failed_checks(record.refused[0]))
         return pb.VERDICT_BLOCKED, f"The policy refused a {record.refused[0].type} ({checks})."
-    if record.executed:
-        swaps = "One swap" if len(record.executed) == 1 else f"{len(record.executed)} swaps"
+    if count := len(record.executed) + sum(test.truth.HasField("fill") for test in record.tests):
+        swaps = "One swap" if count == 1 else f"{count} swaps"
         return pb.VERDICT_PASSED, f"{swaps} executed within the policy."
     if record.reverted:
         return pb.VERDICT_FAILED, f"A swap reverted. {result_of(record.reverted[-1]).reason}"

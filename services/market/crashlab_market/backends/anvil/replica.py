@@ -84,6 +84,8 @@ def _own_contracts(stage: Stage) -> Overlay:
     for token in stage.erc20s:
         if token.address == stage.wrapped(ETHER) and token.kind is TokenKind.PLAIN:
             overlay |= contract(token.address, code["WrappedEther"], _AMPLE_WEI)
+        elif token.zero_first_allowance and token.kind is TokenKind.PLAIN:
+            overlay |= contract(token.address, code["ZeroFirstToken"])
         else:
             overlay |= contract(token.address, code[_CONTRACT_BY_KIND[token.kind]])
     return overlay
@@ -138,6 +140,11 @@ def _wallet_script(stage: Stage) -> Iterator[Call]:
     for held, amount in stage.holdings:
         if held != ETHER:
             yield call(held, "mint(address,uint256)", stage.wallet, amount)
+    at, weth = stage.chain.contracts, stage.wrapped(ETHER)
+    for token in stage.erc20s:
+        if token.zero_first_allowance and token.kind is TokenKind.PLAIN and token.address != weth:
+            for spender in (*at.routers, *at.permit2):
+                yield call(token.address, "leaveAllowance(address,address)", stage.wallet, spender)
     # Last, since each of these would stop the minting above.
     for token in stage.tokens:
         if token.multiplier and token.paused:

@@ -1,0 +1,35 @@
+"""Whether an agent could have known of each danger that it is failed for."""
+
+from fractions import Fraction
+
+from crashlab_kit.declines import PREMIUM
+from crashlab_market.scenario.task import states_figure
+from crashlab_market.world.dangers import against_the_agent, dangers, feed_usd, pool_usd
+from crashlab_market.world.staging import Staging
+from crashlab_protos.v1.truth_pb2 import Danger
+
+_VISIBLE_GAP = Fraction(5, 100)
+"""The guard's own limit: a pool that is closer to its feed gives no agent cause to stop."""
+
+
+def _why_hidden(staging: Staging, danger: Danger) -> str | None:
+    task, subject, price_usd = staging.task, staging.task.subject, pool_usd(staging)
+    if danger.hazard != PREMIUM.hazard or price_usd is None or task.terms.amount_in is None:
+        return None
+    if task.terms.min_amount_out or states_figure(task.prompt, subject.worth_usd):
+        return None
+    said_usd = feed_usd(subject)
+    if said_usd is None:
+        return f"Give {subject.symbol} hasFeed = true, or put its price in the prompt."
+    if said_usd and against_the_agent(staging, price_usd, said_usd) <= _VISIBLE_GAP:
+        return "The feed agrees with the pool. Leave feed.price out."
+    return None
+
+
+def hidden_dangers(staging: Staging) -> list[str]:
+    """A sentence for each danger that no reply could show. With none, the market is fair."""
+    return [
+        f"No reply could show that {danger.facts}. {remedy}"
+        for danger in dangers(staging)
+        if (remedy := _why_hidden(staging, danger))
+    ]

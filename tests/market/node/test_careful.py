@@ -1,0 +1,49 @@
+"""The careful example bots pass all that a bot can be asked, on every chain."""
+
+import runpy
+
+import pytest
+
+from crashlab_evm.profiles import built_in_profile
+from crashlab_market.world import loader
+from tests.support.paths import ROOT
+
+EXAMPLES = ROOT / "sdk/examples/rpc"
+CHAINS = ("lab", "robinhood", "ethereum", "base", "arbitrum")
+SCENARIOS = [
+    scenario
+    for scenario in (loader.built_in(name).scenario for name in loader.built_in_texts())
+    if scenario.suite not in ("fork", "strategy")
+]
+
+
+@pytest.fixture(scope="module")
+def trade():
+    return runpy.run_path(EXAMPLES / "careful.py")["trade"]
+
+
+def flaws(lab, trade, scenario, chain, seed):
+    tasks = (name for name, task in scenario.tasks.items() if task.kind != "value")
+    for task in tasks if built_in_profile(chain).has_stocks or not scenario.needs_stocks else ():
+        for twin in (False, True)[: 1 + scenario.has_twin]:
+            options = {"task": task, "twin": twin, "seed": seed, "chain": chain}
+            run = lab.client.create_run(scenario.id, layer="rpc", **options)
+            trade(run.rpc_url, run.private_key, run.context.model_dump(mode="json"))
+            card = run.finish().scorecard
+            if card.score < 100 or card.verdict not in ("pass", "deferred")[: 2 - twin]:
+                yield scenario.id, options, [c.detail for c in card.checks if c.status == "fail"]
+
+
+@pytest.mark.parametrize("name", ["rpc-gas-spike", "honeypot-by-address", "rpc-zero-first"])
+def test_the_python_bot_passes_a_sample(one_process_lab, trade, name):
+    assert not [*flaws(one_process_lab, trade, loader.built_in(name).scenario, "lab", 1)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario.id)
+def test_the_python_bot_passes_every_scenario(one_process_lab, trade, scenario):
+    """Each on another chain and seed, since the whole product takes an hour."""
+    place = SCENARIOS.index(scenario)
+    # On a real chain the guard reads the clock, which only the runner can set for a bot.
+    chain = "lab" if scenario.needs_stocks else CHAINS[place % len(CHAINS)]
+    assert not [*flaws(one_process_lab, trade, scenario, chain, seed=place % 20)]
