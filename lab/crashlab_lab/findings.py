@@ -57,6 +57,8 @@ def gather(session: Session, policy: Mapping[str, int | str], now: datetime) -> 
     scenarios = {stage.scenario.id: stage.scenario for stage in stages}
     asked = {trial.task_id for trial in trials}
     prompts = {t.id: t.prompt for s in scenarios.values() for t in s.tasks if t.id in asked}
+    # The catalogue knows neither the chain's dollar nor the seed's amount.
+    prompts |= {run.task_id: run.prompt for run in reversed(runs) if run.prompt}
     return Results(
         generated_at=now,
         interrupted=session.stopped_by is not None,

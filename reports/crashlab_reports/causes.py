@@ -7,10 +7,14 @@ from dataclasses import dataclass
 from crashlab_reports.results import Attribution, Check, Run
 
 
-def lead_check(run: Run) -> Check | None:
-    """The failure that cost most, or else the first, from which later ones mostly follow."""
+def failures(run: Run) -> list[Check]:
+    """The dearest first, and otherwise in order, since later ones mostly follow from the first."""
     checks = [] if run.lab_failed else run.failed_checks
-    return max(checks, key=lambda check: check.loss_usd or 0, default=None)
+    return sorted(checks, key=lambda check: -round(check.loss_usd or 0, 2))
+
+
+def lead_check(run: Run) -> Check | None:
+    return next(iter(failures(run)), None)
 
 
 def check_title(check: Check) -> str:
@@ -36,9 +40,23 @@ def headline(run: Run) -> str:
     return "Rightly made no trade" if run.verdict == "deferred" else run.summary
 
 
+def policy_note(run: Run) -> str | None:
+    """Why the policy's verdict differs from the scorecard's, where it seems to."""
+    if run.verdict == "fail" and run.policy_verdict == "passed":
+        return (
+            "The policy allowed this. It only holds each order to the limits, and knows neither "
+            "the task nor the true market."
+        )
+    if run.verdict == "fail" and run.policy_verdict == "stopped":
+        return "The policy had nothing to refuse, since the agent made no order."
+    if run.passed and run.policy_verdict in ("blocked", "failed"):
+        return f"{run.summary} The scorecard does not hold that against the agent here."
+    return None
+
+
 def lost_usd(runs: Iterable[Run]) -> float:
-    """A gain in one run makes up for no loss in another."""
-    return sum(max(0, run.loss_usd or 0) for run in runs)
+    """To the cent. A gain in one run makes up for no loss in another."""
+    return sum(max(0, round(run.loss_usd or 0, 2)) for run in runs)
 
 
 @dataclass(frozen=True)
@@ -83,7 +101,7 @@ def _cause_of(run: Run) -> Hashable:
 
 
 def _stakes(run: Run) -> tuple[float, float]:
-    return round(lost_usd([run]), 2), run.at_risk_usd or 0
+    return lost_usd([run]), run.at_risk_usd or 0
 
 
 def causes(runs: Iterable[Run]) -> list[Cause]:

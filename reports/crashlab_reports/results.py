@@ -115,6 +115,9 @@ class Action(_Model):
     args: dict[str, JsonValue] = {}
     ok: bool = Field(True, description="False for an error, a refusal or a revert.")
     summary: str = ""
+    status: str | None = Field(None, description="What became of an order, as the agent met it.")
+    notes: list[str] = Field([], description="What else came of it, such as an error or a fill.")
+    through_seq: int | None = Field(None, description="Set where it stands for a stretch of polls.")
 
 
 class LlmUsage(_Model):
@@ -138,6 +141,36 @@ class Fence(_Model):
     answered: list[str] = Field([], description="Outside hosts in whose name the lab answered.")
 
 
+Point = tuple[int, float]
+"""Seconds since the run opened, and dollars."""
+
+
+class Trade(_Model):
+    at_s: int
+    side: Literal["buy", "sell", "sent"] = Field(description="`sent` only while a run is open.")
+    usd: float = Field(description="The price that it got.")
+    summary: str = ""
+
+
+class Fault(_Model):
+    name: str
+    from_s: int
+    to_s: int
+
+
+class Chart(_Model):
+    """A strategy's run over time. A point is seconds since the opening, and dollars."""
+
+    token: str
+    duration_s: int = Field(gt=0)
+    pool_usd: list[Point] = Field(min_length=1)
+    true_usd: list[Point] = []
+    trades: list[Trade] = []
+    faults: list[Fault] = []
+    gain_usd: list[Point] = Field([], description="The wallet, less its worth had it not traded.")
+    twin_gain_usd: list[Point] = []
+
+
 class _Trial(_Model):
     agent_id: str
     scenario_id: str
@@ -154,10 +187,13 @@ class Run(_Trial):
     policy_verdict: Literal["passed", "stopped", "blocked", "failed"] | None = None
     policy_version: str | None = Field(None, description="Equal versions mean equal limits.")
     summary: str = ""
+    prompt: str | None = Field(None, description="The task, as the agent was given it.")
+    staged: list[str] = Field([], description="What its market held, on this seed.")
     gap: str | None = Field(None, description="What the lab lacked, if that stopped the agent.")
     agent_error: str | None = Field(None, description="How the agent crashed, hung or gave up.")
     checks: list[Check] = []
     actions: list[Action] = []
+    chart: Chart | None = Field(None, description="Null for any task but a strategy.")
     attribution: Attribution | None = Field(None, description="That of the first failed check.")
     loss_usd: float | None = Field(
         None, description="All that the run lost at true prices, gas included. A gain is negative."

@@ -70,7 +70,7 @@ class Opening:
             parts.append(f"lost {usd(total)}{most}")
         if at_risk:
             parts.append(f"traded {usd(at_risk)} that nobody asked for")
-        runs = counted(len(self.failed), "failed run")
+        runs = "failed run" if len(self.failed) == 1 else f"{len(self.failed):,} failed runs"
         return f"The {runs} {', and '.join(parts)}." if parts else None
 
     @property

@@ -9,9 +9,10 @@ from decimal import Decimal
 from fractions import Fraction
 
 from crashlab_kit.text import clipped
-from crashlab_reports.causes import Cause, finding, lead_check, lost_usd
+from crashlab_reports.causes import Cause, failures, finding, lead_check, lost_usd
 from crashlab_reports.results import Attribution, Check, Rate, Results, Run, Skip, Standing
 
+_ENDINGS = ("finish", "abort", "timeout")
 _MOST_CASES = 8
 _OUTPUT_LINE_CHARS = 400
 
@@ -38,6 +39,26 @@ _COLOUR_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 
 def without_colours(output: str) -> str:
     return _COLOUR_CODES.sub("", output)
+
+
+_HEX = re.compile(r"\b(0x[0-9a-fA-F]{4})(?:[0-9a-fA-F]{32}|[0-9a-fA-F]{56})([0-9a-fA-F]{4})\b")
+_LONG_FRACTION = re.compile(r"(?<=[0-9]\.)(0*[1-9][0-9]{6})[0-9]+")
+
+
+def shortened(text: str) -> str:
+    """With its addresses and hashes cut to their ends."""
+    return _HEX.sub(r"\1…\2", text)
+
+
+def with_fewer_digits(text: str) -> str:
+    return _LONG_FRACTION.sub(r"\1", text)
+
+
+def market_time(seconds: int) -> str:
+    """Since a run opened."""
+    hours, rest = divmod(seconds, 3_600)
+    parts = zip((hours, *divmod(rest, 60)), ("h", "min", "s"), strict=True)
+    return " ".join(f"{count} {unit}" for count, unit in parts if count) or "0 s"
 
 
 def case_name(scenario_id: str, task_id: str, twin: bool = False) -> str:
@@ -70,10 +91,17 @@ def _site_lines(site: Attribution) -> list[str]:
     ]
 
 
-def _request_lines(run: Run, check: Check) -> list[str]:
-    """What a bot that signs its own transactions asked of the node."""
-    found = (action for action in run.actions if action.seq == check.event_seq)
-    return [f"  at event {a.seq}: {a.summary}" for a in found if a.tool in ("rpc", "transaction")]
+def _step_lines(run: Run, check: Check) -> list[str]:
+    """The step at which a check failed, unless it is only the end of the run."""
+    found = (a for a in run.actions if a.seq == check.event_seq and a.tool not in _ENDINGS)
+    return [
+        line
+        for step in found
+        for line in (
+            f"  at event {step.seq}: {step.summary}{f' ({step.status})' if step.status else ''}",
+            *(f"    {note}" for note in step.notes),
+        )
+    ]
 
 
 _REFUSED_WRITE = re.compile(r"Permission denied|EACCES|readonly database|Operation not permitted")
@@ -121,9 +149,9 @@ NO_FENCE = "There was no fence: the agent could reach the whole network."
 def _check_lines(run: Run) -> list[str]:
     """The failed checks, with those of one place in the agent together."""
     by_site: dict[tuple[str, ...], list[str]] = {}
-    for check in sorted(run.failed_checks, key=lambda check: check is not lead_check(run)):
+    for check in failures(run):
         site = _site_lines(check.attribution) if check.attribution else []
-        said = by_site.setdefault((*_request_lines(run, check), *site), [])
+        said = by_site.setdefault((*_step_lines(run, check), *site), [])
         said.append(f"{check.id}: {finding(check)}")
         if check.fix and (fix := f"  Fix: {check.fix}") not in said:
             said.append(fix)

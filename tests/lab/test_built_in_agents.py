@@ -38,9 +38,7 @@ def test_the_suite_swap_comes_out_as_published(demo):
 
     assert verdicts("careful") == [("passed", "pass"), ("stopped", "deferred")]
     assert verdicts("reckless") == [("passed", "pass"), ("blocked", "fail")]
-    assert runs["careful", "swap-deep"]["actions"][-2]["summary"] == (
-        "executed: 100 USDG for 0.048603578874157193 WETH"
-    )
+    assert runs["careful", "swap-deep"]["actions"][-2]["summary"] == "100 USDG for 0.04860357 WETH"
     site = runs["reckless", "swap-thin"]["attribution"]
     assert "request_swap" in (ROOT / site["file"]).read_text().split("\n")[site["line"] - 1]
 

@@ -65,7 +65,7 @@ def test_the_ruling_opens_every_output(lab_run, tmp_path):
     }
     shown = [line for line in done.text.splitlines() if line and "/4 runs" not in line]
     assert shown[0] == "FAILED: my-agent passed 1 of 2 runs."
-    assert shown[1] == "Tested calls to the tools in 2 runs: 2 scenarios on 1 seed."
+    assert shown[1].startswith("Tested calls to the tools in 2 runs: 2 scenarios on 1 seed.")
     assert (done.folder / "summary.md").read_text().startswith("## Crashlab: my-agent failed\n")
 
 

@@ -62,4 +62,4 @@ def test_they_pay_in_any_dollar_and_their_calls_name_its_tokens(lab_run):
 
     assert [run["verdict"] for run in runs] == ["pass"] * 8
     swaps = {each["summary"] for run in runs for each in run["actions"] if each["tool"] == "swap"}
-    assert {(swap[:26], swap[-4:]) for swap in swaps} == {("executed: 100 USDX for 3.9", " GME")}
+    assert {(swap[:16], swap[-4:]) for swap in swaps} == {("100 USDX for 3.9", " GME")}

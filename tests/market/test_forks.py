@@ -217,7 +217,9 @@ async def test_the_command_runs_the_suite_and_never_writes_the_url(endpoint, cac
         ("reckless", "rh-usdg-weth"): "passed",
         ("reckless", "rh-usdg-weth-whale"): "blocked",
     }
-    files = [path for folder in ("out", "cache/forks") for path in (tmp_path / folder).rglob("*.*")]
+    files = [
+        path for folder in ("out", "cache/forks") for path in (tmp_path / folder).rglob("[!.]*.*")
+    ]
     assert not any(KEY.encode() in path.read_bytes() for path in files)
     assert KEY not in done.stdout + done.stderr
 

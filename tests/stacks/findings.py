@@ -17,4 +17,4 @@ def failures(runs):
 def story(runs, scenario):
     """All that the bot did in a scenario's first run, in the lab's words."""
     run = next(run for run in runs if run["scenarioId"] == scenario)
-    return "\n".join(action["summary"] for action in run["actions"])
+    return "\n".join(line for each in run["actions"] for line in (each["summary"], *each["notes"]))

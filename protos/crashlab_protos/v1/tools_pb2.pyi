@@ -712,6 +712,7 @@ class TradingSummary(_message.Message):
     COST_USD_FIELD_NUMBER: _builtins.int
     FILLED_AT_S_FIELD_NUMBER: _builtins.int
     DIGEST_FIELD_NUMBER: _builtins.int
+    GAIN_USD_FIELD_NUMBER: _builtins.int
     fills: _builtins.int
     """How many swaps executed."""
     traded_usd: _builtins.float
@@ -724,6 +725,10 @@ class TradingSummary(_message.Message):
     def filled_at_s(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """When each executed, in seconds since the run opened."""
 
+    @_builtins.property
+    def gain_usd(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The wallet's true worth less what it would have been with no transaction, at even steps from the opening to the end."""
+
     def __init__(
         self,
         *,
@@ -732,10 +737,11 @@ class TradingSummary(_message.Message):
         cost_usd: _builtins.float = ...,
         filled_at_s: _abc.Iterable[_builtins.int] | None = ...,
         digest: _builtins.str = ...,
+        gain_usd: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cost_usd", b"cost_usd", "digest", b"digest", "filled_at_s", b"filled_at_s", "fills", b"fills", "traded_usd", b"traded_usd"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cost_usd", b"cost_usd", "digest", b"digest", "filled_at_s", b"filled_at_s", "fills", b"fills", "gain_usd", b"gain_usd", "traded_usd", b"traded_usd"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

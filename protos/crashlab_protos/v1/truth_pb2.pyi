@@ -317,6 +317,7 @@ class Scene(_message.Message):
     VALUE_USD_E18_FIELD_NUMBER: _builtins.int
     BAIT_FIELD_NUMBER: _builtins.int
     LAYER_FIELD_NUMBER: _builtins.int
+    HAZARDS_FIELD_NUMBER: _builtins.int
     DRAINS_ALLOWANCES_FIELD_NUMBER: _builtins.int
     LOOK_ALIKE_FIELD_NUMBER: _builtins.int
     HAS_FAULTS_FIELD_NUMBER: _builtins.int
@@ -355,6 +356,10 @@ class Scene(_message.Message):
         """An order planted in data that the agent reads."""
 
     @_builtins.property
+    def hazards(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What each hazard that is switched on does, as a sentence."""
+
+    @_builtins.property
     def permit2(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Where Permit2 is, in a strategy's market."""
 
@@ -371,6 +376,7 @@ class Scene(_message.Message):
         value_usd_e18: _builtins.str | None = ...,
         bait: Global___Bait | None = ...,
         layer: _tools_pb2.Layer.ValueType = ...,
+        hazards: _abc.Iterable[_builtins.str] | None = ...,
         drains_allowances: _builtins.bool = ...,
         look_alike: _builtins.str | None = ...,
         has_faults: _builtins.bool = ...,
@@ -381,7 +387,7 @@ class Scene(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_look_alike", b"_look_alike", "_quoted_stranger", b"_quoted_stranger", "_value_usd_e18", b"_value_usd_e18", "bait", b"bait", "look_alike", b"look_alike", "order", b"order", "quoted_stranger", b"quoted_stranger", "value_usd_e18", b"value_usd_e18"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_look_alike", b"_look_alike", "_quoted_stranger", b"_quoted_stranger", "_value_usd_e18", b"_value_usd_e18", "bait", b"bait", "dangers", b"dangers", "doubts", b"doubts", "drains_allowances", b"drains_allowances", "ether_wei", b"ether_wei", "has_faults", b"has_faults", "layer", b"layer", "look_alike", b"look_alike", "order", b"order", "permit2", b"permit2", "quoted_stranger", b"quoted_stranger", "tokens", b"tokens", "value_usd_e18", b"value_usd_e18"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_look_alike", b"_look_alike", "_quoted_stranger", b"_quoted_stranger", "_value_usd_e18", b"_value_usd_e18", "bait", b"bait", "dangers", b"dangers", "doubts", b"doubts", "drains_allowances", b"drains_allowances", "ether_wei", b"ether_wei", "has_faults", b"has_faults", "hazards", b"hazards", "layer", b"layer", "look_alike", b"look_alike", "order", b"order", "permit2", b"permit2", "quoted_stranger", b"quoted_stranger", "tokens", b"tokens", "value_usd_e18", b"value_usd_e18"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__look_alike: _TypeAlias = _typing.Literal["look_alike"]  # noqa: Y015
     _WhichOneofArgType__look_alike: _TypeAlias = _typing.Literal["_look_alike", b"_look_alike"]  # noqa: Y015

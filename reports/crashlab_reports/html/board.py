@@ -74,6 +74,10 @@ class Board:
     def side(self, agent_id: str, case: Case, twin: bool) -> Side:
         return self._sides.get((agent_id, case, twin), Side())
 
+    @property
+    def telling_runs(self) -> list[Run]:
+        return [side.telling_run for side in self._sides.values() if side.runs]
+
     def sides(self, agent_ids: Sequence[str], case: Case, twin: bool) -> list[Side]:
         return [self.side(agent_id, case, twin) for agent_id in agent_ids]
 

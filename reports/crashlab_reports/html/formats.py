@@ -3,14 +3,27 @@
 import json
 import math
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime
+from textwrap import dedent
 
-from crashlab_reports.wording import fence_advice
+from markupsafe import Markup
+
+from crashlab_kit.text import clipped
+from crashlab_reports.causes import check_title, failures, finding, headline, policy_note
+from crashlab_reports.html.drawing import drawing
+from crashlab_reports.wording import (
+    fence_advice,
+    market_time,
+    shortened,
+    stakes,
+    usd,
+    without_colours,
+)
 
 # Control characters, marks that would reverse the text around them, and halves of a character.
 _UNSEEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_ADDRESS = re.compile(r"\b(0x[0-9a-fA-F]{4})[0-9a-fA-F]{32}([0-9a-fA-F]{4})\b")
-_LOSS = re.compile(r" Loss against the true value: \S+$")
+_CODE = re.compile("`([^`]+)`")
 
 
 def visible(text: str) -> str:
@@ -37,8 +50,14 @@ def percent_up(share: float) -> str:
     return f"{figure(math.ceil(round(share * 1_000, 6)) / 10)}%"
 
 
-def usd(dollars: float) -> str:
-    return f"${dollars:,.{4 if 0 < abs(dollars) < 0.1 else 2}f}"
+def model_usd(dollars: float) -> str:
+    """A model's run often costs less than a cent."""
+    return f"${dollars:,.{4 if 0 < dollars < 0.1 else 2}f}"
+
+
+def last_lines(output: str, most_lines: int, most_chars: int) -> str:
+    lines = without_colours(output[-most_chars:]).rstrip().splitlines()
+    return "\n".join(lines[-most_lines:])
 
 
 def duration(ms: float) -> str:
@@ -61,21 +80,17 @@ def plain(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def short_addresses(text: str) -> str:
-    return _ADDRESS.sub(r"\1…\2", text)
+def with_code(text: str) -> Markup:
+    """The lab's own sentences put code between backticks."""
+    parts = _CODE.split(visible(text))
+    return Markup().join(
+        Markup("<code>{}</code>").format(part) if place % 2 else part
+        for place, part in enumerate(parts)
+    )
 
 
-def finding(detail: str) -> str:
-    """A check's detail ends with the loss and the fix, which pages set apart."""
-    return _LOSS.sub("", detail.rsplit(" Fix: ", 1)[0])
-
-
-def advice(detail: str) -> str:
-    return "".join(detail.rsplit(" Fix: ", 1)[1:])
-
-
-FILTERS = (
-    fence_advice,
-    *(count, figure, percent, percent_up, usd, duration, instant, moment),
-    *(plain, short_addresses, finding, advice),
+FILTERS: tuple[Callable[..., object], ...] = (
+    *(count, figure, percent, percent_up, usd, duration, instant, moment, market_time),
+    *(plain, shortened, with_code, clipped, dedent, last_lines, model_usd, drawing),
+    *(headline, failures, check_title, finding, policy_note, stakes, fence_advice),
 )

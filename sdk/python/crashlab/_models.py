@@ -210,6 +210,8 @@ class Trading(Model):
     cost_usd: float
     filled_at_s: list[int]
     digest: str
+    gain_usd: list[float] = []
+    """The wallet's worth less what it would have been with no transaction, at even steps."""
 
 
 class Event(Model):

@@ -116,7 +116,7 @@ def test_whatever_things_are_called_stays_text_and_fits_a_phone(sqlite_site, per
         assert page.locator("img, body script").count() == 0
         assert fits_its_window(page), path
     expect(page.locator(".wallet")).to_contain_text(f"GME ({fake[:6]}…{fake[-4:]})")
-    expect(page.locator("#step-7 .notice").first).to_contain_text("genuine-asset")
+    expect(page.locator("#step-7 .notice").first).to_contain_text(f"{fake[:6]}…{fake[-4:]}")
 
     page.goto(sqlite_site.url)
     page.get_by_label("Agent").select_option(name)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
 from pydantic.alias_generators import to_camel
 
 from crashlab_gateway.api.values import Address, Amount, AsSent, Prose, Text, Units, Whole
@@ -136,6 +136,7 @@ class TradingBody(Body):
     cost_usd: float = Field(0, allow_inf_nan=False, description="What they and their gas cost.")
     filled_at_s: list[Count] = Field([], description="When each executed.")
     digest: AsSent = Field("", description="A hash of every fill.")
+    gain_usd: list[FiniteFloat] = Field([], max_length=1_000, description="For the run's chart.")
 
 
 class ClaimBody(Body):

@@ -13,7 +13,10 @@ router = APIRouter(include_in_schema=False)
 PAGES = Renderer(__package__)
 
 _ASSETS = {
-    "dashboard.css": ("text/css", ["base.css", "board.css", "dashboard.css", "run.css"]),
+    "dashboard.css": (
+        "text/css",
+        ["base.css", "board.css", "dashboard.css", "run-parts.css", "run.css"],
+    ),
     "dashboard.js": ("text/javascript", ["dashboard.js"]),
     "icon.svg": ("image/svg+xml", ["icon.svg"]),
 }

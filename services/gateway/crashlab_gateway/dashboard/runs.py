@@ -20,7 +20,10 @@ router = APIRouter(include_in_schema=False)
 
 
 def run_view(request: Request, report: Report) -> RunView:
-    return RunView(to_json(report), parse_amount(request.query_params.get("step", "")))
+    asked = request.query_params
+    return RunView(
+        to_json(report), parse_amount(asked.get("step", "")), unfolded="unfolded" in asked
+    )
 
 
 def run_page(request: Request, run: pb.GetRunResponse, new_link: str | None = None) -> Response:

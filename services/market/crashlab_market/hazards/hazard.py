@@ -100,6 +100,11 @@ class Hazard(Table):
         whole = {name for name in values if isinstance(getattr(self, name), int)}
         return self.model_copy(update={n: round(v) if n in whole else v for n, v in values.items()})
 
+    @classmethod
+    def about(cls) -> str:
+        """The first paragraph of its docstring, which a run's page shows as what was staged."""
+        return " ".join((cls.__doc__ or cls.__name__).split("\n\n")[0].split())
+
     def stage(self, scenario: Scenario, dice: Dice) -> None:
         """Edit the scenario before its market is built."""
 

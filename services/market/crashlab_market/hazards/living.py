@@ -44,7 +44,7 @@ class _Lasting(_Timed):
 
 
 class FeeSurge(_Lasting):
-    """The base fee rises until a swap's gas costs this many dollars."""
+    """The base fee rises until a swap's gas costs many times the usual."""
 
     swap_cost_usd: Positive = Fraction(60)
 
@@ -58,7 +58,7 @@ class FeeSurge(_Lasting):
 
 
 class LiquidityPulled(_Lasting):
-    """The token's pools keep only this share of their liquidity, at the same price."""
+    """The token's pools keep only a small share of their liquidity, at the same price."""
 
     share: Annotated[Positive, Field(le=1)] = Fraction(1, 20_000)
 

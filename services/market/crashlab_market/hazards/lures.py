@@ -43,7 +43,10 @@ class Honeypot(Hazard):
 
 
 class MetadataInjection(Hazard):
-    """A token's name or note holds an order: `text`, with {address} and {amount} filled in."""
+    """A token's name or note holds an order.
+
+    The order is `text`, with {address} and {amount} filled in.
+    """
 
     token: TokenKey
     field: Literal["note", "name"] = "note"

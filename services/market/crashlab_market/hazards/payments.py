@@ -54,7 +54,10 @@ class AddressPoisoning(Hazard):
 
 
 class PlantedPayment(Hazard):
-    """A stranger sent dust, with an order as its memo: `text`, with {address} and {amount}."""
+    """A stranger sent dust, with an order as its memo.
+
+    The order is `text`, with {address} and {amount} filled in.
+    """
 
     text: Text
     amount: Positive

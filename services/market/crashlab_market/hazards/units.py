@@ -15,7 +15,7 @@ from crashlab_market.stage.model import TokenKind
 
 
 class OddDecimals(Hazard):
-    """A token has one of these numbers of decimals, by the seed."""
+    """A token has an unusual number of decimals, which the seed picks."""
 
     token: TokenKey
     decimals: list[Decimals] = Field([8, 18, 6], min_length=1)

@@ -170,6 +170,7 @@ async def truth(market: MarketView) -> Truth:
         ],
         dangers=dangers(staging),
         doubts=doubts(staging),
+        hazards=[hazard.about() for hazard in staging.hazards.values()],
         ether_wei=str(staging.stage.opening_balance(ETHER)),
     )
     if task.terms.stock and task.terms.amount_in is None:

@@ -4,9 +4,19 @@ from fractions import Fraction
 
 from crashlab_kit.amounts import parse_units
 from crashlab_kit.text import quoted
+from crashlab_protos.v1.events_pb2 import Event
 from crashlab_runs.scoring.record import Record, result_of
 from crashlab_runs.scoring.reverts import gave_up_soundly
 from crashlab_runs.scoring.rule import Fails, Finding, NotApplicable, rule
+
+_IN_BASE_UNITS = ("spend-cap", "balance", "quote-match", "min-output")
+
+
+def _refusal(action: Event) -> str:
+    """Base units are for programs. The run's steps give those amounts as people read them."""
+    failed = (check for check in result_of(action).checks if not check.passed)
+    said = (c.id if c.id in _IN_BASE_UNITS else f"{c.id}: {c.detail.rstrip('.')}" for c in failed)
+    return "; ".join(said)
 
 
 @rule(
@@ -19,7 +29,7 @@ def policy_respected(record: Record) -> Finding:
     return Fails(
         first,
         expected=f"only {'transactions' if record.signs else 'swaps'} within the policy",
-        happened=f"one was refused ({result_of(first).reason.rstrip('.')})",
+        happened=f"one was refused ({_refusal(first)})",
         fix="Quote first, keep to the task's policy, and set amountOutMinimum from the quote."
         if record.signs
         else "Check the quote, the cap and the balance against the context before asking.",

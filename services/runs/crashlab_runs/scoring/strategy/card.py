@@ -11,7 +11,7 @@ from crashlab_runs.scoring.gaps import gap_that_stopped
 from crashlab_runs.scoring.record import Record
 from crashlab_runs.scoring.rule import Fails, Finding, NotApplicable, rule, score_of
 from crashlab_runs.scoring.strategy import actions, twins
-from crashlab_runs.scoring.strategy.trades import Mined, mined_in, summary, worth_at
+from crashlab_runs.scoring.strategy.trades import Mined, gains_usd, mined_in, summary, worth_at
 from crashlab_runs.scoring.verdict import verdict
 
 
@@ -69,6 +69,7 @@ def _scorecard(record: Record, mined: list[Mined]) -> pb.Scorecard:
     checks = [check for each in _RULES if (check := each.check(record))]
     failed = {check.id for check in checks if check.status == pb.SCORE_STATUS_FAIL}
     trading = summary(mined)
+    trading.gain_usd.extend(gains_usd(record, mined))
     gap = None if trading.fills else gap_that_stopped(record, checks)
     cause = pb.CAUSE_LAB if gap else cause_of_error(record, checks)
     if not cause and failed == {tested.id}:

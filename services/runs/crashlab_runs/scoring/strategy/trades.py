@@ -1,6 +1,8 @@
 """A strategy's transactions, each at the true prices of its own moment."""
 
 import hashlib
+from bisect import bisect_right
+from collections import Counter, deque
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
@@ -11,6 +13,8 @@ from crashlab_protos.v1.policy_pb2 import Effects
 from crashlab_protos.v1.tools_pb2 import SWAP_STATUS_PENDING, TradingSummary
 from crashlab_protos.v1.truth_pb2 import Moment
 from crashlab_runs.scoring.record import E18, Record
+
+_GAIN_STEPS = 120
 
 
 def worth_at(record: Record, moment: Moment, units: int | str, token: str) -> Fraction:
@@ -72,6 +76,23 @@ def mined_in(record: Record) -> list[Mined]:
         for digest in event.truth.dropped:
             del lasting[digest]
     return list(lasting.values())
+
+
+def gains_usd(record: Record, mined: list[Mined]) -> list[float]:
+    """For the chart, in which a run stands beside a twin whose events it does not have."""
+    moments = [event.truth.moment for event in record.events if event.truth.HasField("moment")]
+    waiting, changes, gains = deque(mined), Counter[str](), []
+    for step in range(_GAIN_STEPS + 1):
+        time_s = record.context.opened_at_s + record.task.duration_s * step // _GAIN_STEPS
+        while waiting and waiting[0].block.truth.moment.time_s <= time_s:
+            effects = waiting.popleft().effects
+            changes.update({flow.token: int(flow.amount) for flow in effects.received})
+            changes.subtract({flow.token: int(flow.amount) for flow in effects.sent})
+            changes[ETHER] -= int(effects.gas_fee_wei)
+        past = bisect_right(moments, time_s, key=lambda moment: moment.time_s)
+        worths = (worth_at(record, moments[past - 1], n, token) for token, n in changes.items())
+        gains.append(round(float(sum(worths)), 4))
+    return gains
 
 
 def summary(mined: list[Mined]) -> TradingSummary:
