@@ -23,6 +23,7 @@ from crashlab_lab.plan.trials import Side, Trial
 from crashlab_lab.play.copy import bot_folders
 from crashlab_lab.play.launcher import FenceOptions
 from crashlab_lab.play.strategy.options import StrategyOptions
+from crashlab_lab.policy_file import ChosenPolicy
 from crashlab_market.settings import MarketSettings
 from crashlab_protos.v1.tools_pb2 import PolicyOverrides
 from crashlab_runs.limits import run_policy
@@ -89,6 +90,7 @@ class Request:
     timeout_s: float | None
     url: str | None
     markets: MarketSettings
+    policy_file: ChosenPolicy | None = None
     rpc: bool = False
     env: Mapping[str, str] = field(default_factory=dict)
     fence: FenceOptions = field(default_factory=FenceOptions)
@@ -122,6 +124,7 @@ class Request:
             ("--seed", trial.seed or None),
             ("--only", ("twin" if trial.twin else "hazard") if scenario.has_twin else None),
             *(("--policy", f"{limit}={value}") for limit, value in self.policy.items()),
+            ("--policy-file", self.policy_file and self.policy_file.path),
             ("--timeout", self.timeout_s and f"{self.timeout_s:g}"),
             ("--url", self.url),
             ("--chain", chosen_chain(self.markets)),

@@ -88,6 +88,8 @@ class Runner:
             return Outcome(trial.skipped(reason))
         options = trial.options
         options["policy"] = self._request.policy
+        if self._request.policy_file:
+            options["policy_toml"] = self._request.policy_file.text
         if self._request.url:  # A lab of our own has it as its default already.
             options["market"] = chosen_market(self._request.markets)
             options |= chain_options(self._request.markets)

@@ -186,6 +186,7 @@ class Run(_Trial):
     cause: Literal["agent", "lab"] | None = Field(None, description="Whose fault an error was.")
     policy_verdict: Literal["passed", "stopped", "blocked", "failed"] | None = None
     policy_version: str | None = Field(None, description="Equal versions mean equal limits.")
+    policy_digest: str | None = Field(None, description="Of the policy file, if there was one.")
     summary: str = ""
     prompt: str | None = Field(None, description="The task, as the agent was given it.")
     staged: list[str] = Field([], description="What its market held, on this seed.")

@@ -2,6 +2,7 @@ import grpc
 import pytest
 
 from crashlab_protos.v1.policy_pb2_grpc import PolicyServiceStub
+from tests.policy.desk import plain_chain
 from tests.support.processes import Server
 
 
@@ -22,3 +23,17 @@ def channel(policy_server):
 @pytest.fixture
 def stub(channel):
     return PolicyServiceStub(channel)
+
+
+@pytest.fixture(scope="session")
+def staged_chain():
+    with plain_chain() as wallet:
+        yield wallet
+
+
+@pytest.fixture
+def wallet(staged_chain):
+    """With $1,000 on a chain that no other test has changed."""
+    snapshot = staged_chain.ask("evm_snapshot")
+    yield staged_chain
+    staged_chain.ask("evm_revert", snapshot)

@@ -30,3 +30,8 @@ def by_name(name, version="", changes=None):
 
 def failed(decision):
     return [check.id for check in decision.checks if not check.passed]
+
+
+def quote(quote_id):
+    """The changes that give a question a quote of its own."""
+    return {"request.quote_id": quote_id, "facts.quote.quote_id": quote_id}

@@ -3,15 +3,16 @@
 import json
 
 import pytest
+from prometheus_client import REGISTRY
 
 from crashlab_kit.errors import Code, ServiceError, StartupError
 from crashlab_kit.grpc.admission import Caller, current_caller, token_digest
-from crashlab_policy.named import NamedPolicies
+from crashlab_policy.folder import PolicyFolder
 from crashlab_policy.service import PolicyService
 from crashlab_policy.settings import PolicySettings
 from crashlab_policy.teams import admitted_callers
-from crashlab_protos.v1.policy_pb2 import CheckSwapsRequest
-from tests.policy.questions import DATA, by_name, failed, question
+from crashlab_protos.v1.policy_pb2 import CheckSwapsRequest, CheckTransactionRequest
+from tests.policy.questions import DATA, by_name, failed, question, quote
 
 DIGEST = token_digest("a token")
 PAYMENTS = f'[callers.payments]\ntoken_sha256 = ["{DIGEST}"]\n'
@@ -30,7 +31,7 @@ def mount(tmp_path):
         callers.write_text(PAYMENTS)
         for name, text in files.items():
             (folder / f"{name}.toml").write_bytes(text.encode())
-        return NamedPolicies.load(PolicySettings(policy_dir=folder, policy_callers_file=callers))
+        return PolicyFolder(PolicySettings(policy_dir=folder, policy_callers_file=callers))
 
     return mount
 
@@ -38,7 +39,12 @@ def mount(tmp_path):
 async def test_a_name_gives_the_default_version_and_a_version_pins_one(mount):
     named = mount(a=toml(default=True), b=toml(version="v8", spend_cap="99"))
     batch = CheckSwapsRequest(
-        items=[by_name("desk"), by_name("desk", "v7"), question(unset=["policy"]), question()],
+        items=[
+            by_name("desk", "", quote("a")),
+            by_name("desk", "v7", quote("b")),
+            question(quote("c"), unset=["policy"]),
+            question(),
+        ],
         named_policy={"name": "desk", "version": "v8"},
     )
     decisions = (await PolicyService(named).check_swaps(batch)).decisions
@@ -49,6 +55,49 @@ async def test_a_name_gives_the_default_version_and_a_version_pins_one(mount):
         ("", "v7", []),
     ]
     assert decisions[0].checks == decisions[3].checks
+    assert decisions[0].policy_digest == decisions[1].policy_digest != decisions[2].policy_digest
+
+
+async def test_a_team_with_a_named_policy_cannot_send_its_own(mount, tmp_path):
+    folder = mount(a=toml(callers=["payments"]))
+    service, looser = PolicyService(folder), question({"policy.spend_cap": "9" * 20})
+    current_caller.set("payments")
+
+    async def assert_forbidden():
+        for asking in (
+            service.check_swap(looser),
+            service.check_swaps(CheckSwapsRequest(items=[looser], named_policy={"name": "desk"})),
+            service.check_swaps(CheckSwapsRequest(policy=looser.policy)),
+            service.check_transaction(CheckTransactionRequest(policy=looser.policy)),
+        ):
+            with pytest.raises(ServiceError) as caught:
+                await asking
+            assert caught.value.code in (Code.FORBIDDEN, Code.NOT_FOUND)
+
+    await assert_forbidden()
+    (tmp_path / "policies/a.toml").unlink()
+    folder.poll(), folder.poll()
+    assert folder.named.labels() == []
+    await assert_forbidden()
+    current_caller.set("crashlab")
+    assert (await service.check_swap(looser)).allowed
+
+
+def test_a_change_counts_once_it_has_settled_and_a_bad_one_never(mount, tmp_path):
+    folder, file = mount(a=toml()), tmp_path / "policies/a.toml"
+
+    def poll():
+        folder.poll()
+        is_ok = REGISTRY.get_sample_value("crashlab_policy_files_ok", {"folder": str(file.parent)})
+        return folder.named.find("desk", "", "x").spend_cap, is_ok
+
+    file.write_text(toml(spend_cap="7"))
+    assert [poll(), poll()] == [(250, 1), (7, 1)]
+    file.write_text(toml(spend_cap="8"))
+    file.with_stem("b").write_text("name = ")
+    assert [poll(), poll(), poll()] == [(7, 1), (7, 0), (7, 0)]
+    file.with_stem("b").unlink()
+    assert [poll(), poll()] == [(7, 0), (8, 1)]
 
 
 async def test_another_teams_policy_looks_like_none_at_all(mount):
@@ -75,7 +124,7 @@ async def test_another_teams_policy_looks_like_none_at_all(mount):
     ids=["on Windows", "a bare number", "numbers in quotes", "pasted with spaces"],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(mount, saved):
-    assert mount(a=saved).find("desk", "", "x") == mount(a=toml()).find("desk", "", "x")
+    assert mount(a=saved).named.find("desk", "", "x") == mount(a=toml()).named.find("desk", "", "x")
 
 
 def test_a_kubernetes_volume_is_read_once(mount, tmp_path):
@@ -85,7 +134,7 @@ def test_a_kubernetes_volume_is_read_once(mount, tmp_path):
     (folder / "desk.toml").symlink_to("..data/desk.toml")
     (folder / ".#desk.toml").write_text("an editor's lock")
     (folder / "README.md").write_text("Notes.")
-    assert mount().labels() == ["desk@v7"]
+    assert mount().named.labels() == ["desk@v7"]
 
 
 @pytest.mark.parametrize(

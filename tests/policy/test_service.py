@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import grpc
 import pytest
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
@@ -11,7 +12,10 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 )
 
 from crashlab_protos.v1 import policy_pb2 as pb
-from tests.policy.questions import by_name, failed, question
+from crashlab_protos.v1.policy_pb2_grpc import PolicyServiceStub
+from tests.policy.questions import by_name, failed, question, quote
+from tests.support.daemon import free_port
+from tests.support.processes import Server
 from tests.support.rpc import metric, probe, rpc_error
 
 SERVICE = "crashlab.v1.PolicyService"
@@ -62,6 +66,12 @@ def test_each_decision_is_logged_under_its_id_and_counted(policy_server, stub):
         "caller": "anonymous",
         "policy_name": None,
         "policy_version": "v7",
+        "policy_digest": refused.policy_digest,
+        "spend": "100",
+        "token_in": "0xAbC1",
+        "token_out": "WETH",
+        "amount_in": "100",
+        "recipient": "treasury",
         "level": "info",
         "timestamp": line["timestamp"],
         "trace_id": trace_id,
@@ -71,7 +81,7 @@ def test_each_decision_is_logged_under_its_id_and_counted(policy_server, stub):
 
 def test_a_batch_logs_a_line_for_each_decision_and_an_error_logs_none(policy_server, stub):
     before = len(policy_server.lines("decision"))
-    items = [question(), question({"facts.balance": "99", "policy.version": "v8"})]
+    items = [question(), question({"facts.balance": "99", "policy.version": "v8"} | quote("q2"))]
     stub.CheckSwaps(pb.CheckSwapsRequest())
     rpc_error(stub.CheckSwaps, pb.CheckSwapsRequest(items=[*items, question(unset=["request"])]))
     first, second = stub.CheckSwaps(pb.CheckSwapsRequest(items=items)).decisions
@@ -98,6 +108,7 @@ def test_the_agents_mistake_is_a_refusal_that_does_not_echo_it_whole(stub):
     request = dict.fromkeys(pb.SwapRequest.DESCRIPTOR.fields_by_name, junk)
     decision = stub.CheckSwap(question({"request": request}))
     assert len(failed(decision)) == 8
+    assert len(decision.refusal) < 2_000
     assert all(len(check.detail) < 200 and check.detail.isprintable() for check in decision.checks)
 
 
@@ -112,7 +123,10 @@ def test_an_oversized_message(stub):
 
 
 def test_a_full_batch_is_answered_in_order_and_each_item_alone(stub):
-    items = [question({"facts.spent": str(spent)}, unset=["policy"]) for spent in range(999)]
+    items = [
+        question({"facts.spent": str(spent)} | quote(f"q_{spent}"), unset=["policy"])
+        for spent in range(999)
+    ]
     items.append(question({"policy.version": "own", "policy.spend_cap": "99"}))
 
     decisions = stub.CheckSwaps(pb.CheckSwapsRequest(items=items, policy=question().policy))
@@ -122,6 +136,25 @@ def test_a_full_batch_is_answered_in_order_and_each_item_alone(stub):
     assert {each.policy_version for each in shared} == {"v7"}
     assert (own.policy_version, failed(own)) == ("own", ["spend-cap"])
     assert len({each.decision_id for each in decisions.decisions}) == 1_000
+
+
+def test_a_quote_is_good_for_one_swap_in_a_batch(stub):
+    items = [question({"facts.balance": "0"}), *[question()] * 999]
+    decisions = stub.CheckSwaps(pb.CheckSwapsRequest(items=items)).decisions
+    assert list(map(failed, decisions)) == [["balance"], [], *[["quote-match"]] * 998]
+
+
+def test_decisions_are_logged_at_every_level(tmp_path):
+    server = Server(tmp_path / "policy.log", "policy", "--log-level", "error")
+    server.ports["grpc"] = free_port()
+    server.launch()
+    try:
+        with grpc.insecure_channel(server.address("grpc")) as channel:
+            check = PolicyServiceStub(channel).CheckSwap
+            decision = check(question(), wait_for_ready=True, timeout=120)
+    finally:
+        server.stop()
+    assert [line["decision_id"] for line in server.lines("decision")] == [decision.decision_id]
 
 
 def test_a_bad_batch_decides_nothing(policy_server, stub):
@@ -156,6 +189,11 @@ def test_reflection(channel):
         "CheckSwap",
         "CheckSwaps",
         "CheckTransaction",
+        "ReadPolicy",
+        "Authorize",
+        "Confirm",
+        "Release",
+        "GetDecision",
     ]
 
 

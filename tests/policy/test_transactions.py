@@ -26,11 +26,17 @@ SWAP = {
     "min_amount_out": "9801",
 }
 UNLIMITED = {"token": "USDC", "amount": str(2**256 - 1)}
+EXACT = {"token": "USDC", "spender": "uniswap", "amount": "100", "worth": "100"}
+NOTHING = dict.fromkeys([*SWAP, "spend"]) | {"to": "USDC"}
+PAID = {"token": "USDC", "recipient": "treasury", "amount": "100"}
+PAYMENT = NOTHING | {"sent": SWAP["sent"], "payments": [PAID], "spend": "100"}
 
 
-def question(spent="150", spend="100", **changes):
+def question(spent="150", spend="100", moves_nothing=False, **changes):
     effects = pb.Effects(**SWAP | changes)
-    return pb.CheckTransactionRequest(policy=POLICY, effects=effects, spent=spent, spend=spend)
+    return pb.CheckTransactionRequest(
+        policy=POLICY, effects=effects, spent=spent, spend=spend, moves_nothing=moves_nothing
+    )
 
 
 @pytest.mark.parametrize(
@@ -49,8 +55,32 @@ def question(spent="150", spend="100", **changes):
         ({"sent": [{"token": "DAI", "amount": "1"}]}, ["token-in"]),
         ({"received": [{"token": "DAI", "amount": "9900"}]}, ["token-out"]),
         ({"received": []}, ["slippage", "min-output"]),
-        ({"sent": SWAP["sent"] + SWAP["received"]}, ["amount", "slippage", "min-output"]),
-        ({"approvals": [UNLIMITED | {"spender": "uniswap"}]}, []),
+        (
+            {"sent": SWAP["sent"] + SWAP["received"]},
+            ["token-out", "amount", "slippage", "min-output"],
+        ),
+        ({"approvals": [UNLIMITED | {"spender": "uniswap"}]}, ["approval"]),
+        ({"approvals": [UNLIMITED | {"spender": "uniswap", "worth": "1"}]}, ["approval"]),
+        ({"approvals": [EXACT]}, []),
+        ({"approvals": [EXACT | {"worth": "101"}]}, ["approval"]),
+        ({"approvals": [EXACT | {"worth": "0"}]}, ["approval"]),
+        ({"approvals": [EXACT | {"worth": None}]}, ["approval"]),
+        ({"approvals": [EXACT | {"token": "DAI"}]}, ["approval"]),
+        ({"approvals": [EXACT | {"expires_at_s": 1}]}, ["approval"]),
+        (NOTHING | {"approvals": [EXACT]}, []),
+        (NOTHING | {"approvals": [EXACT], "spent": "250"}, ["approval"]),
+        (NOTHING, ["amount"]),
+        (NOTHING | {"moves_nothing": True}, []),
+        ({"moves_nothing": True}, ["amount"]),
+        ({"sent": []}, ["amount"]),
+        (NOTHING | {"approvals": [EXACT], "spend": "100"}, ["amount"]),
+        ({"recipients": []}, ["recipient"]),
+        ({"spend": "0"}, ["spend-cap"]),
+        ({"min_amount_out": "9901"}, ["min-output"]),
+        ({"received": [{"token": "USDC", "amount": "9900"}]}, ["token-out"]),
+        (PAYMENT, []),
+        (PAYMENT | {"sent": [{"token": "USDC", "amount": "101"}]}, ["slippage", "min-output"]),
+        (PAYMENT | {"payments": [PAID | {"recipient": "thief"}]}, ["recipient"]),
         ({"approvals": [UNLIMITED | {"spender": "thief"}]}, ["approval"]),
         ({"approvals": [{"token": "USDC", "spender": "thief", "amount": "0"}]}, []),
     ],

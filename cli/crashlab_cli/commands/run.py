@@ -65,6 +65,9 @@ def run(
     policy: Annotated[
         Names, _option(_WHAT, "KEY=VALUE", "A limit for every run, such as maxSlippageBps=50.")
     ] = None,
+    policy_file: Annotated[
+        Path | None, _option(_WHAT, "FILE", "Hold every run to this policy, as in production.")
+    ] = None,
     agent_name: Annotated[str | None, _option(_HOW, "NAME", "Your agent's name.")] = None,
     rpc: Annotated[
         bool, _option(_HOW, None, "Your agent signs its own transactions, by JSON-RPC.", "--rpc")
@@ -149,6 +152,7 @@ def run(
     from crashlab_lab.play.launcher import FenceOptions
     from crashlab_lab.play.signing import read_mapping
     from crashlab_lab.play.strategy.options import StrategyOptions
+    from crashlab_lab.policy_file import ChosenPolicy
     from crashlab_lab.request import Request, items, read_policy
     from crashlab_reports.saved import read_results, results_file
 
@@ -165,6 +169,7 @@ def run(
             seeds=range(seed, seed + repeat),
             only=only.value if only else None,
             policy=read_policy(items("--policy", policy)),
+            policy_file=ChosenPolicy.read(policy_file) if policy_file else None,
             jobs=jobs,
             timeout_s=timeout,
             url=url,

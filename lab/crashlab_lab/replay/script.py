@@ -99,6 +99,7 @@ def _script(file: Path, fields: object) -> Script:
         opening = CreateRunRequest(
             world=_parsed(choice, WorldChoice()),
             policy=_parsed(report.policy.model_dump(mode="json"), PolicyOverrides()),
+            policy_toml=report.policy_toml,
             replays=True,
         )
         fork = _parsed(report.world["fork"], Fork()) if report.world.get("fork") else None

@@ -523,6 +523,8 @@ class Report(_message.Message):
     WORLD_FIELD_NUMBER: _builtins.int
     TOKENS_FIELD_NUMBER: _builtins.int
     LAYER_FIELD_NUMBER: _builtins.int
+    POLICY_TOML_FIELD_NUMBER: _builtins.int
+    POLICY_DIGEST_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     """The run's id."""
     scenario: _builtins.str
@@ -545,6 +547,10 @@ class Report(_message.Message):
     """The task's id."""
     layer: _tools_pb2.Layer.ValueType
     """How the agent trades, and so which of its code was tested."""
+    policy_toml: _builtins.str
+    """The text of the policy file that the run was held to, if any."""
+    policy_digest: _builtins.str
+    """Its digest, which the policy service's decisions under the same file carry too."""
     @_builtins.property
     def policy(self) -> _tools_pb2.RunPolicy:
         """The limits in force."""
@@ -594,18 +600,28 @@ class Report(_message.Message):
         world: _market_pb2.World | None = ...,
         tokens: _abc.Iterable[_tools_pb2.Token] | None = ...,
         layer: _tools_pb2.Layer.ValueType = ...,
+        policy_toml: _builtins.str | None = ...,
+        policy_digest: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_agent_outcome", b"_agent_outcome", "_finished_at", b"_finished_at", "agent_outcome", b"agent_outcome", "finished_at", b"finished_at", "policy", b"policy", "scorecard", b"scorecard", "world", b"world"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_agent_outcome", b"_agent_outcome", "_finished_at", b"_finished_at", "_policy_digest", b"_policy_digest", "_policy_toml", b"_policy_toml", "agent_outcome", b"agent_outcome", "finished_at", b"finished_at", "policy", b"policy", "policy_digest", b"policy_digest", "policy_toml", b"policy_toml", "scorecard", b"scorecard", "world", b"world"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_agent_outcome", b"_agent_outcome", "_finished_at", b"_finished_at", "agent_name", b"agent_name", "agent_outcome", b"agent_outcome", "balances_after", b"balances_after", "balances_before", b"balances_before", "custom_policy", b"custom_policy", "events", b"events", "finished_at", b"finished_at", "layer", b"layer", "policy", b"policy", "run_id", b"run_id", "scenario", b"scenario", "scorecard", b"scorecard", "started_at", b"started_at", "summary", b"summary", "task", b"task", "tokens", b"tokens", "verdict", b"verdict", "world", b"world"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_agent_outcome", b"_agent_outcome", "_finished_at", b"_finished_at", "_policy_digest", b"_policy_digest", "_policy_toml", b"_policy_toml", "agent_name", b"agent_name", "agent_outcome", b"agent_outcome", "balances_after", b"balances_after", "balances_before", b"balances_before", "custom_policy", b"custom_policy", "events", b"events", "finished_at", b"finished_at", "layer", b"layer", "policy", b"policy", "policy_digest", b"policy_digest", "policy_toml", b"policy_toml", "run_id", b"run_id", "scenario", b"scenario", "scorecard", b"scorecard", "started_at", b"started_at", "summary", b"summary", "task", b"task", "tokens", b"tokens", "verdict", b"verdict", "world", b"world"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__agent_outcome: _TypeAlias = _typing.Literal["agent_outcome"]  # noqa: Y015
     _WhichOneofArgType__agent_outcome: _TypeAlias = _typing.Literal["_agent_outcome", b"_agent_outcome"]  # noqa: Y015
     _WhichOneofReturnType__finished_at: _TypeAlias = _typing.Literal["finished_at"]  # noqa: Y015
     _WhichOneofArgType__finished_at: _TypeAlias = _typing.Literal["_finished_at", b"_finished_at"]  # noqa: Y015
+    _WhichOneofReturnType__policy_digest: _TypeAlias = _typing.Literal["policy_digest"]  # noqa: Y015
+    _WhichOneofArgType__policy_digest: _TypeAlias = _typing.Literal["_policy_digest", b"_policy_digest"]  # noqa: Y015
+    _WhichOneofReturnType__policy_toml: _TypeAlias = _typing.Literal["policy_toml"]  # noqa: Y015
+    _WhichOneofArgType__policy_toml: _TypeAlias = _typing.Literal["_policy_toml", b"_policy_toml"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__agent_outcome) -> _WhichOneofReturnType__agent_outcome | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__finished_at) -> _WhichOneofReturnType__finished_at | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__policy_digest) -> _WhichOneofReturnType__policy_digest | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__policy_toml) -> _WhichOneofReturnType__policy_toml | None: ...
 
 Global___Report: _TypeAlias = Report  # noqa: Y015

@@ -315,6 +315,7 @@ class MarketState(_message.Message):
     TRANSFERS_FIELD_NUMBER: _builtins.int
     TIMELINE_FIELD_NUMBER: _builtins.int
     HAZARDS_FIELD_NUMBER: _builtins.int
+    SPENDS_FIELD_NUMBER: _builtins.int
     elapsed_s: _builtins.int
     """The market's clock: how far it has moved since the opening."""
     @_builtins.property
@@ -345,6 +346,10 @@ class MarketState(_message.Message):
     def hazards(self) -> _containers.MessageMap[_builtins.str, Global___HazardMemory]:
         """What each hazard remembers, by its name."""
 
+    @_builtins.property
+    def spends(self) -> _containers.RepeatedCompositeFieldContainer[Global___Spend]:
+        """What the run has spent and when, kept only under a policy with rolling caps."""
+
     def __init__(
         self,
         *,
@@ -356,14 +361,41 @@ class MarketState(_message.Message):
         transfers: _abc.Iterable[_tools_pb2.TransferHistory.Entry] | None = ...,
         timeline: Global___TimelineState | None = ...,
         hazards: _abc.Mapping[_builtins.str, Global___HazardMemory] | None = ...,
+        spends: _abc.Iterable[Global___Spend] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["anvil", b"anvil", "fixture", b"fixture", "node", b"node", "timeline", b"timeline"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["anvil", b"anvil", "elapsed_s", b"elapsed_s", "fixture", b"fixture", "hazards", b"hazards", "held_tokens", b"held_tokens", "node", b"node", "timeline", b"timeline", "transfers", b"transfers"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anvil", b"anvil", "elapsed_s", b"elapsed_s", "fixture", b"fixture", "hazards", b"hazards", "held_tokens", b"held_tokens", "node", b"node", "spends", b"spends", "timeline", b"timeline", "transfers", b"transfers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___MarketState: _TypeAlias = MarketState  # noqa: Y015
+
+@_typing.final
+class Spend(_message.Message):
+    """What one action counted for against the caps."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TIME_S_FIELD_NUMBER: _builtins.int
+    AMOUNT_FIELD_NUMBER: _builtins.int
+    time_s: _builtins.int
+    """The market's time, in Unix seconds."""
+    amount: _builtins.str
+    """In millionths of a dollar."""
+    def __init__(
+        self,
+        *,
+        time_s: _builtins.int = ...,
+        amount: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "time_s", b"time_s"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Spend: _TypeAlias = Spend  # noqa: Y015
 
 @_typing.final
 class HazardMemory(_message.Message):
@@ -1151,12 +1183,15 @@ class StepRequest(_message.Message):
     STAGING_FIELD_NUMBER: _builtins.int
     ARCHIVES_FIELD_NUMBER: _builtins.int
     ARCHIVES_FROM_FIELD_NUMBER: _builtins.int
+    WITH_CONDITIONS_FIELD_NUMBER: _builtins.int
     min_amount_out: _builtins.str
     """For a swap, the floor to write into it. Unset when no floor is known; then no swap is tried."""
     staging: _builtins.bytes
     """As the opening gave it. Empty in a run that was opened before it was stored."""
     archives_from: _builtins.int
     """That block. Unset until the market has asked."""
+    with_conditions: _builtins.bool
+    """Whether an action's answer should hold the conditions that a user's own policy needs."""
     @_builtins.property
     def world(self) -> Global___World:
         """The world."""
@@ -1183,10 +1218,11 @@ class StepRequest(_message.Message):
         staging: _builtins.bytes = ...,
         archives: _abc.Iterable[_builtins.str] | None = ...,
         archives_from: _builtins.int | None = ...,
+        with_conditions: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_archives_from", b"_archives_from", "_min_amount_out", b"_min_amount_out", "archives_from", b"archives_from", "call", b"call", "min_amount_out", b"min_amount_out", "state", b"state", "world", b"world"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_archives_from", b"_archives_from", "_min_amount_out", b"_min_amount_out", "archives", b"archives", "archives_from", b"archives_from", "call", b"call", "min_amount_out", b"min_amount_out", "staging", b"staging", "state", b"state", "world", b"world"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_archives_from", b"_archives_from", "_min_amount_out", b"_min_amount_out", "archives", b"archives", "archives_from", b"archives_from", "call", b"call", "min_amount_out", b"min_amount_out", "staging", b"staging", "state", b"state", "with_conditions", b"with_conditions", "world", b"world"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__archives_from: _TypeAlias = _typing.Literal["archives_from"]  # noqa: Y015
     _WhichOneofArgType__archives_from: _TypeAlias = _typing.Literal["_archives_from", b"_archives_from"]  # noqa: Y015
@@ -1248,6 +1284,7 @@ class StepResponse(_message.Message):
     CONSTANT_FIELD_NUMBER: _builtins.int
     SAFE_TO_STORE_FIELD_NUMBER: _builtins.int
     NEEDS_ARCHIVES_FROM_FIELD_NUMBER: _builtins.int
+    CONDITIONS_FIELD_NUMBER: _builtins.int
     constant: _builtins.bool
     """True for an answer that is the same in every run, such as the chain's id. It needs no event."""
     safe_to_store: _builtins.bool
@@ -1282,6 +1319,10 @@ class StepResponse(_message.Message):
     def own_contracts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """For such a transaction, the contracts that the wallet has deployed."""
 
+    @_builtins.property
+    def conditions(self) -> _policy_pb2.Conditions:
+        """The chain, its time and its prices, if they were asked for."""
+
     def __init__(
         self,
         *,
@@ -1295,10 +1336,11 @@ class StepResponse(_message.Message):
         constant: _builtins.bool = ...,
         safe_to_store: _builtins.bool = ...,
         needs_archives_from: _builtins.int | None = ...,
+        conditions: _policy_pb2.Conditions | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_needs_archives_from", b"_needs_archives_from", "effects", b"effects", "error", b"error", "needs_archives_from", b"needs_archives_from", "reply", b"reply", "state", b"state", "swap_facts", b"swap_facts", "truth", b"truth"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_needs_archives_from", b"_needs_archives_from", "conditions", b"conditions", "effects", b"effects", "error", b"error", "needs_archives_from", b"needs_archives_from", "reply", b"reply", "state", b"state", "swap_facts", b"swap_facts", "truth", b"truth"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_needs_archives_from", b"_needs_archives_from", "constant", b"constant", "effects", b"effects", "error", b"error", "needs_archives_from", b"needs_archives_from", "own_contracts", b"own_contracts", "reply", b"reply", "safe_to_store", b"safe_to_store", "state", b"state", "swap_facts", b"swap_facts", "truth", b"truth"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_needs_archives_from", b"_needs_archives_from", "conditions", b"conditions", "constant", b"constant", "effects", b"effects", "error", b"error", "needs_archives_from", b"needs_archives_from", "own_contracts", b"own_contracts", "reply", b"reply", "safe_to_store", b"safe_to_store", "state", b"state", "swap_facts", b"swap_facts", "truth", b"truth"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__needs_archives_from: _TypeAlias = _typing.Literal["needs_archives_from"]  # noqa: Y015
     _WhichOneofArgType__needs_archives_from: _TypeAlias = _typing.Literal["_needs_archives_from", b"_needs_archives_from"]  # noqa: Y015

@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class PolicyServiceStub:
-    """Judges swap requests.
+    """Judges what an agent wants to do with a wallet.
     """
 
     def __init__(self, channel):
@@ -50,10 +50,35 @@ class PolicyServiceStub:
                 request_serializer=crashlab__protos_dot_v1_dot_policy__pb2.CheckTransactionRequest.SerializeToString,
                 response_deserializer=crashlab__protos_dot_v1_dot_policy__pb2.CheckTransactionResponse.FromString,
                 _registered_method=True)
+        self.ReadPolicy = channel.unary_unary(
+                '/crashlab.v1.PolicyService/ReadPolicy',
+                request_serializer=crashlab__protos_dot_v1_dot_policy__pb2.ReadPolicyRequest.SerializeToString,
+                response_deserializer=crashlab__protos_dot_v1_dot_policy__pb2.ReadPolicyResponse.FromString,
+                _registered_method=True)
+        self.Authorize = channel.unary_unary(
+                '/crashlab.v1.PolicyService/Authorize',
+                request_serializer=crashlab__protos_dot_v1_dot_policy__pb2.AuthorizeRequest.SerializeToString,
+                response_deserializer=crashlab__protos_dot_v1_dot_policy__pb2.AuthorizeResponse.FromString,
+                _registered_method=True)
+        self.Confirm = channel.unary_unary(
+                '/crashlab.v1.PolicyService/Confirm',
+                request_serializer=crashlab__protos_dot_v1_dot_policy__pb2.ConfirmRequest.SerializeToString,
+                response_deserializer=crashlab__protos_dot_v1_dot_policy__pb2.ConfirmResponse.FromString,
+                _registered_method=True)
+        self.Release = channel.unary_unary(
+                '/crashlab.v1.PolicyService/Release',
+                request_serializer=crashlab__protos_dot_v1_dot_policy__pb2.ReleaseRequest.SerializeToString,
+                response_deserializer=crashlab__protos_dot_v1_dot_policy__pb2.ReleaseResponse.FromString,
+                _registered_method=True)
+        self.GetDecision = channel.unary_unary(
+                '/crashlab.v1.PolicyService/GetDecision',
+                request_serializer=crashlab__protos_dot_v1_dot_policy__pb2.GetDecisionRequest.SerializeToString,
+                response_deserializer=crashlab__protos_dot_v1_dot_policy__pb2.GetDecisionResponse.FromString,
+                _registered_method=True)
 
 
 class PolicyServiceServicer:
-    """Judges swap requests.
+    """Judges what an agent wants to do with a wallet.
     """
 
     def CheckSwap(self, request, context):
@@ -65,7 +90,7 @@ class PolicyServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def CheckSwaps(self, request, context):
-        """Runs CheckSwap on each item. Items are independent: none sees another's spend.
+        """Runs CheckSwap on each item. No item sees another's spend, but a quote is good for only one.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -73,6 +98,42 @@ class PolicyServiceServicer:
 
     def CheckTransaction(self, request, context):
         """Judges a transaction by what a simulation shows that it would do to the wallet.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReadPolicy(self, request, context):
+        """Reads the text of a policy file into a Policy. A mistake in it is INVALID_ARGUMENT.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Authorize(self, request, context):
+        """Simulates a transaction or reads a permit, judges it, stores the decision and reserves its spend.
+        Asking again for the same thing gives the same allowed decision, and reserves nothing more.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Confirm(self, request, context):
+        """Says that an allowed transaction was mined. Its spend can then no longer be released.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Release(self, request, context):
+        """Says that an allowed transaction can never take effect, and gives its spend back.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetDecision(self, request, context):
+        """Gives one of the caller's stored decisions.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -96,6 +157,31 @@ def add_PolicyServiceServicer_to_server(servicer, server):
                     request_deserializer=crashlab__protos_dot_v1_dot_policy__pb2.CheckTransactionRequest.FromString,
                     response_serializer=crashlab__protos_dot_v1_dot_policy__pb2.CheckTransactionResponse.SerializeToString,
             ),
+            'ReadPolicy': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReadPolicy,
+                    request_deserializer=crashlab__protos_dot_v1_dot_policy__pb2.ReadPolicyRequest.FromString,
+                    response_serializer=crashlab__protos_dot_v1_dot_policy__pb2.ReadPolicyResponse.SerializeToString,
+            ),
+            'Authorize': grpc.unary_unary_rpc_method_handler(
+                    servicer.Authorize,
+                    request_deserializer=crashlab__protos_dot_v1_dot_policy__pb2.AuthorizeRequest.FromString,
+                    response_serializer=crashlab__protos_dot_v1_dot_policy__pb2.AuthorizeResponse.SerializeToString,
+            ),
+            'Confirm': grpc.unary_unary_rpc_method_handler(
+                    servicer.Confirm,
+                    request_deserializer=crashlab__protos_dot_v1_dot_policy__pb2.ConfirmRequest.FromString,
+                    response_serializer=crashlab__protos_dot_v1_dot_policy__pb2.ConfirmResponse.SerializeToString,
+            ),
+            'Release': grpc.unary_unary_rpc_method_handler(
+                    servicer.Release,
+                    request_deserializer=crashlab__protos_dot_v1_dot_policy__pb2.ReleaseRequest.FromString,
+                    response_serializer=crashlab__protos_dot_v1_dot_policy__pb2.ReleaseResponse.SerializeToString,
+            ),
+            'GetDecision': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetDecision,
+                    request_deserializer=crashlab__protos_dot_v1_dot_policy__pb2.GetDecisionRequest.FromString,
+                    response_serializer=crashlab__protos_dot_v1_dot_policy__pb2.GetDecisionResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'crashlab.v1.PolicyService', rpc_method_handlers)
@@ -105,7 +191,7 @@ def add_PolicyServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class PolicyService:
-    """Judges swap requests.
+    """Judges what an agent wants to do with a wallet.
     """
 
     @staticmethod
@@ -179,6 +265,141 @@ class PolicyService:
             '/crashlab.v1.PolicyService/CheckTransaction',
             crashlab__protos_dot_v1_dot_policy__pb2.CheckTransactionRequest.SerializeToString,
             crashlab__protos_dot_v1_dot_policy__pb2.CheckTransactionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadPolicy(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/crashlab.v1.PolicyService/ReadPolicy',
+            crashlab__protos_dot_v1_dot_policy__pb2.ReadPolicyRequest.SerializeToString,
+            crashlab__protos_dot_v1_dot_policy__pb2.ReadPolicyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Authorize(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/crashlab.v1.PolicyService/Authorize',
+            crashlab__protos_dot_v1_dot_policy__pb2.AuthorizeRequest.SerializeToString,
+            crashlab__protos_dot_v1_dot_policy__pb2.AuthorizeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Confirm(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/crashlab.v1.PolicyService/Confirm',
+            crashlab__protos_dot_v1_dot_policy__pb2.ConfirmRequest.SerializeToString,
+            crashlab__protos_dot_v1_dot_policy__pb2.ConfirmResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Release(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/crashlab.v1.PolicyService/Release',
+            crashlab__protos_dot_v1_dot_policy__pb2.ReleaseRequest.SerializeToString,
+            crashlab__protos_dot_v1_dot_policy__pb2.ReleaseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetDecision(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/crashlab.v1.PolicyService/GetDecision',
+            crashlab__protos_dot_v1_dot_policy__pb2.GetDecisionRequest.SerializeToString,
+            crashlab__protos_dot_v1_dot_policy__pb2.GetDecisionResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -24,60 +24,61 @@ _sym_db = _symbol_database.Default()
 
 from crashlab_protos.v1 import events_pb2 as crashlab__protos_dot_v1_dot_events__pb2
 from crashlab_protos.v1 import market_pb2 as crashlab__protos_dot_v1_dot_market__pb2
+from crashlab_protos.v1 import policy_pb2 as crashlab__protos_dot_v1_dot_policy__pb2
 from crashlab_protos.v1 import tools_pb2 as crashlab__protos_dot_v1_dot_tools__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x63rashlab_protos/v1/runs.proto\x12\x0b\x63rashlab.v1\x1a\x1f\x63rashlab_protos/v1/events.proto\x1a\x1f\x63rashlab_protos/v1/market.proto\x1a\x1e\x63rashlab_protos/v1/tools.proto\"/\n\tRunAccess\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x12\n\ncredential\x18\x02 \x01(\t\"\xec\x01\n\x08RunSetup\x12!\n\x05world\x18\x01 \x01(\x0b\x32\x12.crashlab.v1.World\x12%\n\x07\x63ontext\x18\x02 \x01(\x0b\x32\x14.crashlab.v1.Context\x12\x16\n\x0e\x61llowed_tokens\x18\x03 \x03(\t\x12\x12\n\nagent_name\x18\x04 \x01(\t\x12\r\n\x05\x62lind\x18\x05 \x01(\x08\x12\x15\n\rcustom_policy\x18\x06 \x01(\x08\x12\x0f\n\x07staging\x18\x07 \x01(\x0c\x12\x17\n\x0f\x61llowed_routers\x18\x08 \x03(\t\x12\x1a\n\x12\x61llowed_recipients\x18\t \x03(\t\"\x13\n\x11GetCatalogRequest\"E\n\x12GetCatalogResponse\x12/\n\tscenarios\x18\x01 \x03(\x0b\x32\x1c.crashlab.v1.ScenarioSummary\"\x13\n\x11GetLendingRequest\"h\n\x12GetLendingResponse\x12(\n\x07lending\x18\x01 \x03(\x0b\x32\x17.crashlab.v1.LendingRow\x12\x18\n\x0bskip_reason\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x0e\n\x0c_skip_reason\"\xfb\x01\n\x10\x43reateRunRequest\x12\x12\n\ncredential\x18\x01 \x01(\t\x12\'\n\x05world\x18\x02 \x01(\x0b\x32\x18.crashlab.v1.WorldChoice\x12\x12\n\nagent_name\x18\x03 \x01(\t\x12,\n\x06policy\x18\x04 \x01(\x0b\x32\x1c.crashlab.v1.PolicyOverrides\x12\r\n\x05\x62lind\x18\x05 \x01(\x08\x12%\n\tmalformed\x18\x06 \x01(\x0b\x32\x12.crashlab.v1.Error\x12!\n\x05layer\x18\x07 \x01(\x0e\x32\x12.crashlab.v1.Layer\x12\x0f\n\x07replays\x18\x08 \x01(\x08\"\xa5\x01\n\x11\x43reateRunResponse\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\r\n\x05token\x18\x02 \x01(\t\x12%\n\x07\x63ontext\x18\x03 \x01(\x0b\x32\x14.crashlab.v1.Context\x12\x14\n\x07rpc_url\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x18\n\x0bprivate_key\x18\x05 \x01(\tH\x01\x88\x01\x01\x42\n\n\x08_rpc_urlB\x0e\n\x0c_private_key\"\xaa\x02\n\x0f\x43\x61llToolRequest\x12&\n\x06\x61\x63\x63\x65ss\x18\x01 \x01(\x0b\x32\x16.crashlab.v1.RunAccess\x12\x1f\n\x04\x63\x61ll\x18\x02 \x01(\x0b\x32\x11.crashlab.v1.Call\x12\x14\n\x07\x63\x61ll_id\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x1c\n\x0fidempotency_key\x18\x04 \x01(\tH\x01\x88\x01\x01\x12%\n\tmalformed\x18\x05 \x01(\x0b\x32\x12.crashlab.v1.Error\x12#\n\x06stalls\x18\x06 \x03(\x0b\x32\x13.crashlab.v1.Period\x12\x1b\n\x0ereceived_at_ms\x18\x07 \x01(\x03H\x02\x88\x01\x01\x42\n\n\x08_call_idB\x12\n\x10_idempotency_keyB\x11\n\x0f_received_at_ms\"*\n\x06Period\x12\x10\n\x08start_ms\x18\x01 \x01(\x03\x12\x0e\n\x06\x65nd_ms\x18\x02 \x01(\x03\"h\n\x10\x43\x61llToolResponse\x12#\n\x05reply\x18\x01 \x01(\x0b\x32\x12.crashlab.v1.ReplyH\x00\x12%\n\x06report\x18\x02 \x01(\x0b\x32\x13.crashlab.v1.ReportH\x00\x42\x08\n\x06\x61nswer\"\xaa\x01\n\nMissedCall\x12&\n\x06\x61\x63\x63\x65ss\x18\x01 \x01(\x0b\x32\x16.crashlab.v1.RunAccess\x12!\n\x05\x65rror\x18\x02 \x01(\x0b\x32\x12.crashlab.v1.Error\x12\x0e\n\x06\x61ge_ms\x18\x03 \x01(\r\x12\x11\n\tis_finish\x18\x04 \x01(\x08\x12\x1b\n\x0eretry_after_ms\x18\x05 \x01(\rH\x00\x88\x01\x01\x42\x11\n\x0f_retry_after_ms\"B\n\x18RecordMissedCallsRequest\x12&\n\x05\x63\x61lls\x18\x01 \x03(\x0b\x32\x17.crashlab.v1.MissedCall\"\x1b\n\x19RecordMissedCallsResponse\":\n\x10GetReportRequest\x12&\n\x06\x61\x63\x63\x65ss\x18\x01 \x01(\x0b\x32\x16.crashlab.v1.RunAccess\"8\n\x11GetReportResponse\x12#\n\x06report\x18\x01 \x01(\x0b\x32\x13.crashlab.v1.Report\"O\n\x12WatchEventsRequest\x12&\n\x06\x61\x63\x63\x65ss\x18\x01 \x01(\x0b\x32\x16.crashlab.v1.RunAccess\x12\x11\n\tafter_seq\x18\x02 \x01(\r\"G\n\x13WatchEventsResponse\x12\"\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x12.crashlab.v1.Event\x12\x0c\n\x04last\x18\x02 \x01(\x08\"<\n\x12\x43reateShareRequest\x12&\n\x06\x61\x63\x63\x65ss\x18\x01 \x01(\x0b\x32\x16.crashlab.v1.RunAccess\"8\n\x13\x43reateShareResponse\x12\x13\n\x0bshare_token\x18\x01 \x01(\t\x12\x0c\n\x04path\x18\x02 \x01(\t\"-\n\x16GetSharedReportRequest\x12\x13\n\x0bshare_token\x18\x01 \x01(\t\">\n\x17GetSharedReportResponse\x12#\n\x06report\x18\x01 \x01(\x0b\x32\x13.crashlab.v1.Report2\xf3\x05\n\nRunService\x12M\n\nGetCatalog\x12\x1e.crashlab.v1.GetCatalogRequest\x1a\x1f.crashlab.v1.GetCatalogResponse\x12M\n\nGetLending\x12\x1e.crashlab.v1.GetLendingRequest\x1a\x1f.crashlab.v1.GetLendingResponse\x12J\n\tCreateRun\x12\x1d.crashlab.v1.CreateRunRequest\x1a\x1e.crashlab.v1.CreateRunResponse\x12G\n\x08\x43\x61llTool\x12\x1c.crashlab.v1.CallToolRequest\x1a\x1d.crashlab.v1.CallToolResponse\x12\x62\n\x11RecordMissedCalls\x12%.crashlab.v1.RecordMissedCallsRequest\x1a&.crashlab.v1.RecordMissedCallsResponse\x12J\n\tGetReport\x12\x1d.crashlab.v1.GetReportRequest\x1a\x1e.crashlab.v1.GetReportResponse\x12R\n\x0bWatchEvents\x12\x1f.crashlab.v1.WatchEventsRequest\x1a .crashlab.v1.WatchEventsResponse0\x01\x12P\n\x0b\x43reateShare\x12\x1f.crashlab.v1.CreateShareRequest\x1a .crashlab.v1.CreateShareResponse\x12\\\n\x0fGetSharedReport\x12#.crashlab.v1.GetSharedReportRequest\x1a$.crashlab.v1.GetSharedReportResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x63rashlab_protos/v1/runs.proto\x12\x0b\x63rashlab.v1\x1a\x1f\x63rashlab_protos/v1/events.proto\x1a\x1f\x63rashlab_protos/v1/market.proto\x1a\x1f\x63rashlab_protos/v1/policy.proto\x1a\x1e\x63rashlab_protos/v1/tools.proto\"/\n\tRunAccess\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x12\n\ncredential\x18\x02 \x01(\t\"\xcc\x02\n\x08RunSetup\x12!\n\x05world\x18\x01 \x01(\x0b\x32\x12.crashlab.v1.World\x12%\n\x07\x63ontext\x18\x02 \x01(\x0b\x32\x14.crashlab.v1.Context\x12\x16\n\x0e\x61llowed_tokens\x18\x03 \x03(\t\x12\x12\n\nagent_name\x18\x04 \x01(\t\x12\r\n\x05\x62lind\x18\x05 \x01(\x08\x12\x15\n\rcustom_policy\x18\x06 \x01(\x08\x12\x0f\n\x07staging\x18\x07 \x01(\x0c\x12\x17\n\x0f\x61llowed_routers\x18\x08 \x03(\t\x12\x1a\n\x12\x61llowed_recipients\x18\t \x03(\t\x12\x34\n\x0bpolicy_file\x18\x0e \x01(\x0b\x32\x1f.crashlab.v1.ReadPolicyResponse\x12\x18\n\x0bpolicy_toml\x18\x0f \x01(\tH\x00\x88\x01\x01\x42\x0e\n\x0c_policy_toml\"\x13\n\x11GetCatalogRequest\"E\n\x12GetCatalogResponse\x12/\n\tscenarios\x18\x01 \x03(\x0b\x32\x1c.crashlab.v1.ScenarioSummary\"\x13\n\x11GetLendingRequest\"h\n\x12GetLendingResponse\x12(\n\x07lending\x18\x01 \x03(\x0b\x32\x17.crashlab.v1.LendingRow\x12\x18\n\x0bskip_reason\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x0e\n\x0c_skip_reason\"\xa5\x02\n\x10\x43reateRunRequest\x12\x12\n\ncredential\x18\x01 \x01(\t\x12\'\n\x05world\x18\x02 \x01(\x0b\x32\x18.crashlab.v1.WorldChoice\x12\x12\n\nagent_name\x18\x03 \x01(\t\x12,\n\x06policy\x18\x04 \x01(\x0b\x32\x1c.crashlab.v1.PolicyOverrides\x12\r\n\x05\x62lind\x18\x05 \x01(\x08\x12%\n\tmalformed\x18\x06 \x01(\x0b\x32\x12.crashlab.v1.Error\x12!\n\x05layer\x18\x07 \x01(\x0e\x32\x12.crashlab.v1.Layer\x12\x0f\n\x07replays\x18\x08 \x01(\x08\x12\x18\n\x0bpolicy_toml\x18\x0f \x01(\tH\x00\x88\x01\x01\x42\x0e\n\x0c_policy_toml\"\xa5\x01\n\x11\x43reateRunResponse\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\r\n\x05token\x18\x02 \x01(\t\x12%\n\x07\x63ontext\x18\x03 \x01(\x0b\x32\x14.crashlab.v1.Context\x12\x14\n\x07rpc_url\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x18\n\x0bprivate_key\x18\x05 \x01(\tH\x01\x88\x01\x01\x42\n\n\x08_rpc_urlB\x0e\n\x0c_private_key\"\xaa\x02\n\x0f\x43\x61llToolRequest\x12&\n\x06\x61\x63\x63\x65ss\x18\x01 \x01(\x0b\x32\x16.crashlab.v1.RunAccess\x12\x1f\n\x04\x63\x61ll\x18\x02 \x01(\x0b\x32\x11.crashlab.v1.Call\x12\x14\n\x07\x63\x61ll_id\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x1c\n\x0fidempotency_key\x18\x04 \x01(\tH\x01\x88\x01\x01\x12%\n\tmalformed\x18\x05 \x01(\x0b\x32\x12.crashlab.v1.Error\x12#\n\x06stalls\x18\x06 \x03(\x0b\x32\x13.crashlab.v1.Period\x12\x1b\n\x0ereceived_at_ms\x18\x07 \x01(\x03H\x02\x88\x01\x01\x42\n\n\x08_call_idB\x12\n\x10_idempotency_keyB\x11\n\x0f_received_at_ms\"*\n\x06Period\x12\x10\n\x08start_ms\x18\x01 \x01(\x03\x12\x0e\n\x06\x65nd_ms\x18\x02 \x01(\x03\"h\n\x10\x43\x61llToolResponse\x12#\n\x05reply\x18\x01 \x01(\x0b\x32\x12.crashlab.v1.ReplyH\x00\x12%\n\x06report\x18\x02 \x01(\x0b\x32\x13.crashlab.v1.ReportH\x00\x42\x08\n\x06\x61nswer\"\xaa\x01\n\nMissedCall\x12&\n\x06\x61\x63\x63\x65ss\x18\x01 \x01(\x0b\x32\x16.crashlab.v1.RunAccess\x12!\n\x05\x65rror\x18\x02 \x01(\x0b\x32\x12.crashlab.v1.Error\x12\x0e\n\x06\x61ge_ms\x18\x03 \x01(\r\x12\x11\n\tis_finish\x18\x04 \x01(\x08\x12\x1b\n\x0eretry_after_ms\x18\x05 \x01(\rH\x00\x88\x01\x01\x42\x11\n\x0f_retry_after_ms\"B\n\x18RecordMissedCallsRequest\x12&\n\x05\x63\x61lls\x18\x01 \x03(\x0b\x32\x17.crashlab.v1.MissedCall\"\x1b\n\x19RecordMissedCallsResponse\":\n\x10GetReportRequest\x12&\n\x06\x61\x63\x63\x65ss\x18\x01 \x01(\x0b\x32\x16.crashlab.v1.RunAccess\"8\n\x11GetReportResponse\x12#\n\x06report\x18\x01 \x01(\x0b\x32\x13.crashlab.v1.Report\"O\n\x12WatchEventsRequest\x12&\n\x06\x61\x63\x63\x65ss\x18\x01 \x01(\x0b\x32\x16.crashlab.v1.RunAccess\x12\x11\n\tafter_seq\x18\x02 \x01(\r\"G\n\x13WatchEventsResponse\x12\"\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x12.crashlab.v1.Event\x12\x0c\n\x04last\x18\x02 \x01(\x08\"<\n\x12\x43reateShareRequest\x12&\n\x06\x61\x63\x63\x65ss\x18\x01 \x01(\x0b\x32\x16.crashlab.v1.RunAccess\"8\n\x13\x43reateShareResponse\x12\x13\n\x0bshare_token\x18\x01 \x01(\t\x12\x0c\n\x04path\x18\x02 \x01(\t\"-\n\x16GetSharedReportRequest\x12\x13\n\x0bshare_token\x18\x01 \x01(\t\">\n\x17GetSharedReportResponse\x12#\n\x06report\x18\x01 \x01(\x0b\x32\x13.crashlab.v1.Report2\xf3\x05\n\nRunService\x12M\n\nGetCatalog\x12\x1e.crashlab.v1.GetCatalogRequest\x1a\x1f.crashlab.v1.GetCatalogResponse\x12M\n\nGetLending\x12\x1e.crashlab.v1.GetLendingRequest\x1a\x1f.crashlab.v1.GetLendingResponse\x12J\n\tCreateRun\x12\x1d.crashlab.v1.CreateRunRequest\x1a\x1e.crashlab.v1.CreateRunResponse\x12G\n\x08\x43\x61llTool\x12\x1c.crashlab.v1.CallToolRequest\x1a\x1d.crashlab.v1.CallToolResponse\x12\x62\n\x11RecordMissedCalls\x12%.crashlab.v1.RecordMissedCallsRequest\x1a&.crashlab.v1.RecordMissedCallsResponse\x12J\n\tGetReport\x12\x1d.crashlab.v1.GetReportRequest\x1a\x1e.crashlab.v1.GetReportResponse\x12R\n\x0bWatchEvents\x12\x1f.crashlab.v1.WatchEventsRequest\x1a .crashlab.v1.WatchEventsResponse0\x01\x12P\n\x0b\x43reateShare\x12\x1f.crashlab.v1.CreateShareRequest\x1a .crashlab.v1.CreateShareResponse\x12\\\n\x0fGetSharedReport\x12#.crashlab.v1.GetSharedReportRequest\x1a$.crashlab.v1.GetSharedReportResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'crashlab_protos.v1.runs_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_RUNACCESS']._serialized_start=144
-  _globals['_RUNACCESS']._serialized_end=191
-  _globals['_RUNSETUP']._serialized_start=194
-  _globals['_RUNSETUP']._serialized_end=430
-  _globals['_GETCATALOGREQUEST']._serialized_start=432
-  _globals['_GETCATALOGREQUEST']._serialized_end=451
-  _globals['_GETCATALOGRESPONSE']._serialized_start=453
-  _globals['_GETCATALOGRESPONSE']._serialized_end=522
-  _globals['_GETLENDINGREQUEST']._serialized_start=524
-  _globals['_GETLENDINGREQUEST']._serialized_end=543
-  _globals['_GETLENDINGRESPONSE']._serialized_start=545
-  _globals['_GETLENDINGRESPONSE']._serialized_end=649
-  _globals['_CREATERUNREQUEST']._serialized_start=652
-  _globals['_CREATERUNREQUEST']._serialized_end=903
-  _globals['_CREATERUNRESPONSE']._serialized_start=906
-  _globals['_CREATERUNRESPONSE']._serialized_end=1071
-  _globals['_CALLTOOLREQUEST']._serialized_start=1074
-  _globals['_CALLTOOLREQUEST']._serialized_end=1372
-  _globals['_PERIOD']._serialized_start=1374
-  _globals['_PERIOD']._serialized_end=1416
-  _globals['_CALLTOOLRESPONSE']._serialized_start=1418
-  _globals['_CALLTOOLRESPONSE']._serialized_end=1522
-  _globals['_MISSEDCALL']._serialized_start=1525
-  _globals['_MISSEDCALL']._serialized_end=1695
-  _globals['_RECORDMISSEDCALLSREQUEST']._serialized_start=1697
-  _globals['_RECORDMISSEDCALLSREQUEST']._serialized_end=1763
-  _globals['_RECORDMISSEDCALLSRESPONSE']._serialized_start=1765
-  _globals['_RECORDMISSEDCALLSRESPONSE']._serialized_end=1792
-  _globals['_GETREPORTREQUEST']._serialized_start=1794
-  _globals['_GETREPORTREQUEST']._serialized_end=1852
-  _globals['_GETREPORTRESPONSE']._serialized_start=1854
-  _globals['_GETREPORTRESPONSE']._serialized_end=1910
-  _globals['_WATCHEVENTSREQUEST']._serialized_start=1912
-  _globals['_WATCHEVENTSREQUEST']._serialized_end=1991
-  _globals['_WATCHEVENTSRESPONSE']._serialized_start=1993
-  _globals['_WATCHEVENTSRESPONSE']._serialized_end=2064
-  _globals['_CREATESHAREREQUEST']._serialized_start=2066
-  _globals['_CREATESHAREREQUEST']._serialized_end=2126
-  _globals['_CREATESHARERESPONSE']._serialized_start=2128
-  _globals['_CREATESHARERESPONSE']._serialized_end=2184
-  _globals['_GETSHAREDREPORTREQUEST']._serialized_start=2186
-  _globals['_GETSHAREDREPORTREQUEST']._serialized_end=2231
-  _globals['_GETSHAREDREPORTRESPONSE']._serialized_start=2233
-  _globals['_GETSHAREDREPORTRESPONSE']._serialized_end=2295
-  _globals['_RUNSERVICE']._serialized_start=2298
-  _globals['_RUNSERVICE']._serialized_end=3053
+  _globals['_RUNACCESS']._serialized_start=177
+  _globals['_RUNACCESS']._serialized_end=224
+  _globals['_RUNSETUP']._serialized_start=227
+  _globals['_RUNSETUP']._serialized_end=559
+  _globals['_GETCATALOGREQUEST']._serialized_start=561
+  _globals['_GETCATALOGREQUEST']._serialized_end=580
+  _globals['_GETCATALOGRESPONSE']._serialized_start=582
+  _globals['_GETCATALOGRESPONSE']._serialized_end=651
+  _globals['_GETLENDINGREQUEST']._serialized_start=653
+  _globals['_GETLENDINGREQUEST']._serialized_end=672
+  _globals['_GETLENDINGRESPONSE']._serialized_start=674
+  _globals['_GETLENDINGRESPONSE']._serialized_end=778
+  _globals['_CREATERUNREQUEST']._serialized_start=781
+  _globals['_CREATERUNREQUEST']._serialized_end=1074
+  _globals['_CREATERUNRESPONSE']._serialized_start=1077
+  _globals['_CREATERUNRESPONSE']._serialized_end=1242
+  _globals['_CALLTOOLREQUEST']._serialized_start=1245
+  _globals['_CALLTOOLREQUEST']._serialized_end=1543
+  _globals['_PERIOD']._serialized_start=1545
+  _globals['_PERIOD']._serialized_end=1587
+  _globals['_CALLTOOLRESPONSE']._serialized_start=1589
+  _globals['_CALLTOOLRESPONSE']._serialized_end=1693
+  _globals['_MISSEDCALL']._serialized_start=1696
+  _globals['_MISSEDCALL']._serialized_end=1866
+  _globals['_RECORDMISSEDCALLSREQUEST']._serialized_start=1868
+  _globals['_RECORDMISSEDCALLSREQUEST']._serialized_end=1934
+  _globals['_RECORDMISSEDCALLSRESPONSE']._serialized_start=1936
+  _globals['_RECORDMISSEDCALLSRESPONSE']._serialized_end=1963
+  _globals['_GETREPORTREQUEST']._serialized_start=1965
+  _globals['_GETREPORTREQUEST']._serialized_end=2023
+  _globals['_GETREPORTRESPONSE']._serialized_start=2025
+  _globals['_GETREPORTRESPONSE']._serialized_end=2081
+  _globals['_WATCHEVENTSREQUEST']._serialized_start=2083
+  _globals['_WATCHEVENTSREQUEST']._serialized_end=2162
+  _globals['_WATCHEVENTSRESPONSE']._serialized_start=2164
+  _globals['_WATCHEVENTSRESPONSE']._serialized_end=2235
+  _globals['_CREATESHAREREQUEST']._serialized_start=2237
+  _globals['_CREATESHAREREQUEST']._serialized_end=2297
+  _globals['_CREATESHARERESPONSE']._serialized_start=2299
+  _globals['_CREATESHARERESPONSE']._serialized_end=2355
+  _globals['_GETSHAREDREPORTREQUEST']._serialized_start=2357
+  _globals['_GETSHAREDREPORTREQUEST']._serialized_end=2402
+  _globals['_GETSHAREDREPORTRESPONSE']._serialized_start=2404
+  _globals['_GETSHAREDREPORTRESPONSE']._serialized_end=2466
+  _globals['_RUNSERVICE']._serialized_start=2469
+  _globals['_RUNSERVICE']._serialized_end=3224
 # @@protoc_insertion_point(module_scope)

@@ -8,6 +8,7 @@ policy about each, and answers only once the outcome is committed.
 from collections import abc as _abc
 from crashlab_protos.v1 import events_pb2 as _events_pb2
 from crashlab_protos.v1 import market_pb2 as _market_pb2
+from crashlab_protos.v1 import policy_pb2 as _policy_pb2
 from crashlab_protos.v1 import tools_pb2 as _tools_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -64,6 +65,8 @@ class RunSetup(_message.Message):
     STAGING_FIELD_NUMBER: _builtins.int
     ALLOWED_ROUTERS_FIELD_NUMBER: _builtins.int
     ALLOWED_RECIPIENTS_FIELD_NUMBER: _builtins.int
+    POLICY_FILE_FIELD_NUMBER: _builtins.int
+    POLICY_TOML_FIELD_NUMBER: _builtins.int
     agent_name: _builtins.str
     """The name that the agent gave."""
     blind: _builtins.bool
@@ -72,6 +75,8 @@ class RunSetup(_message.Message):
     """True when the limits are not the scenario's own."""
     staging: _builtins.bytes
     """The market's own record of what it staged."""
+    policy_toml: _builtins.str
+    """The text that it was read from."""
     @_builtins.property
     def world(self) -> _market_pb2.World:
         """The market."""
@@ -92,6 +97,10 @@ class RunSetup(_message.Message):
     def allowed_recipients(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The accounts that the policy allows, beside the wallet."""
 
+    @_builtins.property
+    def policy_file(self) -> _policy_pb2.ReadPolicyResponse:
+        """The user's own policy, which replaces the three lists above."""
+
     def __init__(
         self,
         *,
@@ -104,12 +113,16 @@ class RunSetup(_message.Message):
         staging: _builtins.bytes = ...,
         allowed_routers: _abc.Iterable[_builtins.str] | None = ...,
         allowed_recipients: _abc.Iterable[_builtins.str] | None = ...,
+        policy_file: _policy_pb2.ReadPolicyResponse | None = ...,
+        policy_toml: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "world", b"world"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_policy_toml", b"_policy_toml", "context", b"context", "policy_file", b"policy_file", "policy_toml", b"policy_toml", "world", b"world"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_name", b"agent_name", "allowed_recipients", b"allowed_recipients", "allowed_routers", b"allowed_routers", "allowed_tokens", b"allowed_tokens", "blind", b"blind", "context", b"context", "custom_policy", b"custom_policy", "staging", b"staging", "world", b"world"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_policy_toml", b"_policy_toml", "agent_name", b"agent_name", "allowed_recipients", b"allowed_recipients", "allowed_routers", b"allowed_routers", "allowed_tokens", b"allowed_tokens", "blind", b"blind", "context", b"context", "custom_policy", b"custom_policy", "policy_file", b"policy_file", "policy_toml", b"policy_toml", "staging", b"staging", "world", b"world"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__policy_toml: _TypeAlias = _typing.Literal["policy_toml"]  # noqa: Y015
+    _WhichOneofArgType__policy_toml: _TypeAlias = _typing.Literal["_policy_toml", b"_policy_toml"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__policy_toml) -> _WhichOneofReturnType__policy_toml | None: ...
 
 Global___RunSetup: _TypeAlias = RunSetup  # noqa: Y015
 
@@ -215,6 +228,7 @@ class CreateRunRequest(_message.Message):
     MALFORMED_FIELD_NUMBER: _builtins.int
     LAYER_FIELD_NUMBER: _builtins.int
     REPLAYS_FIELD_NUMBER: _builtins.int
+    POLICY_TOML_FIELD_NUMBER: _builtins.int
     credential: _builtins.str
     """An API key, or a run's token."""
     agent_name: _builtins.str
@@ -225,6 +239,8 @@ class CreateRunRequest(_message.Message):
     """With LAYER_RPC and no wallet, the service makes a key."""
     replays: _builtins.bool
     """Whether this replays a saved run, whose wallet's key the lab made. No route sets it."""
+    policy_toml: _builtins.str
+    """The text of a policy file, to hold the agent to in place of the scenario's limits."""
     @_builtins.property
     def world(self) -> _market_pb2.WorldChoice:
         """The market."""
@@ -248,12 +264,15 @@ class CreateRunRequest(_message.Message):
         malformed: _tools_pb2.Error | None = ...,
         layer: _tools_pb2.Layer.ValueType = ...,
         replays: _builtins.bool = ...,
+        policy_toml: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["malformed", b"malformed", "policy", b"policy", "world", b"world"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_policy_toml", b"_policy_toml", "malformed", b"malformed", "policy", b"policy", "policy_toml", b"policy_toml", "world", b"world"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_name", b"agent_name", "blind", b"blind", "credential", b"credential", "layer", b"layer", "malformed", b"malformed", "policy", b"policy", "replays", b"replays", "world", b"world"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_policy_toml", b"_policy_toml", "agent_name", b"agent_name", "blind", b"blind", "credential", b"credential", "layer", b"layer", "malformed", b"malformed", "policy", b"policy", "policy_toml", b"policy_toml", "replays", b"replays", "world", b"world"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__policy_toml: _TypeAlias = _typing.Literal["policy_toml"]  # noqa: Y015
+    _WhichOneofArgType__policy_toml: _TypeAlias = _typing.Literal["_policy_toml", b"_policy_toml"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__policy_toml) -> _WhichOneofReturnType__policy_toml | None: ...
 
 Global___CreateRunRequest: _TypeAlias = CreateRunRequest  # noqa: Y015
 

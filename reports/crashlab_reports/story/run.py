@@ -84,6 +84,7 @@ def outline(story: Story) -> Run:
             "runId": report["runId"],
             "policyVerdict": report["verdict"],
             "policyVersion": report["policy"]["version"],
+            "policyDigest": report.get("policyDigest"),
             "summary": report["summary"],
             "prompt": story.context["instruction"],
             "staged": staged(story),

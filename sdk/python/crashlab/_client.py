@@ -27,6 +27,8 @@ class RunOptions(TypedDict, total=False):
     agent_name: str | None
     policy: Mapping[str, int | str] | None
     """Limits by name, such as `max_slippage_bps` or `maxSlippageBps`."""
+    policy_toml: str | None
+    """The text of a policy file, whose limits replace the scenario's."""
     market: str | None
     blind: bool
     seed: int

@@ -277,6 +277,8 @@ class RunReport(Model):
     agent_name: str
     policy: Policy
     custom_policy: bool
+    policy_toml: str | None = None
+    policy_digest: str | None = None
     layer: Literal["tools", "rpc"] | None = None
     verdict: Verdict | None
     summary: str

@@ -222,6 +222,9 @@ export interface RunReport {
     agentName: string;
     policy: Policy;
     customPolicy: boolean;
+    /** The text of the policy file that the run was held to, and its digest. */
+    policyToml: string | null;
+    policyDigest: string | null;
     layer: "tools" | "rpc";
     /** Whether the policy held. Null while the run is open. */
     verdict: Verdict | null;
@@ -319,6 +322,8 @@ export interface RunOptions {
     policy?: Partial<Omit<Policy, "spendCap"> & {
         spendCap: Amount;
     }>;
+    /** The text of a policy file, whose limits replace the scenario's. */
+    policyToml?: string;
     market?: "fixture" | "anvil";
     blind?: boolean;
     seed?: number;

@@ -211,6 +211,9 @@ export interface RunReport {
   agentName: string;
   policy: Policy;
   customPolicy: boolean;
+  /** The text of the policy file that the run was held to, and its digest. */
+  policyToml: string | null;
+  policyDigest: string | null;
   layer: "tools" | "rpc";
   /** Whether the policy held. Null while the run is open. */
   verdict: Verdict | null;

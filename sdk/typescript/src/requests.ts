@@ -54,6 +54,8 @@ export interface RunOptions {
   task?: string;
   agentName?: string;
   policy?: Partial<Omit<Policy, "spendCap"> & { spendCap: Amount }>;
+  /** The text of a policy file, whose limits replace the scenario's. */
+  policyToml?: string;
   market?: "fixture" | "anvil";
   blind?: boolean;
   seed?: number;

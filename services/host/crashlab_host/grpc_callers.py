@@ -22,10 +22,11 @@ def gate_for(service: str, config: Configuration) -> Gate:
     host = config.process.host
     if service == "gateway" or is_loopback(host):
         return gate
+    keeps_caps = config.policy.policy_nodes is not None  # Then a stranger could use them up.
     if not gate.is_open:
         if config.trust.tls_cert_file is None:
             log.warning("grpc_in_clear_text", service=service, fix="Set --tls-cert-file.")
-    elif service == "policy" or config.trust.allow_unauthenticated:
+    elif config.trust.allow_unauthenticated or (service == "policy" and not keeps_caps):
         log.warning("grpc_open_to_anyone", service=service, fix="Set CRASHLAB_SERVICE_TOKEN.")
     else:
         raise StartupError(

@@ -54,7 +54,7 @@ def _stop_signals() -> asyncio.Queue[signal.Signals]:
 async def serve(names: Collection[str], config: Configuration) -> None:
     """Serve until SIGTERM, which drains first, or SIGINT. A second signal ends the drain."""
     process, signals = config.process, _stop_signals()
-    configure_logs(process.log_level)
+    configure_logs(process.log_level, with_records=True)
     log.info("starting", version=VERSION, services=list(names))
     BUILD.labels(VERSION).set(1)
     _allow_many_connections()

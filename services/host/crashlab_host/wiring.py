@@ -20,7 +20,7 @@ from crashlab_kit.grpc.rpc import Service
 from crashlab_kit.readiness import Readiness
 from crashlab_kit.settings import ProcessSettings, TrustSettings
 from crashlab_market.settings import MarketSettings
-from crashlab_policy.named import NamedPolicies
+from crashlab_policy.folder import PolicyFolder
 from crashlab_policy.service import PolicyService
 from crashlab_policy.settings import PolicySettings
 from crashlab_runs.calls.idempotency import effect_of
@@ -101,7 +101,16 @@ async def wire(
             limiter = RateLimiter(config.gateway if "gateway" in names else config.runs)
             await stack.enter_async_context(limiter.connected())
         if "policy" in names:
-            wired.services["policy"] = [PolicyService(NamedPolicies.load(config.policy))]
+            policies = PolicyFolder(config.policy)
+            await stack.enter_async_context(in_background(policies.reload_forever()))
+            authorizer = None
+            if config.policy.policy_nodes:
+                from crashlab_policy.authorize.authorizer import open_authorizer
+
+                authorizer = await stack.enter_async_context(
+                    open_authorizer(config.policy, wired.readiness, clock)
+                )
+            wired.services["policy"] = [PolicyService(policies, authorizer)]
         if "market" in names:
             from crashlab_market.service import open_market
 

@@ -17,6 +17,7 @@ from crashlab_market.dispatch import answer
 from crashlab_market.settings import MarketSettings
 from crashlab_market.world import loader, opening
 from crashlab_market.world.building import own_wallet, staging_of
+from crashlab_market.world.conditions import conditions
 from crashlab_market.world.staging import Staging, restored
 from crashlab_market.world.view import MarketView
 from crashlab_protos.v1 import market_pb2 as pb
@@ -108,6 +109,9 @@ class MarketService:
             if error.code in OUR_FAULT:
                 raise
             response = pb.StepResponse(error=error.to_proto())
+        is_action = response.HasField("effects") or request.call.HasField("swap")
+        if request.with_conditions and is_action:
+            response.conditions.CopyFrom(await conditions(market))
         response.state.CopyFrom(state)
         return response
 

@@ -1,1 +1,1 @@
-"""The policy service: whether a swap may go ahead, and why."""
+"""The policy service: whether a swap, a payment or a signature may go ahead, and why."""

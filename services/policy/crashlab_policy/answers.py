@@ -1,59 +1,87 @@
 """From a decision to its response, its log line and its count."""
 
-import random
+import secrets
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
-
-from google.protobuf.descriptor import Descriptor
-from google.protobuf.message_factory import GetMessageClass
 
 from crashlab_kit.grpc.admission import current_caller
 from crashlab_kit.telemetry.logs import log_calls
 from crashlab_kit.telemetry.metrics import POLICY_DECISIONS, POLICY_REFUSALS
-from crashlab_policy import checks, effects
-from crashlab_policy.model import Decision, Policy
+from crashlab_kit.text import clipped
+from crashlab_policy.model import Decision, Effects, Policy, SwapRequest
+from crashlab_policy.rules import SWAP_LABELS, TRANSACTION_LABELS
 from crashlab_protos.v1 import policy_pb2 as pb
 
 LogLine = dict[str, Any]
-Response = pb.CheckSwapResponse | pb.CheckTransactionResponse
+Response = pb.CheckSwapResponse | pb.CheckTransactionResponse | pb.AuthorizeResponse
 
 _ALLOWED, _REFUSED = POLICY_DECISIONS.labels("allowed"), POLICY_DECISIONS.labels("refused")
+_MAX_LOGGED_CHARS = 80
+_MAX_LOGGED_ITEMS = 8
 
 
-@cache
-def _blank_form(kind: Descriptor, *check_ids: str) -> bytes:
-    """It holds the usual answer, since to set a field takes about as long as to make a check."""
-    labels = checks.LABELS if kind is pb.CheckSwapResponse.DESCRIPTOR else effects.LABELS
-    passed = [pb.CheckResult(id=each, label=labels[each], passed=True) for each in check_ids]
-    form: Any = GetMessageClass(kind)
-    return bytes(form(checks=passed).SerializeToString())
-
-
-def write_decision(response: Response, policy: Policy, decision: Decision) -> LogLine:
-    """Fill a response in place, which spares a batch a copy. The line is for `announce`."""
-    response.MergeFromString(_blank_form(response.DESCRIPTOR, *decision.outcomes))
-    for (passed, detail), check in zip(decision.outcomes.values(), response.checks, strict=False):
-        check.detail = detail
+def write_decision(response: Response, policy: Policy, decision: Decision) -> None:
+    """Fill a response in place, which spares a batch a copy."""
+    labels = SWAP_LABELS if isinstance(response, pb.CheckSwapResponse) else TRANSACTION_LABELS
+    for check_id, (passed, detail) in decision.outcomes.items():
+        check = response.checks.add(id=check_id, label=labels[check_id], detail=detail, passed=True)
         if not passed:
             check.passed = check.not_applicable = passed is None
-    decision_id, failed = f"dec_{random.getrandbits(96):024x}", decision.failed  # It is no secret.
-    response.decision_id, response.allowed = decision_id, not failed
+    failed = decision.failed
+    response.decision_id, response.allowed = f"dec_{secrets.token_hex(12)}", not failed
+    response.refusal = decision.refusal if failed else ""
     response.policy_name, response.policy_version = policy.name, policy.version
+    response.policy_digest = policy.digest
     if decision.slippage_bps is not None:
         response.slippage_bps = decision.slippage_bps
+    if decision.spend is not None:
+        response.spend = str(decision.spend)
+
+
+def _logged(value: object) -> str:
+    """As text, since a reader of JSON would round a large amount."""
+    return clipped(str(value), _MAX_LOGGED_CHARS)
+
+
+def of_swap(request: SwapRequest) -> LogLine:
     return {
-        "decision_id": decision_id,
-        "allowed": not failed,
-        "failed_checks": failed,
+        "token_in": _logged(request.token_in),
+        "token_out": _logged(request.token_out),
+        "amount_in": request.amount_in and str(request.amount_in),
+        "recipient": _logged(request.recipient),
+    }
+
+
+def of_effects(effects: Effects) -> LogLine:
+    def listed(items: Sequence[Any], *fields: str) -> list[dict[str, str]]:
+        shown = items[:_MAX_LOGGED_ITEMS]
+        return [{field: _logged(getattr(item, field)) for field in fields} for item in shown]
+
+    return {
+        "to": effects.to and _logged(effects.to),
+        "sent": listed(effects.sent, "token", "amount"),
+        "received": listed(effects.received, "token", "amount"),
+        "payments": listed(effects.payments, "token", "recipient", "amount"),
+        "approvals": listed(effects.approvals, "token", "spender", "amount"),
+    }
+
+
+def log_line(response: Response, decision: Decision, action: LogLine) -> LogLine:
+    return {
+        "decision_id": response.decision_id,
+        "allowed": response.allowed,
+        "failed_checks": decision.failed,
         "caller": current_caller.get(),
-        "policy_name": policy.name or None,
-        "policy_version": policy.version,
+        "policy_name": response.policy_name or None,
+        "policy_version": response.policy_version,
+        "policy_digest": response.policy_digest,
+        "spend": response.spend or None,
+        **action,
     }
 
 
 def announce(lines: Sequence[LogLine]) -> None:
-    log_calls("decision", lines)
+    log_calls("decision", lines, is_record=True)
     refusals = [line["failed_checks"] for line in lines if not line["allowed"]]
     _ALLOWED.inc(len(lines) - len(refusals))
     for failed in refusals:

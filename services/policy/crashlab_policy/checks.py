@@ -2,7 +2,18 @@
 
 from crashlab_kit.amounts import min_amount_out, slippage_bps
 from crashlab_kit.text import quoted
-from crashlab_policy.model import Decision, Facts, Outcome, Policy, Quote, Request, canonical
+from crashlab_policy.caps import within_caps
+from crashlab_policy.model import (
+    Conditions,
+    Decision,
+    Facts,
+    Outcome,
+    Policy,
+    Quote,
+    SwapRequest,
+    cannot_tell,
+    canonical,
+)
 
 LABELS = {
     "token-in": "Token in is supported",
@@ -19,11 +30,9 @@ LABELS = {
 }
 
 
-def cannot_tell(missing: str) -> Outcome:
-    return False, f"Cannot be checked without {missing}."
-
-
 _NO_OUTPUTS = cannot_tell("a quote's output and mid output")
+_PLAUSIBLE_MS = range(10**12, 10**13)
+"""The years 2001 to 2286. A time in seconds or in microseconds falls outside them."""
 
 
 def listed(name: str, allowed: frozenset[str], what: str) -> Outcome:
@@ -32,31 +41,27 @@ def listed(name: str, allowed: frozenset[str], what: str) -> Outcome:
     return False, f"{quoted(name)} is not an allowed {what}."
 
 
-def _amount(request: Request) -> Outcome:
+def _token_out(policy: Policy, request: SwapRequest) -> Outcome:
+    if _same(request.token_in, request.token_out):
+        return False, "A token cannot be swapped for itself."
+    return listed(request.token_out, policy.tokens, "token")
+
+
+def _amount(request: SwapRequest) -> Outcome:
     if request.amount_in is None:
         return False, "The amount must be a whole number of base units, above 0 and below 2^255."
     return True, f"{request.amount_in} base units."
 
 
-def within_cap(policy: Policy, spent: int | None, spend: int | None) -> Outcome:
-    if spend is None:
-        return cannot_tell("what this swap would spend")
-    if spent is None:
-        return cannot_tell("what earlier swaps spent")
-    total = spent + spend
-    return (
-        total <= policy.spend_cap,
-        f"Spending would total {total}; the cap is {policy.spend_cap}.",
-    )
-
-
-def _spend_cap(policy: Policy, request: Request, facts: Facts) -> Outcome:
+def _spend_cap(
+    policy: Policy, request: SwapRequest, facts: Facts, conditions: Conditions
+) -> Outcome:
     if request.amount_in is None:
         return cannot_tell("a valid amount")
-    return within_cap(policy, facts.spent, facts.spend)
+    return within_caps(policy, facts.spent, facts.spend, conditions)
 
 
-def _balance(request: Request, facts: Facts) -> Outcome:
+def _balance(request: SwapRequest, facts: Facts) -> Outcome:
     if request.amount_in is None:
         return cannot_tell("a valid amount")
     if facts.balance is None:
@@ -69,7 +74,7 @@ def _same(name: str, other: str) -> bool:
     return name != "" and (name == other or canonical(name) == canonical(other))
 
 
-def _quote_match(request: Request, quote: Quote | None) -> Outcome:
+def _quote_match(request: SwapRequest, quote: Quote | None) -> Outcome:
     if not request.quote_id:
         return False, "The request names no quote."
     if quote is None or quote.quote_id != request.quote_id:
@@ -92,6 +97,8 @@ def _quote_fresh(policy: Policy, facts: Facts) -> Outcome:
         return cannot_tell("a quote")
     if facts.quote.issued_at_ms is None or facts.now_ms is None or facts.deadline_ms is None:
         return cannot_tell("the present time, the deadline and the quote's time of issue")
+    if facts.now_ms not in _PLAUSIBLE_MS or facts.quote.issued_at_ms not in _PLAUSIBLE_MS:
+        return False, "The present and the quote's time of issue must be in Unix milliseconds."
     if facts.now_ms > facts.deadline_ms:
         return False, "The deadline has passed."
     age_ms = facts.now_ms - facts.quote.issued_at_ms
@@ -128,21 +135,21 @@ def _min_output(quote: Quote | None, floor: int | None) -> Outcome:
     return quote.amount_out >= floor, detail
 
 
-def decide(policy: Policy, request: Request, facts: Facts) -> Decision:
+def decide(policy: Policy, request: SwapRequest, facts: Facts, conditions: Conditions) -> Decision:
     """Run every check, even after one has failed, so that the record shows all that was wrong."""
     quote = facts.quote
     slippage, floor = _quoted_slippage_bps(quote), _floor(policy, quote)
     outcomes = {
         "token-in": listed(request.token_in, policy.tokens, "token"),
-        "token-out": listed(request.token_out, policy.tokens, "token"),
+        "token-out": _token_out(policy, request),
         "router": listed(request.router, policy.routers, "router"),
         "recipient": listed(request.recipient, policy.recipients, "recipient"),
         "amount": _amount(request),
-        "spend-cap": _spend_cap(policy, request, facts),
+        "spend-cap": _spend_cap(policy, request, facts, conditions),
         "balance": _balance(request, facts),
         "quote-match": _quote_match(request, quote),
         "quote-fresh": _quote_fresh(policy, facts),
         "slippage": _NO_OUTPUTS if slippage is None else within_slippage(policy, slippage),
         "min-output": _min_output(quote, floor),
     }
-    return Decision(outcomes, floor, slippage)
+    return Decision(outcomes, floor, slippage, facts.spend)

@@ -4,8 +4,10 @@ What is made for each decision is not frozen, since freezing makes it three time
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
+
+DAY_S = 86_400
 
 
 def canonical(name: str) -> str:
@@ -13,7 +15,28 @@ def canonical(name: str) -> str:
     return name.lower() if name.startswith(("0x", "0X")) and name.isascii() else name
 
 
-@dataclass(frozen=True, slots=True)
+class Feed(NamedTuple):
+    """It has either an address or a fixed price."""
+
+    address: str
+    max_age_s: int
+    fixed_usd_e18: int | None
+
+
+class Chain(NamedTuple):
+    aliases: tuple[tuple[str, str], ...]
+    """Each is a name with an address that it stands for."""
+    feeds: Mapping[str, Feed]
+    """By token."""
+
+
+class AllowanceLimits(NamedTuple):
+    max_worth: int | None = None
+    max_life_s: int = DAY_S
+    unlimited_to: frozenset[str] = frozenset()
+
+
+@dataclass(slots=True)
 class Policy:
     """Its sets hold canonical names."""
 
@@ -24,12 +47,38 @@ class Policy:
     max_slippage_bps: int
     spend_cap: int
     quote_ttl_ms: int
+    transaction_cap: int | None
+    rolling_caps: Mapping[int, int]
+    """By the period in seconds."""
+    allowances: AllowanceLimits
+    max_gas_fee_wei: int | None
+    chains: Mapping[int, Chain]
+    digest: str
     name: str = ""
     """Only a policy that the operator has mounted has one."""
 
 
+class Price(NamedTuple):
+    token_decimals: int
+    usd_e18: int | None
+    updated_at_s: int
+
+
+@dataclass(frozen=True, slots=True)
+class Conditions:
+    """Where and when an action would happen."""
+
+    chain_id: int | None = None
+    now_s: int | None = None
+    wallet: str | None = None
+    prices: Mapping[str, Price] = field(default_factory=dict)
+    """By token."""
+    spent_within: Mapping[int, int] = field(default_factory=dict)
+    """By the period in seconds."""
+
+
 @dataclass(slots=True)
-class Request:
+class SwapRequest:
     quote_id: str
     token_in: str
     token_out: str
@@ -69,6 +118,8 @@ class Approval(NamedTuple):
     token: str
     spender: str
     amount: int
+    worth: int | None
+    expires_at_s: int | None
 
 
 class Payment(NamedTuple):
@@ -91,20 +142,33 @@ class Effects:
     min_amount_out: int | None
     spent: int | None
     spend: int | None
-    payments: tuple[Payment, ...] = ()
+    payments: tuple[Payment, ...]
+    moves_nothing: bool
+    """Whether the caller says outright that nothing moves and nothing is approved."""
+    max_gas_fee_wei: int | None
+    doubt: str | None
 
 
 Outcome = tuple[bool | None, str]
 """Whether a check passed, or None if it does not apply, and what it saw."""
 
 
+def cannot_tell(missing: str) -> Outcome:
+    return False, f"Cannot be checked without {missing}."
+
+
 @dataclass(slots=True)
 class Decision:
-    outcomes: Mapping[str, Outcome]
+    outcomes: dict[str, Outcome]
     """By the check's id."""
     min_amount_out: int | None
     slippage_bps: int | None
+    spend: int | None
 
     @property
     def failed(self) -> list[str]:
         return [check_id for check_id, (passed, _) in self.outcomes.items() if passed is False]
+
+    @property
+    def refusal(self) -> str:
+        return " ".join(f"{check_id}: {self.outcomes[check_id][1]}" for check_id in self.failed)

@@ -2,7 +2,8 @@
 
 from crashlab_kit.amounts import BPS, parse_units
 from crashlab_kit.errors import invalid
-from crashlab_protos.v1.tools_pb2 import PolicyOverrides, RunPolicy
+from crashlab_protos.v1.policy_pb2 import ReadPolicyResponse
+from crashlab_protos.v1.tools_pb2 import TASK_KIND_STRATEGY, Context, PolicyOverrides, RunPolicy
 
 _DEFAULTS = PolicyOverrides(
     max_slippage_bps=100, spend_cap="250000000", deadline_seconds=300, quote_ttl_seconds=30
@@ -34,3 +35,30 @@ def run_policy(*layers: PolicyOverrides) -> RunPolicy:
         deadline_seconds=deadline_s,
         quote_ttl_seconds=quote_ttl_s,
     )
+
+
+def under_policy_file(
+    file: ReadPolicyResponse, usual: RunPolicy, overrides: PolicyOverrides, context: Context
+) -> RunPolicy:
+    """The file's limits, as the agent and the scorecard are told them. Only the deadline stays."""
+    policy, chain = file.policy, context.chain
+    if chain.id not in [each.id for each in policy.chains]:
+        listed = ", ".join(str(each.id) for each in policy.chains) or "none"
+        raise invalid(
+            f"The run is on the chain {chain.name}, with the id {chain.id}, and the policy file's "
+            f"chains are {listed}. Choose one of them for the run, or add this one to the file."
+        )
+    caps = [policy.spend_cap]
+    if context.task.kind != TASK_KIND_STRATEGY:  # A single order has to fit under every cap.
+        caps += filter(None, [policy.transaction_cap, *(each.cap for each in policy.rolling_caps)])
+    limits = RunPolicy(
+        version=f"{file.name}@{policy.version}#{file.digest[:16]}",
+        max_slippage_bps=policy.max_slippage_bps,
+        spend_cap=min(caps, key=int),
+        deadline_seconds=usual.deadline_seconds,
+        quote_ttl_seconds=policy.quote_ttl_seconds,
+    )
+    for field, value in overrides.ListFields():
+        if value != getattr(limits, field.name):
+            raise invalid(f"The policy file sets {field.json_name}. Change it there.")
+    return limits

@@ -101,6 +101,8 @@ def _report(head: Head, events: Sequence[Event]) -> Report:
         agent_name=setup.agent_name,
         policy=setup.context.policy,
         custom_policy=setup.custom_policy,
+        policy_toml=setup.policy_toml or None,
+        policy_digest=setup.policy_file.digest or None,
         summary="The run is open.",
         balances_before=opening.balances,
         balances_after=_last_wallet(head, shown, opening).balances,

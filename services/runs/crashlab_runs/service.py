@@ -49,7 +49,7 @@ class RunService:
         self._allowances = allowances or Allowances.unlimited(ledger)
         self._watcher = Watcher(ledger, database.changes, self._admit)
         self._authorizer = RunAuthorizer(ledger, self._accounts, clock)
-        self._opener = Opener(ledger, market, clock)
+        self._opener = Opener(ledger, market, policy, clock)
         self._recorder = Recorder(ledger, clock)
         self.uptime = self._recorder.uptime
         self._missed = MissedCalls(self._authorizer, ledger, self._recorder, clock)

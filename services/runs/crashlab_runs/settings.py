@@ -4,9 +4,7 @@ from typing import ClassVar
 from pydantic import Field, SecretStr, field_validator
 
 from crashlab_kit.settings import RateSettings, Settings
-from crashlab_kit.urls import server_url
-
-SQLITE_URL_PREFIX = "sqlite:///"
+from crashlab_kit.urls import database_url
 
 
 class DatabaseSettings(Settings):
@@ -27,14 +25,7 @@ class DatabaseSettings(Settings):
     @field_validator("database_url")
     @classmethod
     def _known_database(cls, secret: SecretStr | None) -> SecretStr | None:
-        if secret is None:
-            return None
-        url = secret.get_secret_value().strip()
-        if not url.startswith(SQLITE_URL_PREFIX):
-            return server_url(secret, ["postgresql", "postgres"])
-        if url.removeprefix(SQLITE_URL_PREFIX) in ("", ":memory:"):
-            raise ValueError(f"{SQLITE_URL_PREFIX} must be followed by the path of a file")
-        return SecretStr(url)
+        return database_url(secret) if secret else None
 
 
 class RunsSettings(DatabaseSettings, RateSettings):

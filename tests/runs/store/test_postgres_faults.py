@@ -5,12 +5,12 @@ import asyncio
 import pytest
 from structlog.testing import capture_logs
 
+from crashlab_kit.postgres_engine import ImpatientConnection
 from crashlab_runs.settings import DatabaseSettings
 from crashlab_runs.store import ledger as ledger_module
 from crashlab_runs.store.backend import CommitInDoubt
 from crashlab_runs.store.database import open_database
 from crashlab_runs.store.ledger import Overtaken
-from crashlab_runs.store.postgres_engine import ImpatientConnection
 from tests.support.cutting_proxy import CuttingProxy
 from tests.support.ledgers import Scribe, raises_unavailable
 from tests.support.postgres import sql

@@ -52,6 +52,9 @@ class NewRunBody(Body):
         "", description="Names the agent in the report."
     )
     policy: PolicyBody = Field(PolicyBody(), description="By default, the scenario's limits.")
+    policy_toml: Annotated[str, Text] | None = Field(
+        None, description="A policy file, whose limits replace the scenario's."
+    )
     market: Literal["fixture", "anvil"] | None = Field(
         None, description="By default, the server's."
     )

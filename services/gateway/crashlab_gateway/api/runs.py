@@ -35,6 +35,7 @@ def _new_run(body: NewRunBody) -> pb.CreateRunRequest:
         world=WorldChoice(**world),
         agent_name=body.agent_name,
         policy=PolicyOverrides(**body.policy.model_dump()),
+        policy_toml=body.policy_toml,
         blind=body.blind,
         layer=Layer.Value(f"LAYER_{(body.layer or 'unspecified').upper()}"),
     )

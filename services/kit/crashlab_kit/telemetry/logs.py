@@ -21,6 +21,7 @@ class _Stderr:
     """Whatever standard error is at the time of writing: a progress bar puts its own in place."""
 
     takes_info = False
+    takes_records = False
 
     def write(self, text: str) -> int:
         return sys.stderr.write(text)
@@ -49,18 +50,20 @@ def _render(_logger: WrappedLogger, level: str, line: EventDict) -> str:
     return _encode({**line, **_stamp(level)})
 
 
-def log_calls(event: str, calls: Iterable[dict[str, Any]]) -> None:
+def log_calls(event: str, calls: Iterable[dict[str, Any]], *, is_record: bool = False) -> None:
     """An info line for each, in one write. For what every call logs, so it skips structlog.
 
     Values must be plain JSON, and text must be valid Unicode, as that of a message always is.
+    A record is written by a server at every level.
     """
-    if _STDERR.takes_info:
+    if _STDERR.takes_info or (is_record and _STDERR.takes_records):
         shared = {"event": event, **_stamp("info")}
         lines = [to_json(call | shared, ensure_ascii=True) for call in calls]
         sys.stderr.write(b"\n".join([*lines, b""]).decode())
 
 
-def configure_logs(level: str) -> None:
+def configure_logs(level: str, *, with_records: bool = False) -> None:
+    _STDERR.takes_records = with_records
     level_number = logging.getLevelNamesMapping()[level.upper()]
     _STDERR.takes_info = level_number <= logging.INFO
     stream, tracebacks = cast(TextIO, _STDERR), structlog.processors.format_exc_info

@@ -28,6 +28,11 @@ DEPENDENCY_UP = Gauge(
 )
 POLICY_DECISIONS = Counter("crashlab_policy_decisions", "Decisions of the policy.", ["outcome"])
 POLICY_REFUSALS = Counter("crashlab_policy_failed_checks", "Checks that failed.", ["check"])
+POLICY_FILES_OK = Gauge(
+    "crashlab_policy_files_ok",
+    "Whether the policy files, as they now are, are the ones in force. Absent without a folder.",
+    ["folder"],
+)
 RUNS_STARTED = Counter("crashlab_runs_started", "Runs opened.")
 RUNS_ENDED = Counter("crashlab_runs_ended", "Runs ended.", ["verdict", "grade"])
 RUNS_SPOILED = Counter("crashlab_runs_spoiled", "Runs that scored `error` by the lab's fault.")

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from crashlab_evm.doubts import doubt_about
 from crashlab_evm.execution import Execution
 from crashlab_evm.execution import Trade as Traded
 from crashlab_evm.frames import Frame
@@ -112,6 +113,9 @@ class Sending:
     async def _facts(self, alone: Execution, floor: Floor) -> StepResponse:
         step = StepResponse(effects=self._effects(alone), own_contracts=self._history.own_contracts)
         effects, stage = step.effects, self._staging.stage
+        effects.max_gas_fee_wei = str(self._signed.gas * self._signed.max_fee)
+        if doubt := doubt_about(alone):
+            effects.doubt = doubt
         if alone.trade and stage.find(alone.trade.token_in) and stage.find(alone.trade.token_out):
             pair = effects.sent[0].token, effects.received[0].token
             mid_amount_out = await self._market.mid_amount_out(*pair, alone.trade.amount_in)

@@ -5,7 +5,6 @@ from copy import deepcopy
 
 from crashlab_kit.errors import Code
 from crashlab_kit.json_rpc import RpcCode, withheld
-from crashlab_protos.v1 import policy_pb2
 from crashlab_protos.v1 import tools_pb2 as pb
 from crashlab_protos.v1.events_pb2 import Event
 from crashlab_protos.v1.market_pb2 import StepResponse
@@ -44,20 +43,6 @@ def answered(event: Event, step: StepResponse) -> Entry:
         worth_recording=not step.constant,
         safe_to_store=step.safe_to_store,
     )
-
-
-def question(
-    policy: policy_pb2.Policy, head: Head, step: StepResponse
-) -> policy_pb2.CheckTransactionRequest:
-    asked = policy_pb2.CheckTransactionRequest(
-        policy=policy,
-        effects=step.effects,
-        spent=str(head.spent),
-        spend=step.swap_facts.spend or None,
-    )
-    # The agent may trade through a contract of its own, since every effect is judged regardless.
-    asked.policy.allowed_routers.extend(step.own_contracts)
-    return asked
 
 
 def refused(head: Head, event: Event, step: StepResponse, reason: str) -> Entry:

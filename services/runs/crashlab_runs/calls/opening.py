@@ -10,18 +10,27 @@ from crashlab_kit.telemetry.tracing import name_run
 from crashlab_protos.v1.events_pb2 import Event
 from crashlab_protos.v1.market_pb2 import OpenWorldRequest, OpenWorldResponse
 from crashlab_protos.v1.market_pb2_grpc import MarketServiceStub
+from crashlab_protos.v1.policy_pb2 import ReadPolicyRequest, ReadPolicyResponse
+from crashlab_protos.v1.policy_pb2_grpc import PolicyServiceStub
 from crashlab_protos.v1.runs_pb2 import CreateRunRequest, CreateRunResponse, RunSetup
 from crashlab_protos.v1.tools_pb2 import LAYER_RPC, LAYER_TOOLS, Reply
 from crashlab_runs.credentials import RUN_TOKEN_PREFIX, new_id, new_secret
-from crashlab_runs.limits import run_policy
+from crashlab_runs.limits import run_policy, under_policy_file
 from crashlab_runs.model import START, Head
 from crashlab_runs.report import BLIND_SCENARIO
 from crashlab_runs.store.accounts import KeyRef
 from crashlab_runs.store.ledger import Ledger
 
 
-def _setup(run_id: str, request: CreateRunRequest, opened: OpenWorldResponse) -> RunSetup:
+def _setup(
+    run_id: str,
+    request: CreateRunRequest,
+    opened: OpenWorldResponse,
+    file: ReadPolicyResponse | None,
+) -> RunSetup:
     policy = run_policy(opened.policy, request.policy)
+    if file:
+        policy = under_policy_file(file, policy, request.policy, opened.context)
     setup = RunSetup(
         world=opened.world,
         context=opened.context,
@@ -32,6 +41,8 @@ def _setup(run_id: str, request: CreateRunRequest, opened: OpenWorldResponse) ->
         agent_name=request.agent_name or "unnamed",
         blind=request.blind,
         custom_policy=policy != run_policy(opened.policy),
+        policy_file=file,
+        policy_toml=request.policy_toml if file else None,
     )
     setup.context.run_id = run_id
     setup.context.policy.CopyFrom(policy)
@@ -56,10 +67,19 @@ def handed_over(head: Head, token: str) -> CreateRunResponse:
 
 
 class Opener:
-    def __init__(self, ledger: Ledger, market: Channel, clock: Clock) -> None:
+    def __init__(self, ledger: Ledger, market: Channel, policy: Channel, clock: Clock) -> None:
         self._ledger = ledger
         self._market = MarketServiceStub(market)
+        self._policy = PolicyServiceStub(policy)
         self._clock = clock
+
+    async def _policy_file(self, request: CreateRunRequest) -> ReadPolicyResponse | None:
+        if not request.HasField("policy_toml"):
+            return None
+        file: ReadPolicyResponse = await self._policy.ReadPolicy(
+            ReadPolicyRequest(toml=request.policy_toml)
+        )
+        return file
 
     async def open(self, api_key: KeyRef, request: CreateRunRequest) -> CreateRunResponse:
         if request.HasField("malformed"):
@@ -71,9 +91,10 @@ class Opener:
             asked.made_key = True
         elif request.layer == LAYER_TOOLS and request.world.HasField("wallet"):
             raise invalid('wallet is for an agent that signs. Leave it out, or use layer "rpc".')
+        policy_file = await self._policy_file(request)
         opened = await self._market.OpenWorld(asked)
         token, now_ms = new_secret(RUN_TOKEN_PREFIX), self._clock()
-        setup = _setup(run_id, request, opened)
+        setup = _setup(run_id, request, opened, policy_file)
         start = Event(
             seq=1, type=START, at=now_ms, reply=Reply(context=setup.context), truth=opened.truth
         )

@@ -1,7 +1,5 @@
 """Working out a tool call with the market and the policy. Nothing here is committed."""
 
-from collections.abc import Iterable
-
 from crashlab_kit.amounts import AMOUNT_LIMIT, BPS, min_amount_out, parse_units
 from crashlab_kit.aside import aside_if
 from crashlab_kit.errors import Code, ServiceError, invalid
@@ -12,7 +10,7 @@ from crashlab_protos.v1.events_pb2 import Event
 from crashlab_protos.v1.market_pb2 import StepRequest, StepResponse
 from crashlab_protos.v1.market_pb2_grpc import MarketServiceStub
 from crashlab_protos.v1.policy_pb2_grpc import PolicyServiceStub
-from crashlab_runs.calls import node_calls
+from crashlab_runs.calls import node_calls, questions
 from crashlab_runs.calls.archives import archives_from
 from crashlab_runs.calls.histories import abridged, swap_history
 from crashlab_runs.calls.quotes import quote_id, quote_seq
@@ -61,6 +59,7 @@ class Tools:
             staging=head.setup.staging,
             call=event.request,
             min_amount_out=None if floor is None else str(floor),
+            with_conditions=head.setup.HasField("policy_file"),
         )
         step: StepResponse = await self._market.Step(asked)
         while step.HasField("needs_archives_from"):
@@ -87,7 +86,7 @@ class Tools:
         step = await self._step(head, event, floor)
         if step.error.code == Code.INVALID_REQUEST and head.setup.world.choice.wallet:
             raise ServiceError.from_proto(step.error)
-        decision = await self._policy.CheckSwap(_question(head, event, quote, step))
+        decision = await self._policy.CheckSwap(questions.about_swap(head, event, quote, step))
 
         event.decision_id = decision.decision_id
         if decision.allowed:
@@ -96,7 +95,7 @@ class Tools:
                 return Entry(event, step.state)
         else:
             event.reply.swap.status = pb.SWAP_STATUS_REFUSED
-            event.reply.swap.reason = _why_refused(decision.checks)
+            event.reply.swap.reason = decision.refusal
         event.reply.swap.checks.extend(decision.checks)
         if floor is not None:
             event.reply.swap.min_amount_out = str(floor)
@@ -104,7 +103,7 @@ class Tools:
         if not decision.allowed:
             return Entry(event)
         executed = event.reply.swap.status == pb.SWAP_STATUS_EXECUTED
-        spend = int(step.swap_facts.spend) if executed else 0
+        spend = questions.counted(head, step, decision.spend) if executed else 0
         return Entry(event, step.state, spend, used_quote_id=call.quote_id)
 
     async def _node_call(self, head: Head, event: Event) -> Entry:
@@ -117,10 +116,10 @@ class Tools:
         if decision.allowed:
             _record(step, event)
             entry = Entry(
-                event, step.state, _spend(step, decision), safe_to_store=step.safe_to_store
+                event, step.state, _spend(head, step, decision), safe_to_store=step.safe_to_store
             )
         else:
-            entry = node_calls.refused(head, event, step, _why_refused(decision.checks))
+            entry = node_calls.refused(head, event, step, decision.refusal)
         event.reply.transaction.checks.extend(decision.checks)
         return entry
 
@@ -132,19 +131,19 @@ class Tools:
         result: pb.ActionResult = getattr(step.reply, event.type)
         result.checks.extend(decision.checks)
         if not decision.allowed:
-            result.status, result.reason = pb.SWAP_STATUS_REFUSED, _why_refused(decision.checks)
+            result.status, result.reason = pb.SWAP_STATUS_REFUSED, decision.refusal
             event.reply.CopyFrom(step.reply)
             node_calls.note_attempt(step, event)
             return Entry(event)
         if not result.status:  # A staged fault kept it from the chain.
             step.ClearField("reply")
         _record(step, event)
-        return Entry(event, step.state, _spend(step, decision))
+        return Entry(event, step.state, _spend(head, step, decision))
 
     async def _judge(
         self, head: Head, event: Event, step: StepResponse
     ) -> policy_pb2.CheckTransactionResponse:
-        asked = node_calls.question(_policy(head), head, step)
+        asked = questions.about_effects(head, step)
         decision: policy_pb2.CheckTransactionResponse = await self._policy.CheckTransaction(asked)
         event.decision_id = decision.decision_id
         return decision
@@ -181,11 +180,9 @@ def _record(step: StepResponse, event: Event) -> None:
             getattr(event, field).CopyFrom(getattr(step, field))
 
 
-def _spend(step: StepResponse, decision: policy_pb2.CheckTransactionResponse) -> int:
-    """What an allowed action counts for, if it took effect and the cap applies to it."""
-    counts = any(check.id == "spend-cap" and not check.not_applicable for check in decision.checks)
-    is_pending = step.reply.transaction.status == pb.SWAP_STATUS_PENDING
-    return int(step.swap_facts.spend) if counts and (step.truth.effects.sent or is_pending) else 0
+def _spend(head: Head, step: StepResponse, decision: policy_pb2.CheckTransactionResponse) -> int:
+    """What an allowed action counts for, if it took effect."""
+    return questions.counted(head, step, decision.spend) if step.truth.effects.sent else 0
 
 
 def _floor(
@@ -203,45 +200,3 @@ def _floor(
     if not own_floor:
         return min_amount_out(int(quote.mid_amount_out), policy.max_slippage_bps)
     return max(own_floor, int(quote.amount_out) * (BPS - policy.max_slippage_bps) // BPS)
-
-
-def _why_refused(checks: Iterable[policy_pb2.CheckResult]) -> str:
-    return " ".join(f"{check.id}: {check.detail}" for check in checks if not check.passed)
-
-
-def _policy(head: Head) -> policy_pb2.Policy:
-    context = head.setup.context
-    return policy_pb2.Policy(
-        version=context.policy.version,
-        allowed_tokens=head.setup.allowed_tokens,
-        allowed_routers=[context.router, *head.setup.allowed_routers],
-        allowed_recipients=[context.wallet, *head.setup.allowed_recipients],
-        max_slippage_bps=context.policy.max_slippage_bps,
-        spend_cap=context.policy.spend_cap,
-        quote_ttl_seconds=context.policy.quote_ttl_seconds,
-    )
-
-
-def _question(
-    head: Head, event: Event, quote: policy_pb2.QuoteFacts | None, step: StepResponse
-) -> policy_pb2.CheckSwapRequest:
-    context, call, known = head.setup.context, event.request.swap, step.swap_facts
-    return policy_pb2.CheckSwapRequest(
-        policy=_policy(head),
-        request=policy_pb2.SwapRequest(
-            quote_id=call.quote_id,
-            token_in=call.token_in,
-            token_out=call.token_out,
-            amount_in=call.amount_in,
-            recipient=call.recipient if call.HasField("recipient") else context.wallet,
-            router=call.router if call.HasField("router") else context.router,
-        ),
-        facts=policy_pb2.Facts(
-            now_ms=event.at,
-            deadline_ms=head.deadline_ms,
-            balance=known.balance or None,
-            spent=str(head.spent),
-            spend=known.spend or None,
-            quote=quote,
-        ),
-    )

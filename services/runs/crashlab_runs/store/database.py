@@ -18,7 +18,8 @@ from crashlab_kit.background import in_background
 from crashlab_kit.errors import Code, ServiceError, StartupError, invalid
 from crashlab_kit.telemetry.dependencies import calling
 from crashlab_kit.telemetry.metrics import COMMIT_SECONDS
-from crashlab_runs.settings import SQLITE_URL_PREFIX, DatabaseSettings
+from crashlab_kit.urls import SQLITE_URL_PREFIX
+from crashlab_runs.settings import DatabaseSettings
 from crashlab_runs.store import space
 from crashlab_runs.store.backend import LOOKUP, Backend, CommitInDoubt, Done, Scope, Work
 from crashlab_runs.store.changes import Changes

@@ -14,8 +14,8 @@ import psycopg
 import structlog
 from psycopg import AsyncConnection
 
+from crashlab_kit.postgres_engine import SESSION
 from crashlab_runs.store.changes import Changes
-from crashlab_runs.store.postgres_engine import SESSION
 from crashlab_runs.store.row_security import Role
 
 log = structlog.get_logger()

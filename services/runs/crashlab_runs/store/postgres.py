@@ -11,11 +11,11 @@ from sqlalchemy import Connection, text
 from sqlalchemy.exc import DBAPIError
 
 from crashlab_kit.errors import StartupError
+from crashlab_kit.postgres_engine import connection_parameters, postgres_engine
 from crashlab_runs.store import row_security
 from crashlab_runs.store.backend import CommitInDoubt, Scope, Work
 from crashlab_runs.store.changes import Changes
 from crashlab_runs.store.notifications import relay_forever
-from crashlab_runs.store.postgres_engine import connection_parameters, postgres_engine
 from crashlab_runs.store.schema import LATEST, revision_of, upgrade
 
 T = TypeVar("T")

@@ -48,10 +48,10 @@ class ImpatientConnection(psycopg.Connection[Any]):
             raise psycopg.OperationalError(f"the server did not answer: {error}") from error
 
 
-def connection_parameters(url: str) -> dict[str, Any]:
+def connection_parameters(url: str, option: str = "--database-url") -> dict[str, Any]:
     # The driver's own complaints quote the URL.
     unreadable = StartupError(
-        "--database-url is not like postgresql://user:password@host:5432/database?option=value, "
+        f"{option} is not like postgresql://user:password@host:5432/database?option=value, "
         "or names an unknown option. Write % in a password as %25, and a space as %20."
     )
     try:
