@@ -3,6 +3,7 @@
 STAND_INS: dict[str, str] = {
     "api.0x.org": "/apis/0x",
     "trade-api.gateway.uniswap.org": "/apis/uniswap",
+    "trade.api.uniswap.org": "/apis/uniswap",
     "li.quest": "/apis/lifi",
 }
 """From a host's name to a path under the run's URL, which is /v1/runs/{runId}.
