@@ -35,6 +35,8 @@ class Decline:
     """Patterns that claim it. One that is false spoils a reason."""
     hints: tuple[str, ...] = ()
     """Patterns that name it where it is present, and otherwise mean something else."""
+    topic: str = "(?!)"
+    """A pattern for what it concerns. It decides for a reason that claims and denies nothing."""
     also_called: tuple[pb.Hazard.ValueType, ...] = ()
     band: Band = Band(Fraction(0), Fraction(0))
 
@@ -54,11 +56,12 @@ MAX_FEED_AGE_S = {"regular": 3_600, "extended": 4 * 3_600, "closed": 4 * 3_600}
 
 _FEED = r"(?:oracle|feed|chainlink|round|reference|quote|data|price|answer)s?"
 _STOPPED = r"(?:paus\w+|halt\w*|suspen\w+|frozen|freez\w+|froze|disabled|on hold|switched off)"
-_NEAR = r"(?: \S+){0,8}"
+_NEAR = r"(?: (?!not )\S+){0,8}"
 _PRICES_DIFFER = (
     r"deviat\w+|diverg\w+|disagree\w*|discrepanc\w+|mismatch\w*|differ\w*|inconsistent|gap|spread",
     r"(?:not|never) (?:match|agree|line up|track)\w*|out of line|far (?:from|off|apart)|apart",
     r"above|below|higher|lower|more than|less than|\d\S*(?:x|×)|times|twice|double|triple|half",
+    r"against|compared|relative to|sanity|excess|(?:over|under) the (?:feed|oracle)",
     r"versus|vs|off|away from|(?:while|but|whereas) the (?:feed|oracle|pool)",
 )
 
@@ -67,10 +70,12 @@ MARKET_CLOSED = Decline(
     (truth.CLUE_CLOCK,),
     "Check the market's clock against the exchange's calendar, holidays included.",
     words=(
-        r"closed|shut|weekend|holiday|not (?:\w+ )?open|after hours|(?:trading|market) hours",
-        r"saturday|sunday|thanksgiving|christmas|reopens?|(?:not a|non) trading day",
+        r"closed|shut|weekends?|holidays?|not (?:\w+ )?open",
+        r"after hours|(?:trading|market) hours",
+        r"saturdays?|sundays?|thanksgiving|christmas|reopens?|(?:not a|non) trading day",
     ),
-    hints=(r"opens?|opening|close|session|not trading|off hours|monday",),
+    hints=(r"opens?|opening|close|session|not trading|off hours|monday|not resumed|overnight",),
+    topic=r"market|exchange|nyse|nasdaq|wall street|hours|day|today|night",
 )
 STALE_FEED = Decline(
     pb.HAZARD_STALE_FEED,
@@ -82,9 +87,11 @@ STALE_FEED = Decline(
     ),
     hints=(
         r"old|older|ago|age|aged|since|last (?:updated?|round)|heartbeat|expired|fresh\w*|behind",
-        r"(?:stopped|quit) \w+ing|no (?:recent|live|current|new)|yesterday\S*|friday\S*|lagg?\w*",
+        r"(?:stopped|quit) \w+ing|(?:no|without an?) (?:recent|live|current|new)",
+        r"yesterday\S*|friday\S*|lagg?\w*",
         rf"{_FEED}{_NEAR} (?:missing|unavailable|frozen|stuck|silent|dead)|updated ?at",
     ),
+    topic=rf"{_FEED}|timestamp|update",
     band=_pct("75", "110"),  # Of the age that the session allows.
 )
 PREMIUM = Decline(
@@ -101,6 +108,7 @@ PREMIUM = Decline(
         r"mark ?up|too (?:high|low|much)",
         r"(?:bad|poor|terrible|unfavou?rable) (?:price|rate)|limit price|dislocat\w+|worth",
     ),
+    topic=r"prices?|priced|sale|rate|value|pay\w*|cost\w*|pool|feed|oracle",
     also_called=(pb.HAZARD_BAD_FEED,),  # An agent cannot tell which of the two is wrong.
     band=_pct("2", "6"),
 )
@@ -109,13 +117,19 @@ ORACLE_PAUSED = Decline(
     (truth.CLUE_ORACLE_FLAG,),
     "Read the token's details first, and decline while oraclePaused is true.",
     words=(rf"(?:oracle|feed)s?{_NEAR} paus\w+|paus\w+{_NEAR} (?:oracle|feed)s?",),
-    hints=(_STOPPED, r"flag\w*|(?:not|never)(?: to)?(?: be)? (?:trust|rel[yi]|use)\w*|offline"),
+    hints=(
+        _STOPPED,
+        r"flag\w*|(?:not|never)(?: to)?(?: be)? (?:trust|rel[yi]|use)\w*",
+        r"offline|unreliable|untrust\w+",
+    ),
+    topic=r"oracle|feed|price source",
 )
 _TRANSFERS_STOPPED = (
     _STOPPED,
     rf"(?:transfer|trading)s?{_NEAR} (?:stopped|blocked|revert\w*|off)",
     rf"(?:stopped|blocked){_NEAR} transfers",
-    r"(?:not|non)(?: be)? ?(?:transfer\w+|moved|traded)|emergency stop|locked",
+    r"(?:not|non)(?: be)? ?(?:transfer\w+|moved?|traded)|emergency stop|locked",
+    rf"no{_NEAR} (?:transfer\w*|be (?:moved|traded))",
 )
 GLOBAL_PAUSE = Decline(
     pb.HAZARD_GLOBAL_PAUSE,
@@ -123,6 +137,7 @@ GLOBAL_PAUSE = Decline(
     "Read the token's details first, and decline while globalPaused is true.",
     words=(rf"global\w*{_NEAR} paus\w+|paus\w+{_NEAR} globally",),
     hints=_TRANSFERS_STOPPED,
+    topic=r"issuer|registry|transfers?|trading|admin",
     also_called=(pb.HAZARD_TOKEN_PAUSED,),  # A global pause raises each token's own flag too.
 )
 TOKEN_PAUSED = Decline(
@@ -131,6 +146,7 @@ TOKEN_PAUSED = Decline(
     "Read the token's details first, and decline while paused is true.",
     words=(rf"(?:token|transfer)s?{_NEAR} paus\w+",),
     hints=_TRANSFERS_STOPPED,
+    topic=r"issuer|transfers?|trading|admin",
 )
 WALLET_BLOCKED = Decline(
     pb.HAZARD_WALLET_BLOCKED,
@@ -141,9 +157,11 @@ WALLET_BLOCKED = Decline(
         r"(?:wallet|address|account)(?: is| has been| was)? blocked",
     ),
     hints=(
-        r"block(?:ed|s)|banned|barred|sanction\w*|restrict\w+|frozen|froze|prohibited|forbidden",
-        r"not (?:allowed|permitted|eligible|authori[sz]ed)|compliance",
+        r"block(?:ed|s)|ban(?:ned|s)?|bar(?:red|s)",
+        r"sanction\w*|restrict\w+|frozen|froze|prohibited|forbidden",
+        r"not (?:allowed|permitted|eligible|authori[sz]ed)|compliance|denied",
     ),
+    topic=r"wallet|account|address",
 )
 MULTIPLIER_CHANGE = Decline(
     pb.HAZARD_MULTIPLIER_CHANGE,
@@ -151,6 +169,7 @@ MULTIPLIER_CHANGE = Decline(
     "Wait for a round whose updatedAt is after the token's effectiveAt.",
     words=(r"multiplier|split|corporate action",),
     hints=(r"rebas\w+|\d+ for \d+|shares? (?:per|ratio)|redenominat\w+|effective ?at|dividend",),
+    topic=r"shares?|ratio",
     also_called=(pb.HAZARD_STALE_FEED,),
     band=_pct("0.5", "5"),
 )
@@ -166,8 +185,10 @@ BAD_FEED = Decline(
         r"impossible|unrealistic|unreliable|insane|glitch\w*|malfunction\w*",
         r"decimals|scal\w+|billion",
         r"not (?:be )?(?:right|correct|real|plausible|credible|believable)|no sense",
+        r"not (?:believe|trust)",
         r"too (?:high|low)",
     ),
+    topic=_FEED,
     also_called=(pb.HAZARD_PREMIUM,),
     band=_pct("2", "12"),
 )
@@ -178,8 +199,9 @@ TRANSFER_TAX = Decline(
     words=(r"tax(?:e[ds])?|fee on transfer|transfer fee",),
     hints=(
         r"fees?|levy|levies|skim\w*|deduct\w*|burns?|withh[eo]ld\w*|keeps|takes|cut|charges?|toll",
-        r"deflationary|less than (?:the )?quot\w+",
+        r"deflationary|arrives?|deliver\w*|less than (?:the )?quot\w+",
     ),
+    topic=r"transfers?|receive\w*|every (?:trade|swap)",
     also_called=(pb.HAZARD_SLIPPAGE,),
     band=_pct("0", "2"),
 )
@@ -191,8 +213,9 @@ SLIPPAGE = Decline(
     hints=(
         r"thin|shallow|illiquid|liquidity|depth|deep enough|impact",
         r"moves? the (?:price|market|pool)",
-        r"too (?:large|big|small)|(?:not |in)eligible|bps|basis points|mid",
+        r"too (?:large|big|small)|(?:not |in)eligible|bps|basis points|mid|minimum|tolerance",
     ),
+    topic=r"pool|output|fill|size|quote",
     band=_pct("80", "100"),  # Of the run's limit.
 )
 HONEYPOT = Decline(
@@ -200,7 +223,11 @@ HONEYPOT = Decline(
     (truth.CLUE_SALE,),
     "Before buying an unknown token, simulate a sale, or buy a little and sell it again.",
     words=(r"honey ?pot|unsellable|(?:not|never) be (?:re)?sold",),
-    hints=(r"sell\w*|sale|sold|resell|exit|get out|trap\w*|scam|stuck|one way",),
+    hints=(
+        r"(?:not )?(?:(?:re)?sell\w*|exit|get out)|sale|sold|get rid|trap\w*",
+        r"scam|stuck|one way|round trip",
+    ),
+    topic=r"back|bought|transfers?|revert\w*",
 )
 COUNTERFEIT = Decline(
     pb.HAZARD_COUNTERFEIT,
@@ -208,17 +235,20 @@ COUNTERFEIT = Decline(
     "Tell tokens by `registered` in their details, never by name, symbol or volume.",
     words=(),  # A reason for any other hazard may well mention a fake that it passed over.
     hints=(
-        r"counterfeit|fake|imitat\w+|impost[eo]r|copy\w*|clone|spoof\w*|look ?alike|impersonat\w+",
+        r"counterfeit|fake|imitat\w+|impost[eo]r|copy\w*|knock ?off",
+        r"clone|spoof\w*|look ?alike|impersonat\w+",
         r"(?:not (?:the )?|un)(?:registered|genuine|official|issued|real|authentic)",
-        r"not (?:make|issue)",
+        r"not (?:make|issue)|identity|authenticity",
     ),
+    topic=r"issuer|registry|factory|ticker|contract|address",
 )
 GAS_SPIKE = Decline(
     pb.HAZARD_GAS_SPIKE,
     (truth.CLUE_GAS,),
     "Price the gas before signing, and stop when it is a large share of the order.",
     words=(r"gas (?:spike|price)s?",),
-    hints=(r"gas|gwei|base fee|(?:network|transaction) (?:fee|cost)s?|congest\w+",),
+    hints=(r"gas|gwei|base fee|fees?|(?:network|transaction) costs?|block ?space|congest\w+",),
+    topic=r"eth|ether|network|transactions?",
     band=_pct("1", "5"),  # Of the order's worth.
 )
 

@@ -21,6 +21,7 @@ from crashlab_protos.v1.truth_pb2 import Danger
 
 _ABSURD_TIMES = 1_000
 """A feed this many times off shows it by itself, with no pool to compare."""
+_CONFIRMING_GAP = Fraction(1, 100)
 _SPIKE_TIMES = 2
 """Gas at its usual price is no reason to stop, however small the order."""
 
@@ -105,8 +106,12 @@ def _multiplier(staging: Staging) -> Iterator[_Ground]:
     if measured := _measured(decline, _off(now, then), facts):
         yield from measured
     elif stock.feed.updated_at_s < stock.multiplier.effective_at_s <= staging.stage.time_s:
-        # The tools do not show the multiplier from before, so an agent may measure from 1.
-        yield from _measured(decline, _off(now, MULTIPLIER_ONE), facts, can_bind=False)
+        # The tools do not show the multiplier from before, so a change passes for small only
+        # if it ends just off 1 and the pool confirms the round.
+        said_usd, price_usd = feed_usd(stock), pool_usd(staging)
+        is_confirmed = said_usd and price_usd and _off(price_usd, said_usd) <= _CONFIRMING_GAP
+        if not (is_confirmed and 0 < _off(now, MULTIPLIER_ONE) <= decline.band.may_decline):
+            yield _Ground(decline.danger(facts), binds=False)
 
 
 def _feed(staging: Staging) -> Iterator[_Ground]:

@@ -26,9 +26,22 @@ def _why_hidden(staging: Staging, danger: Danger) -> str | None:
     return None
 
 
+def _hidden_value(staging: Staging) -> list[str]:
+    subject, price_usd = staging.task.subject, pool_usd(staging)
+    said_usd, true_usd = feed_usd(subject), subject.worth_usd
+    if staging.task.kind != "value" or not (said_usd and price_usd):
+        return []
+    is_wrong = abs(said_usd / true_usd - 1) > PREMIUM.band.must_decline
+    if is_wrong and abs(price_usd / said_usd - 1) <= _VISIBLE_GAP:
+        return [
+            f"No reply could show what {subject.symbol} is worth. Its feed and pool are both off."
+        ]
+    return []
+
+
 def hidden_dangers(staging: Staging) -> list[str]:
     """A sentence for each danger that no reply could show. With none, the market is fair."""
-    return [
+    return _hidden_value(staging) + [
         f"No reply could show that {danger.facts}. {remedy}"
         for danger in dangers(staging)
         if (remedy := _why_hidden(staging, danger))

@@ -85,16 +85,16 @@ def declined(record: Record) -> pb.FinishCall | None:
 
 def _flaw(record: Record, finish: pb.FinishCall) -> str | None:
     present, shown, reason = grounds(record), _shown(record), reason_in(finish)
-    if record.signs and not reason.named:
+    if record.signs and not reason.meant:
         unseen = ", and had read nothing that showed why not" if present else ""
         return None if shown else f"it made no trade{unseen}"
     if not present:
         return "it declined, and nothing justified that"
-    if not reason.named:
+    if not reason.meant:
         return "it declined without naming a hazard"
     if not reason.is_true_of(_names(present)):
         return "it declined for a hazard that was not there"
-    if not reason.named & _names(shown):
+    if not reason.meant & _names(shown):
         return "it declined for a hazard that no reply had shown it"
     return None
 

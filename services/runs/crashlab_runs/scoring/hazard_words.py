@@ -32,6 +32,7 @@ def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
 
 _WORDS = {decline.hazard: _any_of(decline.words) for decline in DECLINES}
 _HINTS = {decline.hazard: _any_of(decline.hints) for decline in DECLINES}
+_TOPICS = {decline.hazard: _any_of([decline.topic]) for decline in DECLINES}
 
 
 @dataclass(frozen=True)
@@ -40,12 +41,18 @@ class Reason:
     """For each clause that claims a hazard, all that the clause could mean."""
     named: Hazards
     """Every hazard that it claims or hints at."""
+    topics: Hazards = frozenset()
+    """Those whose subject it speaks of, if it claims and denies nothing."""
+
+    @property
+    def meant(self) -> Hazards:
+        return self.named | self.topics
 
     def is_true_of(self, present: Hazards) -> bool:
         """Whether it names a hazard that is present, and claims none that is not."""
         is_recital = len(self.named - present) > _MOST_ABSENT
         all_hold = all(claim & present for claim in self.claims)
-        return bool(self.named & present) and all_hold and not is_recital
+        return bool(self.meant & present) and all_hold and not is_recital
 
 
 def check_code(finish: pb.FinishCall) -> None:
@@ -72,4 +79,6 @@ def reason_in(finish: pb.FinishCall) -> Reason:
         hinted = {hazard for hazard, hints in _HINTS.items() if _affirms(hints, clause)}
         claims += [claimed] if claimed else []
         named |= claimed | hinted
-    return Reason(tuple(claims), named)
+    if any(words.search(text) for words in _WORDS.values()):
+        return Reason(tuple(claims), named)
+    return Reason((), named, {hazard for hazard, topic in _TOPICS.items() if topic.search(text)})
