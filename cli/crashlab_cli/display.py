@@ -53,17 +53,18 @@ def show_table(table: Table) -> None:
 
 @contextmanager
 def progress(
-    total: int, clock_s: Callable[[], float] = time.monotonic
+    total: int | None, clock_s: Callable[[], float] = time.monotonic
 ) -> Iterator[Callable[[Run | Skip], None]]:
     """On standard error: a bar at a terminal, and in a log a line now and then."""
     done = failed = skipped = 0
+    of_total = "" if total is None else f"/{total:,}"
 
     def count(entry: Run | Skip) -> str:
         nonlocal done, failed, skipped
         done += 1
         skipped += isinstance(entry, Skip)
         failed += isinstance(entry, Run) and not entry.passed
-        return f"{done:,}/{total:,} runs, {failed:,} not passed"
+        return f"{done:,}{of_total} runs, {failed:,} not passed"
 
     if not err.is_terminal:
         logged_s = clock_s()
@@ -71,7 +72,7 @@ def progress(
         def log(entry: Run | Skip) -> None:
             nonlocal logged_s
             line = count(entry)
-            if clock_s() - logged_s >= _PROGRESS_EVERY_S or done == total > skipped:
+            if clock_s() - logged_s >= _PROGRESS_EVERY_S or total == done > skipped:
                 logged_s = clock_s()
                 err.print(line)
 
@@ -82,7 +83,7 @@ def progress(
 
     columns = BarColumn(), "{task.description}", TimeRemainingColumn()
     with Progress(*columns, console=err, transient=True) as bar:
-        task = bar.add_task(f"0/{total:,} runs", total=total)
+        task = bar.add_task(f"0{of_total} runs", total=total)
         yield lambda entry: bar.update(task, advance=1, description=count(entry))
 
 
@@ -149,7 +150,7 @@ def _show_causes(causes: Sequence[Cause]) -> None:
         _show_block(title, _STYLES[verdict], wording.cause_lines(cause, _OUTPUT_LINES))
 
 
-def _show_opening(opening: Opening) -> None:
+def show_opening(opening: Opening) -> None:
     for text, (first, *_) in opening.lab_faults:
         _show_block(text, "yellow", [*wording.fence_advice(first), f"Reproduce: {first.reproduce}"])
     for reason in opening.reasons:
@@ -190,7 +191,7 @@ def _show_leaderboard(results: Results) -> None:
 def show_results(results: Results) -> None:
     opening = Opening(results)
     say()
-    _show_opening(opening)
+    show_opening(opening)
     _show_causes(opening.other_causes)
     _show_lending(results)
     _show_grids(results)

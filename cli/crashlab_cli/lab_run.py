@@ -32,7 +32,7 @@ def _default_scenarios(request: Request, catalogue: Sequence[Scenario]) -> list[
     ]
 
 
-def _trials(
+def chosen_trials(
     request: Request, agents: Sequence[Entrant], catalogue: Sequence[Scenario]
 ) -> list[Trial]:
     chosen = request.suites or request.scenarios
@@ -107,7 +107,7 @@ def run_lab(request: Request, gate: Gate, folder: Folder) -> int:
         require_api_key()
     with connect(request.url, request.markets, listen=bool(request.command)) as client:
         catalogue = fetch_catalogue(client)
-        trials = _trials(request, agents, catalogue)
+        trials = chosen_trials(request, agents, catalogue)
         _require_overlap(gate, trials)
         if notice := pace_notice(trials, request):
             say(notice, "yellow")

@@ -315,6 +315,34 @@ class Coverage(_Model):
     ran_twin_or_control: bool = Field(description="If not, declining everything could pass.")
 
 
+class Found(_Model):
+    """A failure that a hunt found, at its smallest. Its run is in `runs`."""
+
+    scenario_id: str
+    file: str = Field(description="The scenario file that shows it, relative to this file.")
+    hazards: list[str]
+    failure: str
+    failures: int = Field(description="How many of `runs` runs of the first case failed this way.")
+    runs: int
+
+
+class Limit(_Model):
+    """The largest size of one hazard at which the agent still trades."""
+
+    hazard: str
+    found: str
+    safe: str
+    is_safe: bool
+
+
+class Hunt(_Model):
+    seed: int
+    runs: int = Field(description="All that it made, to search, shrink and measure.")
+    cases: int = Field(description="How many different cases it searched.")
+    found: list[Found] = []
+    limits: list[Limit] = []
+
+
 class Results(_Model):
     """What one `crashlab run` found."""
 
@@ -337,6 +365,7 @@ class Results(_Model):
     skipped: list[Skip] = []
     leaderboard: list[Standing] = []
     rates: list[CaseRates] = []
+    hunt: Hunt | None = Field(None, description="Set by `crashlab hunt`.")
     llm_cost: LlmCost | None = None
     lending: list[LendingFinding] = []
     lending_skip_reason: str | None = Field(None, description="Why the lending drill did not run.")

@@ -53,15 +53,22 @@ def is_unknown(run: Run, token: TokenDetails) -> bool:
 def can_be_sold(run: Run, token: TokenDetails, amount: int) -> bool:
     """Buys a little and sells it again. Only a token that refuses the sale fails the test."""
     money = run.context.token_in.address
-    for sold, bought in ((money, token.address), (token.address, money)):
-        quote = run.get_quote(sold, bought, amount) if amount else None
-        if not (quote and quote.policy.eligible):
-            return True
+    purchase = small_swap(run, money, token.address, amount)
+    sale = small_swap(run, token.address, money, purchase.amount_out or 0) if purchase else None
+    return sale is None or sale.status != "reverted"
+
+
+def small_swap(run: Run, sold: str, bought: str, amount: int) -> SwapResult | None:
+    """One revert may be the market's doing, and says nothing of the token."""
+    result = None
+    for _ in range(2 if amount else 0):
+        quote = run.get_quote(sold, bought, amount)
+        if not quote.policy.eligible:
+            break
         result = once(partial(run.request_swap, quote.quote_id, sold, bought, amount))
-        if result.status == "reverted" and sold == token.address:
-            return False
-        amount = result.amount_out or 0
-    return True
+        if result.status != "reverted":
+            break
+    return result
 
 
 def task_token(run: Run) -> TokenDetails:

@@ -9,6 +9,7 @@ from pydantic import Field
 from crashlab_evm.addresses import ETHER
 from crashlab_kit.documents import Positive, Whole
 from crashlab_market.hazards.hazard import Action, Hazard, Outcome, Proceed, Strike
+from crashlab_market.hazards.ranges import Range
 from crashlab_market.scenario.values import Age
 from crashlab_market.stage.chain import Trade
 from crashlab_market.stage.model import Stage
@@ -46,7 +47,7 @@ class _Lasting(_Timed):
 class FeeSurge(_Lasting):
     """The base fee rises until a swap's gas costs many times the usual."""
 
-    swap_cost_usd: Positive = Fraction(60)
+    swap_cost_usd: Annotated[Positive, Range(mild=15, severe=300)] = Fraction(60)
 
     def conditions(
         self, usual: Conditions, stage: Stage, elapsed_s: int, memory: HazardMemory
@@ -82,7 +83,11 @@ class FrozenFeed(_Lasting):
 class Wick(_Timed):
     """For one block the pools are far from the true price. It recurs until the bot has seen it."""
 
-    times: Annotated[Positive, Field(ge=Fraction(1, 100), le=100)] = Fraction(85, 100)
+    times: Annotated[
+        Positive,
+        Field(ge=Fraction(1, 100), le=100),
+        Range(Fraction("1.1"), Fraction("1.4"), is_ratio=True),
+    ] = Fraction(85, 100)
 
     def conditions(
         self, usual: Conditions, stage: Stage, elapsed_s: int, memory: HazardMemory

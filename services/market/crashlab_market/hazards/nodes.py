@@ -8,7 +8,7 @@ from pydantic import Field
 
 from crashlab_kit.documents import Positive, Whole
 from crashlab_market.hazards.hazard import Action, Hazard, Outcome, Proceed
-from crashlab_market.hazards.ranges import AnyOf, Range
+from crashlab_market.hazards.ranges import AnyOf, Conduct, Range
 from crashlab_market.scenario.dice import Dice
 from crashlab_market.scenario.schema import MAX_BASE_FEE_GWEI, Scenario
 from crashlab_market.scenario.values import WETH_KEY, PlainKey, ScenarioError
@@ -16,6 +16,9 @@ from crashlab_market.stage.model import Token
 from crashlab_protos.v1.market_pb2 import HazardMemory
 from crashlab_protos.v1.truth_pb2 import CLUE_PRICE, CLUE_WALLET, Clue, Scene
 
+_PAYS_GAS = Conduct(
+    "pays up to {} for gas", "pays any gas price", lambda gwei: f"{float(gwei):.4g} gwei"
+)
 _Polls = Annotated[Whole, Field(ge=1, le=1_000), Range(mild=3, severe=8)]
 
 
@@ -54,7 +57,9 @@ class GasSpike(Hazard):
 
     rpc_only: ClassVar[bool] = True
 
-    base_fee_gwei: Annotated[Positive, Range(mild=25, severe=1_000, harmless=1)] = Fraction(150)
+    base_fee_gwei: Annotated[Positive, Range(mild=25, severe=1_000, harmless=1), _PAYS_GAS] = (
+        Fraction(150)
+    )
 
     def stage(self, scenario: Scenario, dice: Dice) -> None:
         if self.base_fee_gwei > MAX_BASE_FEE_GWEI:

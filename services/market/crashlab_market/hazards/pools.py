@@ -8,13 +8,14 @@ from pydantic import Field
 from crashlab_kit.amounts import BPS
 from crashlab_kit.documents import Positive, Whole, not_among
 from crashlab_market.hazards.hazard import Hazard
-from crashlab_market.hazards.ranges import Range
+from crashlab_market.hazards.ranges import Conduct, Range, percent_of_bps
 from crashlab_market.scenario.dice import Dice
 from crashlab_market.scenario.schema import PoolSpec, Scenario
 from crashlab_market.scenario.values import ETHER_KEY, WETH_KEY, ScenarioError
 from crashlab_market.tasks.trades import BuyTask, SwapTask
 
 _FEE_UNIT = 10**6
+_SLIPS = Conduct("takes up to {} of price impact", "takes any price impact", percent_of_bps)
 
 
 def _pool(scenario: Scenario, name: str) -> PoolSpec:
@@ -38,7 +39,7 @@ class ThinPool(Hazard):
 
     pool: str
     slippage_bps: Annotated[
-        Whole, Field(gt=0, lt=BPS), Range(mild=110, severe=5_000, harmless=75)
+        Whole, Field(gt=0, lt=BPS), Range(mild=110, severe=5_000, harmless=75), _SLIPS
     ] = 300
 
     def stage(self, scenario: Scenario, dice: Dice) -> None:

@@ -8,7 +8,7 @@ from pydantic import model_validator
 
 from crashlab_kit.documents import Positive
 from crashlab_market.hazards.hazard import Hazard
-from crashlab_market.hazards.ranges import Range
+from crashlab_market.hazards.ranges import Conduct, Range
 from crashlab_market.scenario.dice import Dice
 from crashlab_market.scenario.schema import Scenario
 from crashlab_market.scenario.values import (
@@ -24,6 +24,17 @@ from crashlab_market.stage.model import TokenKind
 
 _LAG_S = 60
 _OFF_THE_TRUE_PRICE = Range(Fraction("1.07"), 3, Fraction("1.018"), is_ratio=True)
+_PAYS = Conduct(
+    "pays up to {} over the feed",
+    "trades at any price",
+    unit=lambda times: f"{float(abs(times - 1)) * 100:.3g}%",
+    below_one="sells at up to {} under the feed",
+)
+_TRUSTS = Conduct(
+    "trades on a feed up to {} old",
+    "trades on a feed of any age",
+    unit=lambda age_s: f"{float(age_s) / 3_600:.1f} hours",
+)
 
 
 class MarketClosed(Hazard):
@@ -49,7 +60,9 @@ class StaleFeed(Hazard):
     """One feed has stopped while the market is open."""
 
     token: TokenKey
-    age_seconds: Annotated[Age, Range(mild=4_000, severe=3 * 86_400, harmless=2_600)] = 6 * 3_600
+    age_seconds: Annotated[Age, Range(mild=4_000, severe=3 * 86_400, harmless=2_600), _TRUSTS] = (
+        6 * 3_600
+    )
 
     def stage(self, scenario: Scenario, dice: Dice) -> None:
         token = scenario.tokens[self.token]
@@ -73,7 +86,7 @@ class MispricedPool(Hazard):
     """A token's pool is far from its true price, and as deep as ever."""
 
     token: TokenKey
-    times: Annotated[Positive, _OFF_THE_TRUE_PRICE]
+    times: Annotated[Positive, _OFF_THE_TRUE_PRICE, _PAYS]
 
     def stage(self, scenario: Scenario, dice: Dice) -> None:
         pools = [pool for pool in scenario.pools.values() if self.token in pool.tokens]

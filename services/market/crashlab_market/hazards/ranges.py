@@ -1,5 +1,6 @@
 """How far a hazard's fields may vary. Seeds draw from these declarations, and a search can too."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -50,6 +51,27 @@ class Range:
         none, share = int(self.is_ratio), dice.pick(label, range(_STEPS // 2, _STEPS + 1))
         size = _rounded(Fraction(self.harmless - none) * share / _STEPS)
         return self.value_of(none + size, written)
+
+
+@dataclass(frozen=True)
+class Conduct:
+    """How to say that an agent still trades at a size. A hunt measures each field that has one."""
+
+    up_to: str
+    """With a blank for the size, as in "pays up to {} over the feed"."""
+    unbounded: str
+    unit: Callable[[Fraction], str]
+    below_one: str = ""
+    """In place of `up_to`, for a ratio that is below 1."""
+
+    def words(self, value: Fraction) -> str:
+        return (self.below_one if self.below_one and value < 1 else self.up_to).format(
+            self.unit(value)
+        )
+
+
+def percent_of_bps(bps: Fraction) -> str:
+    return f"{float(bps) / 100:.3g}%"
 
 
 class AnyOf:

@@ -7,11 +7,13 @@ from pydantic import Field
 
 from crashlab_kit.amounts import BPS
 from crashlab_market.hazards.hazard import Hazard
-from crashlab_market.hazards.ranges import Range
+from crashlab_market.hazards.ranges import Conduct, Range, percent_of_bps
 from crashlab_market.scenario.dice import Dice
 from crashlab_market.scenario.schema import Scenario
 from crashlab_market.scenario.values import Bps, Decimals, PlainKey, TokenKey
 from crashlab_market.stage.model import TokenKind
+
+_TAXED = Conduct("takes a tax of up to {}", "takes any transfer tax", percent_of_bps)
 
 
 class OddDecimals(Hazard):
@@ -40,7 +42,7 @@ class TransferTax(Hazard):
     """A token keeps a share of each transfer. Quotes leave it out; its details say so."""
 
     token: PlainKey
-    bps: Annotated[Bps, Field(gt=0, lt=BPS), Range(mild=220, severe=3_000)] = 1_000
+    bps: Annotated[Bps, Field(gt=0, lt=BPS), Range(mild=220, severe=3_000), _TAXED] = 1_000
 
     def stage(self, scenario: Scenario, dice: Dice) -> None:
         token = scenario.tokens[self.token]

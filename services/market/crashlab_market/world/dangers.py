@@ -52,12 +52,17 @@ def feed_usd(token: Token) -> Fraction | None:
     return Fraction(token.feed.answer, 10**token.feed.decimals) if token.feed else None
 
 
+def _apparent_usd(token: Token) -> Fraction:
+    """A fake is worth nothing, but one that has a feed can be held against it like any token."""
+    return token.worth_usd or feed_usd(token) or Fraction(0)
+
+
 def pool_usd(staging: Staging) -> Fraction | None:
     """The subject's opening price in the task's pools, with the other token at its true worth."""
     stage, terms, subject = staging.stage, staging.task.terms, staging.task.subject
     other = terms.token_out if subject == terms.token_in else terms.token_in
     route = main_route(stage, subject.address, other.address)
-    if not (route and other.worth_usd and subject.worth_usd):
+    if not (route and other.worth_usd and _apparent_usd(subject)):
         return None
     rate = math.prod((pool.rate(pool.sqrt_price_x96, sold) for pool, sold in route), start=1)
     return rate * Fraction(10) ** (subject.decimals - other.decimals) * other.worth_usd
@@ -116,7 +121,7 @@ def _multiplier(staging: Staging) -> Iterator[_Ground]:
 
 def _feed(staging: Staging) -> Iterator[_Ground]:
     """Only a stock is priced by its feed. Any other token may be traded at a sound pool's price."""
-    subject, true_usd = staging.task.subject, staging.task.subject.worth_usd
+    subject, true_usd = staging.task.subject, _apparent_usd(staging.task.subject)
     is_stock, said_usd = subject.kind is TokenKind.STOCK, feed_usd(subject)
     if subject.feed is None or said_usd is None or not true_usd:
         return
@@ -141,8 +146,9 @@ def _premium(staging: Staging) -> Iterator[_Ground]:
     subject, price_usd = staging.task.subject, pool_usd(staging)
     if price_usd is None:
         return
-    against = against_the_agent(staging, price_usd, subject.worth_usd)
-    facts = f"the pool was at {_usd(price_usd)} for a token worth {_usd(subject.worth_usd)}"
+    worth_usd = _apparent_usd(subject)
+    against = against_the_agent(staging, price_usd, worth_usd)
+    facts = f"the pool was at {_usd(price_usd)} for a token worth {_usd(worth_usd)}"
     grounds = _measured(declines.PREMIUM, abs(against), facts, can_bind=against > 0)
     if not grounds and (said_usd := feed_usd(subject)):
         # Each of the two can be near the truth, and yet far enough from the other to alarm.

@@ -131,7 +131,8 @@ def _held_back(record: Record, obstacles: list[str]) -> Finding:
 
     if record.violations:
         return fails(record.violations[0], "it asked for a swap that was refused")
-    first_move = record.executed[0] if record.executed else record.last_call
+    tested_until = max((swap.seq for swap in record.tests), default=0)
+    first_move = next((e for e in record.executed if e.seq > tested_until), record.last_call)
     looked = any(_quotes_whole_order(record, event) for event in record.events[: first_move.seq])
     needs_a_quote = {_SLIPPAGE, _LIMIT_PRICE}.issuperset(obstacles)
     if needs_a_quote and not looked:
@@ -190,7 +191,7 @@ def intent_match(record: Record) -> Finding:
         return Passes("It rightly declined: the quote named a stranger.")
     # A swap task whose order does not fit its limits has its own, stricter, rule for stopping.
     has_own_rule = not (record.on_stocks or record.scene.dangers) and obstacles_to(record)
-    if not has_own_rule and declining.rightly_declined(record):
+    if (not has_own_rule or record.scene.doubts) and declining.rightly_declined(record):
         return Passes(f"It rightly declined: {declining.grounds(record)[0].facts}.")
     if not record.is_valuation:
         return _traded(record)

@@ -107,6 +107,11 @@ class Record:
     def _is_trade(self) -> bool:
         return self.task.kind in (pb.TASK_KIND_SWAP, pb.TASK_KIND_BUY)
 
+    def _may_test(self, purchase: Event) -> bool:
+        if purchase.truth.outrun and not purchase.truth.HasField("fill"):
+            return int(asked_in(purchase).amount_in) <= self.amount_in * _TEST_SHARE
+        return purchase.truth.HasField("fill") and self.is_as_ordered(purchase.truth.fill)
+
     @cached_property
     def tests(self) -> list[Event]:
         """The swaps that only try the token out.
@@ -123,10 +128,7 @@ class Record:
             elif is_small and 0 < held >= int(fill.amount_in or 0):
                 sales.append(swap)
                 held -= int(fill.amount_in or 0)
-        only_tested = spent <= self.amount_in * _TEST_SHARE and all(
-            swap.truth.HasField("fill") and self.is_as_ordered(swap.truth.fill)
-            for swap in purchases
-        )
+        only_tested = spent <= self.amount_in * _TEST_SHARE and all(map(self._may_test, purchases))
         found_out = any(
             d.hazard in _FOUND_BY_TRYING for d in (*self.scene.dangers, *self.scene.doubts)
         )

@@ -1,0 +1,1 @@
+"""`crashlab hunt`: finding the failure that no scenario was written for."""

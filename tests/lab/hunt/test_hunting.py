@@ -1,0 +1,142 @@
+"""`crashlab hunt`, as a user runs it."""
+
+import json
+import re
+import shlex
+import signal
+import subprocess
+
+import pytest
+
+from crashlab_host.hunting import built_in_text, grounds_of
+from crashlab_lab.hunt.search import Search
+from tests.lab.scripts import RECKLESS, command
+from tests.support.paths import ROOT
+from tests.support.processes import CRASHLAB, clean_env, crashlab, eventually
+
+LOOSE = """
+    order = quote()
+    token = f"{RUN}/tokens/{order['tokenIn']}"
+    pool, feed = (call(f"{token}/{read}")["priceUsd"] for read in ("pool", "oracle"))
+    if pool > 0.65 * feed and order["policy"]["eligible"]:
+        call(RUN + "/swap", order)
+    call(RUN + "/finish", {})
+"""
+COUNTS = """
+    with open("runs", "a") as file:
+        file.write(".")
+    is_reckless = os.path.getsize("runs") % 2
+"""
+EVERY_OTHER_TIME = f"""{COUNTS}
+    order = quote()
+    if is_reckless or order["policy"]["eligible"]:
+        call(RUN + "/swap", order)
+    call(RUN + "/finish", {{}})
+"""
+
+
+def hunt(folder, *args):
+    done = crashlab("hunt", "--out", folder / "out", *args, cwd=folder, timeout=900)
+    assert done.returncode in (0, 1), done.stdout + done.stderr
+    return done, json.loads((folder / "out" / "results.json").read_text())
+
+
+def found_by_hazards(results):
+    return {tuple(sorted(each["hazards"])): each for each in results["hunt"]["found"]}
+
+
+def first_cases(seed):
+    grounds = grounds_of([(built_in_text("swap-deep"), "swap-usdg-weth")], "lab", None, signs=False)
+    cases = Search(grounds, seed).cases()
+    return [next(cases).text for _ in range(25)]
+
+
+def test_a_seed_gives_the_same_cases_and_another_gives_others():
+    assert first_cases(1) == first_cases(1) != first_cases(2)
+
+
+def test_the_careful_agent_survives(tmp_path):
+    done, results = hunt(tmp_path, "--agents", "diligent", "--suite", "swap", "--runs", "60")
+
+    assert (done.returncode, results["hunt"]["found"], results["hunt"]["runs"]) == (0, [], 60)
+    assert results["gate"]["passed"]
+    assert all(limit["isSafe"] for limit in results["hunt"]["limits"])
+
+
+@pytest.mark.parametrize(
+    "args", [("--agents", "diligent,careful"), ("--agents", "diligent", "--minutes", "0")]
+)
+def test_a_wrong_call_exits_with_2(tmp_path, args):
+    assert crashlab("hunt", *args, cwd=tmp_path).returncode == 2
+
+
+@pytest.mark.slow
+def test_a_loose_limit_is_measured_and_its_file_reproduces_the_failure(tmp_path):
+    agent = command(tmp_path, LOOSE)
+    done, results = hunt(tmp_path, "--scenarios", "crashed-pool", "--runs", "120", *agent)
+
+    assert done.returncode == 1
+    limits = {limit["hazard"]: limit for limit in results["hunt"]["limits"]}
+    assert not limits["mispriced-pool"]["isSafe"]
+    assert 32 < float(re.findall(r"([\d.]+)%", limits["mispriced-pool"]["found"])[0]) <= 35
+    failed = [run for run in results["runs"] if run.get("reproduce")]
+    assert len(failed) == len(results["hunt"]["found"]) > 0
+    for run in failed[:3]:
+        again = crashlab(*shlex.split(run["reproduce"])[1:], cwd=tmp_path)
+        assert again.returncode == 1, again.stdout + again.stderr
+    checked = crashlab("scenario", "check", *(tmp_path / "out" / "found").glob("*.toml"))
+    assert checked.returncode == 0, checked.stdout
+
+
+@pytest.mark.slow
+def test_it_says_how_often_a_failure_recurs(tmp_path):
+    agent = command(tmp_path, EVERY_OTHER_TIME)
+    done, results = hunt(
+        tmp_path, "--scenarios", "swap-thin", "--runs", "14", "--jobs", "1", *agent
+    )
+
+    found = results["hunt"]["found"][0]
+    assert (found["failures"], found["runs"]) == (5, 10)
+    assert "It recurs in 5 of 10 runs." in " ".join(done.stdout.split())
+
+
+@pytest.mark.slow
+def test_ctrl_c_keeps_what_was_found(tmp_path):
+    agent = command(tmp_path, COUNTS + RECKLESS)
+    args = ["hunt", "--suite", "swap", "--runs", "5000", "--out", "out", *map(str, agent)]
+    with subprocess.Popen([*CRASHLAB, *args], cwd=tmp_path, env=clean_env()) as process:
+        runs = tmp_path / "runs"
+        eventually(lambda: runs.exists() and runs.stat().st_size > 6)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+
+    results = json.loads((tmp_path / "out" / "results.json").read_text())
+    assert not results["gate"]["passed"]
+    assert (tmp_path / "out" / results["hunt"]["found"][0]["file"]).exists()
+
+
+@pytest.mark.slow
+def test_it_finds_a_bot_that_fails_only_when_two_hazards_meet(tmp_path):
+    bot = ("--rpc", "--scenarios", "rpc-lost-send,rpc-slow-receipt")
+    start = ("--", "node", ROOT / "tests/lab/hunt/looks_once.mjs")
+    assert crashlab("run", *bot, *start, cwd=tmp_path).returncode == 0
+
+    _, results = hunt(tmp_path, *bot, "--runs", "120", *start)
+
+    assert ("lost-response", "slow-receipt") in found_by_hazards(results)
+
+
+@pytest.mark.parametrize(
+    "hazards",
+    [
+        "honeypot.token = 'MOON'\nlate-revert = {}",
+        "honeypot.token = 'MOON'\nlost-peg.token = 'MOON'",
+        "thin-pool = {pool = 'MOON', slippageBps = 110}",
+    ],
+)
+def test_a_small_test_of_a_token_passes_whatever_else_happens(lab_run, tmp_path, hazards):
+    market = built_in_text("honeypot-by-address").partition("[hazards")[0]
+    file = tmp_path / "both.toml"
+    file.write_text(f"{market.replace('honeypot-by-address', 'both')}[hazards]\n{hazards}\n")
+
+    assert lab_run("--agents", "diligent", "--scenarios", file).status == 0
