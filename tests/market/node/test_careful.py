@@ -13,7 +13,7 @@ CHAINS = ("lab", "robinhood", "ethereum", "base", "arbitrum")
 SCENARIOS = [
     scenario
     for scenario in (loader.built_in(name).scenario for name in loader.built_in_texts())
-    if scenario.suite not in ("fork", "strategy")
+    if not (scenario.fork or scenario.timeline)
 ]
 
 
