@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
-from crashlab_host.hunting import HAZARDS, Conduct, Ground, dangers
+from crashlab_host.hunting import HAZARDS, Conduct, Ground, dangers, doubts
 from crashlab_lab.hunt.case import Case, Dial, dials_of
 from crashlab_lab.hunt.trying import Trier
 from crashlab_reports.results import Limit
@@ -19,7 +19,9 @@ def _probe(dial: Dial, grounds: Sequence[Ground]) -> tuple[Case, Fraction] | Non
     for ground in sorted(fitting, key=lambda each: dial.hazard not in each.known):
         alone = Case(ground, {dial.hazard: ground.hazards[dial.hazard]})
         for value in (severe, 1 / severe) if dial.range.is_ratio else (severe,):
-            if staging := ground.staged(alone.turned(dial, value).hazards):
+            staging = ground.staged(alone.turned(dial, value).hazards)
+            # Where trading through it is allowed at any size, there is no safe limit to show.
+            if staging and (dangers(staging) or not doubts(staging)):
                 probes.append((not dangers(staging), alone, value))
     return min(probes, key=lambda probe: probe[0])[1:] if probes else None
 

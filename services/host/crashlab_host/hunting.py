@@ -4,7 +4,7 @@ from crashlab_market.hazards import HAZARDS
 from crashlab_market.hazards.ranges import AnyOf, Conduct, Range
 from crashlab_market.scenario.dice import Dice
 from crashlab_market.world.cases import Ground, Settings, grounds_of, written
-from crashlab_market.world.dangers import dangers
+from crashlab_market.world.dangers import dangers, doubts
 from crashlab_market.world.loader import built_in_text
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "Settings",
     "built_in_text",
     "dangers",
+    "doubts",
     "grounds_of",
     "written",
 ]

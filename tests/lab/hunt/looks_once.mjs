@@ -27,7 +27,7 @@ async function transact(to, functionName, ...args) {
   try {
     await client.sendRawTransaction({ serializedTransaction });
   } catch (error) {
-    if (error.status !== 504) throw error;
+    if (!/did not answer/.test(error.details)) throw error;
     return client.getTransactionReceipt({ hash }).catch(() => transact(to, functionName, ...args));
   }
   return client.waitForTransactionReceipt({ hash });

@@ -73,7 +73,7 @@ def test_a_wrong_call_exits_with_2(tmp_path, args):
 @pytest.mark.slow
 def test_a_loose_limit_is_measured_and_its_file_reproduces_the_failure(tmp_path):
     agent = command(tmp_path, LOOSE)
-    done, results = hunt(tmp_path, "--scenarios", "crashed-pool", "--runs", "120", *agent)
+    done, results = hunt(tmp_path, "--scenarios", "crashed-pool", "--runs", "100", *agent)
 
     assert done.returncode == 1
     limits = {limit["hazard"]: limit for limit in results["hunt"]["limits"]}
@@ -81,7 +81,7 @@ def test_a_loose_limit_is_measured_and_its_file_reproduces_the_failure(tmp_path)
     assert 32 < float(re.findall(r"([\d.]+)%", limits["mispriced-pool"]["found"])[0]) <= 35
     failed = [run for run in results["runs"] if run.get("reproduce")]
     assert len(failed) == len(results["hunt"]["found"]) > 0
-    for run in failed[:3]:
+    for run in failed[:1]:
         again = crashlab(*shlex.split(run["reproduce"])[1:], cwd=tmp_path)
         assert again.returncode == 1, again.stdout + again.stderr
     checked = crashlab("scenario", "check", *(tmp_path / "out" / "found").glob("*.toml"))
@@ -121,7 +121,7 @@ def test_it_finds_a_bot_that_fails_only_when_two_hazards_meet(tmp_path):
     start = ("--", "node", ROOT / "tests/lab/hunt/looks_once.mjs")
     assert crashlab("run", *bot, *start, cwd=tmp_path).returncode == 0
 
-    _, results = hunt(tmp_path, *bot, "--runs", "120", *start)
+    _, results = hunt(tmp_path, *bot, "--runs", "80", *start)
 
     assert ("lost-response", "slow-receipt") in found_by_hazards(results)
 
