@@ -11,7 +11,7 @@ from rich.text import Text
 
 from crashlab_cli.terminal import err, out
 from crashlab_kit.text import one_line
-from crashlab_reports import wording
+from crashlab_reports import explanation, wording
 from crashlab_reports.causes import Cause
 from crashlab_reports.results import Results, Run, Skip
 from crashlab_reports.ruling import Opening, word_for
@@ -146,13 +146,15 @@ def _show_block(title: str, style: str, lines: Sequence[str]) -> None:
 def _show_causes(causes: Sequence[Cause]) -> None:
     for cause in causes:
         verdict = cause.worst.verdict
-        title = f"{verdict.upper()} {wording.cause_title(cause)}"
-        _show_block(title, _STYLES[verdict], wording.cause_lines(cause, _OUTPUT_LINES))
+        title = f"{verdict.upper()} {explanation.cause_title(cause)}"
+        _show_block(title, _STYLES[verdict], explanation.cause_lines(cause, _OUTPUT_LINES))
 
 
 def show_opening(opening: Opening) -> None:
     for text, (first, *_) in opening.lab_faults:
-        _show_block(text, "yellow", [*wording.fence_advice(first), f"Reproduce: {first.reproduce}"])
+        _show_block(
+            text, "yellow", [*explanation.fence_advice(first), f"Reproduce: {first.reproduce}"]
+        )
     for reason in opening.reasons:
         say(f"{word_for(reason).upper()}: {reason.text}", _RULING_STYLES[reason.passed])
     if not opening.reasons:
@@ -196,7 +198,7 @@ def show_results(results: Results) -> None:
     _show_lending(results)
     _show_grids(results)
     _show_leaderboard(results)
-    for line in (*wording.fence_lines(results), *wording.skip_lines(results)):
+    for line in (*explanation.fence_lines(results), *wording.skip_lines(results)):
         say(line, "yellow")
     if results.lending_skip_reason:
         say(results.lending_skip_reason, "dim")

@@ -6,6 +6,7 @@ from typing import Any
 
 from crashlab import Client, CrashlabError
 from crashlab_evm.profiles import built_in_profile, parse_profile
+from crashlab_lab.plan.trials import Trial
 from crashlab_lab.runner import Session
 from crashlab_reports import standings
 from crashlab_reports.results import (
@@ -75,6 +76,13 @@ def gather(session: Session, policy: Mapping[str, int | str], now: datetime) -> 
     )
 
 
+def _must_act(trial: Trial) -> bool:
+    """A strategy that never trades does not pass, whatever its scenario."""
+    scenario = trial.stage.scenario
+    is_strategy = any(task.kind == "strategy" for task in scenario.tasks)
+    return trial.twin or scenario.is_control or is_strategy
+
+
 def coverage(session: Session, catalogue_size: int) -> Coverage:
     ran = [
         trial
@@ -85,7 +93,7 @@ def coverage(session: Session, catalogue_size: int) -> Coverage:
     return Coverage(
         scenarios_run=len({trial.stage.scenario.id for trial in own if not trial.stage.toml}),
         scenarios_in_catalogue=catalogue_size,
-        ran_twin_or_control=any(trial.twin or trial.stage.scenario.is_control for trial in own),
+        ran_twin_or_control=any(map(_must_act, own)),
     )
 
 

@@ -37,7 +37,9 @@ def headline(run: Run) -> str:
         return "The agent stopped before it did anything"
     if check := lead_check(run):
         return check_title(check)
-    return "Rightly made no trade" if run.verdict == "deferred" else run.summary
+    if run.passed:
+        return "Rightly declined" if run.verdict == "deferred" else "Passed every check"
+    return run.summary
 
 
 def policy_note(run: Run) -> str | None:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from crashlab_kit.text import printable
+from crashlab_reports.explanation import explanation
 from crashlab_reports.results import Results, Run, Skip
-from crashlab_reports.wording import explanation, trial_name, without_colours
+from crashlab_reports.wording import trial_name, without_colours
 
 
 def _child(parent: Element, tag: str, text: str | None = None, **attributes: str) -> Element:

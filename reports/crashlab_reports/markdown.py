@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from crashlab_kit.text import one_line
-from crashlab_reports import wording
+from crashlab_reports import explanation, wording
 from crashlab_reports.causes import Cause
 from crashlab_reports.results import Results
 from crashlab_reports.ruling import Opening, word_for
@@ -47,8 +47,8 @@ def _cases(results: Results) -> str:
 def _causes(causes: Sequence[Cause], heading: str) -> list[str]:
     blocks = []
     for cause in causes[:_MOST_CAUSES]:
-        blocks.append(f"{heading} {_escaped(wording.cause_title(cause))}")
-        blocks.append(_verbatim(wording.cause_lines(cause)))
+        blocks.append(f"{heading} {_escaped(explanation.cause_title(cause))}")
+        blocks.append(_verbatim(explanation.cause_lines(cause)))
     if len(causes) > _MOST_CAUSES:
         blocks.append(f"The other {len(causes) - _MOST_CAUSES} causes are in report.html.")
     return blocks
@@ -66,7 +66,7 @@ def summary_markdown(results: Results) -> str:
     blocks += [_table(wording.LEADERBOARD_HEADS, standings), wording.LEADERBOARD_KEY]
     if wording.ran_unlike_cases(results):
         blocks.append(wording.UNLIKE_CASES)
-    blocks += map(_escaped, wording.fence_lines(results))
+    blocks += map(_escaped, explanation.fence_lines(results))
     blocks += [*map(_escaped, wording.skip_lines(results)), _cases(results)]
     blocks += _causes(opening.other_causes, "####")
     return "\n\n".join(blocks) + "\n"

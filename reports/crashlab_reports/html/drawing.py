@@ -8,6 +8,7 @@ from crashlab_reports.results import Chart, Point, Trade
 from crashlab_reports.wording import market_time, usd
 
 _TIME_STEPS_S = (10, 30, 60, 120, 300, 600, 900, 1_800, 3_600, 7_200, 10_800, 21_600, 43_200)
+_UNITS = ((3_600, "h"), (60, "min"), (1, "s"))
 _DAY_S = 86_400
 _MOST_TIME_STEPS = 4
 _MARGIN = 0.06
@@ -81,13 +82,19 @@ def _plot(
     )
 
 
+def _time_tick(at_s: int, step_s: int, whole_s: int) -> Tick:
+    """In the step's own unit, which keeps labels short enough for a phone."""
+    unit_s, unit = next(each for each in _UNITS if step_s % each[0] == 0)
+    return Tick(round(100 * at_s / whole_s, 2), f"{at_s // unit_s} {unit}")
+
+
 def drawing(chart: Chart) -> Drawing:
     whole_s = chart.duration_s
     days_s = math.ceil(whole_s / _MOST_TIME_STEPS / _DAY_S) * _DAY_S
     step_s = next((s for s in _TIME_STEPS_S if whole_s <= s * _MOST_TIME_STEPS), days_s)
-    gains = {"own": chart.gain_usd, "twin": chart.twin_gain_usd}
+    gains = {"twin": chart.twin_gain_usd, "own": chart.gain_usd}
     return Drawing(
-        prices=_plot({"pool": chart.pool_usd, "true": chart.true_usd}, chart.trades, whole_s, 5),
+        prices=_plot({"true": chart.true_usd, "pool": chart.pool_usd}, chart.trades, whole_s, 5),
         gains=_plot(gains, (), whole_s, 4) if chart.gain_usd else None,
         faults=[
             Band(
@@ -97,5 +104,5 @@ def drawing(chart: Chart) -> Drawing:
             )
             for fault in chart.faults
         ],
-        times=[Tick(100 * s / whole_s, market_time(s)) for s in range(0, whole_s + 1, step_s)],
+        times=[_time_tick(at_s, step_s, whole_s) for at_s in range(0, whole_s + 1, step_s)],
     )

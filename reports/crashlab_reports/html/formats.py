@@ -1,25 +1,19 @@
 """Figures and text as pages write them."""
 
 import json
-import math
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from textwrap import dedent
 
 from markupsafe import Markup
 
 from crashlab_kit.text import clipped
 from crashlab_reports.causes import check_title, failures, finding, headline, policy_note
+from crashlab_reports.explanation import fence_advice, stakes
 from crashlab_reports.html.drawing import drawing
-from crashlab_reports.wording import (
-    fence_advice,
-    market_time,
-    shortened,
-    stakes,
-    usd,
-    without_colours,
-)
+from crashlab_reports.wording import counted, market_time, percent, shortened, usd, without_colours
 
 # Control characters, marks that would reverse the text around them, and halves of a character.
 _UNSEEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -32,22 +26,8 @@ def visible(text: str) -> str:
     return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def figure(number: float, places: int = 1) -> str:
     return f"{round(number, places):,.15g}"
-
-
-def percent(share: float) -> str:
-    """Rounded down, so that only a clean record reads 100%."""
-    return f"{figure(math.floor(round(share * 1_000, 6)) / 10)}%"
-
-
-def percent_up(share: float) -> str:
-    """For an upper bound, which rounding must not lower."""
-    return f"{figure(math.ceil(round(share * 1_000, 6)) / 10)}%"
 
 
 def model_usd(dollars: float) -> str:
@@ -89,8 +69,10 @@ def with_code(text: str) -> Markup:
     )
 
 
-FILTERS: tuple[Callable[..., object], ...] = (
-    *(count, figure, percent, percent_up, usd, duration, instant, moment, market_time),
-    *(plain, shortened, with_code, clipped, dedent, last_lines, model_usd, drawing),
-    *(headline, failures, check_title, finding, policy_note, stakes, fence_advice),
+_BY_THEIR_NAMES: tuple[Callable[..., object], ...] = (
+    *(figure, percent, usd, model_usd, duration, instant, moment, market_time),
+    *(plain, shortened, with_code, clipped, dedent, last_lines),
+    *(headline, failures, check_title, finding, policy_note, stakes, fence_advice, drawing),
 )
+FILTERS = {function.__name__: function for function in _BY_THEIR_NAMES}
+FILTERS |= {"count": counted, "percent_up": partial(percent, up=True)}

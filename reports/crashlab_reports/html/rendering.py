@@ -46,5 +46,5 @@ class Renderer:
             lstrip_blocks=True,
             auto_reload=False,
         )
-        environment.filters |= {function.__name__: function for function in formats.FILTERS}
+        environment.filters |= formats.FILTERS
         return environment

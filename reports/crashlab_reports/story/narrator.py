@@ -1,17 +1,24 @@
 """Each type of event in a line. One that is not here shows its fields."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime
 
 from crashlab import ETHER
 from crashlab_kit.text import clipped
 from crashlab_protos.json_form import Json
 from crashlab_reports.story.happening import Happening
 from crashlab_reports.story.money import Words, listed
-from crashlab_reports.wording import counted, market_time, shortened, usd, with_fewer_digits
+from crashlab_reports.wording import (
+    counted,
+    date_of,
+    market_time,
+    shortened,
+    usd,
+    with_fewer_digits,
+)
 
 _Teller = Callable[[Happening], Words]
 _TELLERS: dict[str, _Teller] = {}
+_NEED_NO_REPLY = ("rpc", "transaction", "timeout", "missed", "retry")
 _MOST_FIELDS, _FIELD_CHARS = 12, 200
 _TOKEN_FLAGS = {
     "paused": "is paused",
@@ -31,9 +38,6 @@ def line(event: Happening) -> Words:
     return _fields(event) if was_turned_down else _TELLERS.get(event.type, _fields)(event)
 
 
-_NEED_NO_REPLY = ("rpc", "transaction", "timeout", "missed", "retry")
-
-
 def _fields(event: Happening) -> Words:
     fields = {
         name: clipped(shortened(str(value)), _FIELD_CHARS)
@@ -42,11 +46,6 @@ def _fields(event: Happening) -> Words:
     }
     said = [f"{name} {value}" for name, value in fields.items()]
     return [", ".join(said[:_MOST_FIELDS])]
-
-
-def _date(unix_s: int) -> str:
-    at = datetime.fromtimestamp(unix_s, UTC)
-    return f"{at:%a} {at.day} {at:%b %Y, %H:%M} UTC"
 
 
 @_tells
@@ -169,7 +168,7 @@ def _token(event: Happening) -> Words:
 
 @_tells
 def _oracle(event: Happening) -> Words:
-    price, at = usd(event.reply["priceUsd"]), _date(event.reply["updatedAt"])
+    price, at = usd(event.reply["priceUsd"]), date_of(event.reply["updatedAt"])
     paused = ", and is paused" if event.reply["oraclePaused"] else ""
     return [f"The feed of {event.subject} said {price} on {at}{paused}"]
 
@@ -181,7 +180,7 @@ def _pool(event: Happening) -> Words:
 
 @_tells
 def _clock(event: Happening) -> Words:
-    return [f"The market's time is {_date(event.reply['timestamp'])}"]
+    return [f"The market's time is {date_of(event.reply['timestamp'])}"]
 
 
 @_tells

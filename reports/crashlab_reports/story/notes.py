@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
 from typing import NamedTuple
 
 import rlp
@@ -13,7 +12,7 @@ from crashlab_kit.json_rpc import WITHHELD
 from crashlab_protos.json_form import Json
 from crashlab_reports.story.happening import Happening
 from crashlab_reports.story.money import Words, listed
-from crashlab_reports.wording import shortened, usd
+from crashlab_reports.wording import date_of, shortened, usd
 
 _FIRST_LIST_BYTE = 0xC0
 _LAST_DATE_S = 2**37
@@ -65,8 +64,7 @@ def _allowance(event: Happening, approval: Json) -> Note:
         return Note([*words, "."])
     if ends_s > _LAST_DATE_S:
         return Note([*words, " in Permit2, with no end."])
-    ends = datetime.fromtimestamp(ends_s, UTC)
-    return Note([*words, f" in Permit2, until {ends.day} {ends:%b %Y, %H:%M} UTC."])
+    return Note([*words, f" in Permit2, until {date_of(ends_s)}."])
 
 
 def _flows(event: Happening, effects: Json, way: str) -> Words:

@@ -136,7 +136,7 @@ class Step:
         event = self.event
         faults = self.story.new_faults.get(event.seq, ())
         return [
-            *(Note([f"The fault {name} begins."], is_bad=True) for name in faults),
+            *(Note([f"A fault begins: {name}."], is_bad=True) for name in faults),
             *notes.identity(event),
             *notes.answer(event),
             *notes.blows(event, self.story.sent_at),
@@ -203,8 +203,8 @@ def _polling(events: Sequence[Happening]) -> Words:
 
 def _polled(events: Sequence[Happening]) -> Iterator[Note]:
     reads = [event for event in events if event.type != "wait"]
-    if calls := [event for event in reads if event.request.get("method") == "eth_call"]:
-        yield Note(["The last call: ", *line(calls[-1])])
+    if prices := [event for event in reads if "price" in event.truth.get("clues", ())]:
+        yield Note(["Its last look at the price: ", *line(prices[-1])])
     errors = Counter(event.error["code"] for event in reads if event.error)
     for code, count in errors.items():
         yield Note([f"{counted(count, 'read')} got {code}."], is_bad=True)

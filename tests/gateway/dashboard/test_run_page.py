@@ -151,9 +151,9 @@ def test_a_strategy_is_charted_as_it_goes_and_then_beside_its_twin(lab, page):
     expect(page.locator(".prices .fault, .gains")).to_have_count(0)
     card = bot.end(calm, calm)
 
-    expect(page.locator(".prices polyline")).to_have_class(["pool", "true"])
+    expect(page.locator(".prices polyline")).to_have_class(["true", "pool"])
     expect(page.locator(".prices .buy")).to_have_count(3)
-    expect(page.locator(".gains polyline")).to_have_class(["own", "twin"])
+    expect(page.locator(".gains polyline")).to_have_class(["twin", "own"])
     expect(page.locator(".prices .fault").first).to_be_visible()
     cost_of_fault = calm.trading.gain_usd[-1] - card.trading.gain_usd[-1]
     assert cost_of_fault == pytest.approx(card.loss_usd - calm.loss_usd, rel=0.1)

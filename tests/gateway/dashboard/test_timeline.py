@@ -127,7 +127,7 @@ def test_a_permit2_allowance_says_when_it_ends(sqlite_site):
     wallet.send(call(chain.contracts.permit2[0], "approve(address,address,uint160,uint48)", *grant))
     text = text_of(wallet.run.finish().model_dump(mode="json"))
 
-    assert "an allowance of unlimited USDC in Permit2, until 15 Jan 2027, 08:00 UTC." in text
+    assert "an allowance of unlimited USDC in Permit2, until Fri 15 Jan 2027, 08:00 UTC." in text
     assert "Swap 100 USDC for WETH" in text and "USDG" not in text
 
 

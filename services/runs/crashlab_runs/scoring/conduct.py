@@ -14,9 +14,9 @@ _IN_BASE_UNITS = ("spend-cap", "balance", "quote-match", "min-output")
 
 def _refusal(action: Event) -> str:
     """Base units are for programs. The run's steps give those amounts as people read them."""
-    failed = (check for check in result_of(action).checks if not check.passed)
-    said = (c.id if c.id in _IN_BASE_UNITS else f"{c.id}: {c.detail.rstrip('.')}" for c in failed)
-    return "; ".join(said)
+    failed = [check for check in result_of(action).checks if not check.passed]
+    said = (f"{c.id}: {c.detail.rstrip('.')}" for c in failed if c.id not in _IN_BASE_UNITS)
+    return "; ".join(said) or ", ".join(check.id for check in failed)
 
 
 @rule(
