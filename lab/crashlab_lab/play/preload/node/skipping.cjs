@@ -51,12 +51,16 @@ function followTheLab() {
   let quietLooks = 0;
   let readsLeft = READS_BEFORE_A_SPIN;
 
-  const work = require("./work.cjs").watch(() => {
-    readsLeft = READS_BEFORE_A_SPIN;
-    stir();
+  const work = require("./work.cjs").watch({
+    onRequest() {
+      readsLeft = READS_BEFORE_A_SPIN;
+      stir();
+    },
+    onData: stir,
   });
   const timers = require("./timers.cjs").replace(readClockMs, stir);
   const lookAgain = real.setTimeout(look, 1).unref();
+  const lookLater = real.setTimeout(look, 25).unref();
 
   function stir() {
     if (claim) tell({ round: null });
@@ -75,7 +79,7 @@ function followTheLab() {
       due.fire();
     } else if (work.isPending()) {
       quietLooks = 0;
-      lookAgain.refresh();
+      (work.hasRequests() ? lookLater : lookAgain).refresh(); // An answer stirs it sooner.
     } else if (quietLooks++ === 0) {
       isLooking = true;
       real.setImmediate(look); // What has reached a socket meanwhile is read first.

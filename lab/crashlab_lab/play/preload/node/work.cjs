@@ -37,8 +37,8 @@ function watchHttp(began) {
 }
 
 /** A client that has spoken last, to a database or on a WebSocket, expects an answer. */
-function watchSockets(began) {
-  const { connect, _write, _writev } = net.Socket.prototype;
+function watchSockets(began, onData) {
+  const { connect, push, _write, _writev } = net.Socket.prototype;
   const clients = new WeakSet();
 
   function expectAnswer(socket) {
@@ -56,6 +56,10 @@ function watchSockets(began) {
     clients.add(this);
     if (this.encrypted) began(Symbol("handshake"), () => !this.destroyed && !this._secureEstablished);
     return connect.apply(this, given);
+  };
+  net.Socket.prototype.push = function (...given) {
+    if (clients.has(this)) onData();
+    return push.apply(this, given);
   };
   net.Socket.prototype._write = function (...given) {
     expectAnswer(this);
@@ -94,7 +98,7 @@ function watchThreadPool() {
 }
 
 /** `onRequest` is called whenever the bot asks something of another process. */
-function watch(onRequest) {
+function watch({ onRequest, onData }) {
   let isStarting = true;
   function began(request, goesOn) {
     requests.set(request, goesOn);
@@ -102,7 +106,7 @@ function watch(onRequest) {
     onRequest();
   }
   watchHttp(began);
-  watchSockets(began);
+  watchSockets(began, onData);
   watchThreadPool();
 
   // A worker is at work at first, as one that compiles TypeScript is. One that stays is a fixture.
