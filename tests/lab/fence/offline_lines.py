@@ -68,3 +68,14 @@ def test_a_bot_with_a_real_url_and_key_in_its_env_file_trades_in_the_lab(tmp_pat
     assert (done.returncode, real.connections) == (0, 0), done
     assert "The lab answered in the name of: node.test:8545." in done.stdout
     assert "aB3dE5" not in (tmp_path / "crashlab-results/results.json").read_text()
+
+
+def test_a_strategy_at_a_fixed_url_hears_each_block_in_time(lab_run, monkeypatch, tmp_path):
+    monkeypatch.chdir(BOTS)
+    options = "--rpc", "--chain", "ethereum", "--scenarios", "strategy-dropped-socket"
+    bot = "node", "subscriber.mjs", WSS
+
+    done = lab_run(*options, "--duration", "5m", "--", *bot, out=tmp_path / "out")
+
+    dropped, twin = (run["output"].splitlines() for run in done.runs)
+    assert (set(dropped + twin), len(twin) - len(dropped)) == ({"0 0"}, 5), done.text
