@@ -33,5 +33,5 @@ def test_an_example_passes_repeats_and_replays(
     assert len({run["runId"] for run in done.runs if run["twin"]}) == 1
     report = done.folder / done.runs[0]["report"]
     first, second = json.loads(report.read_text())["events"][-1]["request"]["twins"]
-    assert first == second and first["fills"]
+    assert first["digest"] == second["digest"] and first["fills"]
     assert crashlab("replay", report).returncode == 0

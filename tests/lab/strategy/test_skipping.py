@@ -240,6 +240,18 @@ def test_a_subscriber_hears_of_other_traders_swaps(play):
 
 
 @slow
+def test_ethers_sends_twice_in_a_row_though_it_caches_its_nonce(play):
+    bot = """
+    import { JsonRpcProvider, Wallet } from "ethers";
+    const wallet = new Wallet(process.env.PRIVATE_KEY, new JsonRpcProvider(process.env.RPC_URL));
+    const wrap = { to: JSON.parse(process.env.CRASHLAB_TASK).tokenOut.address, value: 1n };
+    const sent = [await wallet.sendTransaction(wrap), await wallet.sendTransaction(wrap)];
+    console.log(sent.map((each) => each.nonce).join(), (await sent[1].wait()).status);
+    """
+    assert play("bot.mjs", bot)["output"].startswith("0,1 1\n")
+
+
+@slow
 def test_typescript_under_tsx_and_a_send_that_waits_for_its_receipt(play):
     bot = """
     import { createWalletClient, http, parseAbi } from "viem";

@@ -56,7 +56,10 @@ function followTheLab() {
       readsLeft = READS_BEFORE_A_SPIN;
       stir();
     },
-    onData: stir,
+    onData() {
+      timers.fireOverdue(); // Time that passed within a request came before its answer.
+      stir();
+    },
   });
   const timers = require("./timers.cjs").replace(readClockMs, stir);
   const lookAgain = real.setTimeout(look, 1).unref();

@@ -149,6 +149,9 @@ function replace(clockMs, changed) {
   AbortSignal.timeout = abortAfter;
   return {
     due: () => (earliest()?.dueMs <= nowMs() ? earliest() : undefined),
+    fireOverdue() {
+      for (let timer; (timer = earliest())?.dueMs < nowMs(); ) timer.fire();
+    },
     nextMs: () => earliest()?.dueMs ?? null,
     keepAlive: () => [...waiting.values()].some((timer) => timer.hasRef()),
   };
