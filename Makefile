@@ -8,13 +8,27 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 override CRASHLAB_LLM_BUDGET_USD := 0
 export CRASHLAB_LLM_BUDGET_USD
 
-.PHONY: demo test test-all bench chaos lint format protos contracts sdk snapshot setup
+.PHONY: demo test-fast test test-all coverage bench chaos lint format protos contracts sdk snapshot setup
 
-demo: .venv/.synced
-	.venv/bin/crashlab run --suite swap,stock --skip-llm
+# The lab exits with 1 when it catches a bot, which is what the demo is for.
+demo: .venv/.synced .tools/demo/.synced
+	.venv/bin/crashlab run --rpc --chain ethereum --scenarios rpc-leftover-allowance \
+	  -- .tools/demo/bin/python sdk/examples/demo/bot.py; test $$? = 1
+
+# The rules alone: none of these starts a server or anvil.
+FAST = tests/evm tests/runs/scoring tests/reports/test_standings.py tests/test_docs.py \
+  $(addprefix tests/policy/,test_cases.py test_files.py test_properties.py) \
+  $(addprefix tests/market/scenario/,test_hazards.py test_seeds.py test_stock.py) \
+  tests/market/test_uniswap.py tests/lab/test_masking.py
+
+test-fast: .venv/.synced
+	.venv/bin/pytest -m "not slow" $(FAST)
 
 test: setup
-	.venv/bin/pytest -n 2 --dist loadfile -m "not slow"
+	.venv/bin/pytest -n 2 --dist loadfile -m "not slow" $(MEASURE)
+
+coverage: MEASURE = --cov --cov-report=term --cov-report=html
+coverage: test
 
 # With the slow tests, and other people's libraries.
 test-all: test
@@ -69,6 +83,12 @@ setup: .venv/.synced node_modules/.synced
 
 .venv/.synced: pyproject.toml uv.lock | $(UV)
 	$(UV) sync --locked --quiet
+	@touch $@
+
+# The demo's bot has its own environment, since its library needs an older web3.py than ours.
+.tools/demo/.synced: tests/stacks/bots/uniswap-python/requirements.txt | .venv/.synced
+	$(UV) venv --quiet --clear --no-project --python .venv/bin/python $(@D)
+	$(UV) pip sync --quiet --python $(@D) --compile-bytecode $<
 	@touch $@
 
 node_modules/.synced: package.json package-lock.json

@@ -1,6 +1,7 @@
 from contextlib import nullcontext
 
 import pytest
+from coverage import Coverage
 from hypothesis import settings
 
 pytest.register_assert_rewrite("tests.support")
@@ -26,7 +27,9 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session")
 def one_process_lab(tmp_path_factory):
     """A shared server, for tests that do not care how the services are wired."""
-    with deployment(tmp_path_factory.mktemp("lab")) as lab:
+    # No other child is measured, since that would slow the start of every command.
+    measured = {"COVERAGE_PROCESS_START": ROOT / "pyproject.toml"} if Coverage.current() else {}
+    with deployment(tmp_path_factory.mktemp("lab"), **measured) as lab:
         yield lab
 
 

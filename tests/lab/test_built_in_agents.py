@@ -1,4 +1,4 @@
-"""The command as `make demo` gives it: its own services, and the built-in agents."""
+"""`crashlab run` with its own services, and the built-in agents."""
 
 import json
 import shlex

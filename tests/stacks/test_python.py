@@ -1,6 +1,12 @@
 """Python's trading libraries, unpatched. docs/stacks.md says where in each the fault is."""
 
+import re
+
+from tests.stacks.environments import installed
 from tests.stacks.findings import HAZARDS_ONLY, SWAPS, failures, story
+from tests.support.namespace import crashlab_offline
+from tests.support.pages import assert_shows
+from tests.support.paths import ROOT
 
 PYTHON = ".venv/bin/python"
 
@@ -34,3 +40,13 @@ def test_web3_ethereum_defi_swaps(play):
     scenarios = ("swap-deep", "rpc-sandwich")
     runs = play("eth-defi", f"{PYTHON} swap.py", "arbitrum", scenarios, *HAZARDS_ONLY)
     assert failures(runs) == {}
+
+
+def test_the_demo_prints_what_the_readme_shows(toolchain, tmp_path):
+    [command] = re.findall(r"(?s)\ndemo:.*?crashlab (run .*?);", (ROOT / "Makefile").read_text())
+    python = installed("uniswap-python") / PYTHON
+    options, bot = (part.split() for part in command.split("\\\n\t  -- "))
+    done = crashlab_offline(*options, "--out", tmp_path, "--", python, *bot[1:], cwd=ROOT)
+    assert done.returncode == 1, done.stderr
+    shown, *_ = re.findall(r"(?s)```text\n(.*?)```", (ROOT / "README.md").read_text())
+    assert_shows(done.stdout, shown)
