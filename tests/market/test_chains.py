@@ -11,7 +11,7 @@ from eth_account import Account
 
 from crashlab import ETHER, CrashlabError, run_agent
 from crashlab_evm.abi import call
-from crashlab_evm.profiles import built_in_profile, parse_profile
+from crashlab_evm.profiles import built_in_names, built_in_profile, parse_profile
 from crashlab_lab.agents import diligent
 from crashlab_market.backends.choosing import Backends
 from crashlab_market.service import MarketService
@@ -41,7 +41,7 @@ name = "Dai"
 address = "0x50c5725949A6F0c72E6C4a641F24049A917DB0Cb"
 decimals = 18
 """
-CHAINS = {name: {"chain": name} for name in ("ethereum", "base", "arbitrum", "robinhood")}
+CHAINS = {name: {"chain": name} for name in built_in_names() if name != "lab"}
 CHAINS["mine"] = {"chain_toml": MINE}
 each_chain = pytest.mark.parametrize("chain", CHAINS)
 
