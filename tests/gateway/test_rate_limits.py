@@ -107,3 +107,11 @@ def test_open_runs_are_limited_and_only_a_trusted_proxy_names_the_address(tmp_pa
 
 def test_the_rates_can_be_lifted(one_process_lab):
     assert {one_process_lab.create().status_code for _ in range(31)} == {201}
+
+
+def test_a_third_chain_profile_of_an_accounts_own_must_wait(lab):
+    first, second, third = (f'extends = "lab"\nname = "mine-{n}"' for n in range(3))
+    runs = [lab.open(chainToml=text) for text in (first, second, first)]
+
+    assert error_of(lab.create(chainToml=third)) == LIMITED
+    assert all(ok(run.get("balances")) for run in runs)

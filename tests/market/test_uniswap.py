@@ -89,7 +89,7 @@ def test_a_pool_can_always_pay_out_its_positions(pool, orders):
     price = Price.at(pool.sqrt_price_x96)
     held = dict(zip((pool.token0, pool.token1), pool.reserves(pool.sqrt_price_x96), strict=True))
     for sold, amount in orders:
-        paid, received, price = pool.swap(price, sold, amount)
+        paid, received, price, _ = pool.swap(price, sold, amount)
         held[sold] += paid
         held[pool.other(sold)] -= received
         # `reserves` rounds each position up, where a withdrawal would round it down.

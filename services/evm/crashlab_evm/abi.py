@@ -43,8 +43,14 @@ def encoded(types: str, *values: Any) -> bytes:
 
 def decoded(types: str, data: bytes) -> tuple[Any, ...] | None:
     """None for bytes that are not of these types, since anyone may have written them."""
+    return _decoded(types, data[:_MAX_DECODED_BYTES])
+
+
+# A request's words, its answer's words and its effects each read the same call.
+@lru_cache(maxsize=64)
+def _decoded(types: str, data: bytes) -> tuple[Any, ...] | None:
     try:
-        return decode(_types(types), data[:_MAX_DECODED_BYTES], strict=False)
+        return decode(_types(types), data, strict=False)
     except (DecodingError, ValueError, OverflowError):
         return None
 

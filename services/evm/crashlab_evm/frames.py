@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from crashlab_evm.abi import as_bytes, revert_reason
@@ -9,6 +10,7 @@ from crashlab_kit.text import clipped
 from crashlab_protos.v1.rpc_pb2 import ChainLog
 
 _MAX_REASON_CHARS = 200
+_FEW_CALLS = 32
 _MOVES_NO_ETHER = ("DELEGATECALL", "CALLCODE", "STATICCALL")
 
 
@@ -78,6 +80,11 @@ class Frame:
     @property
     def calls(self) -> list["Frame"]:
         return list(map(Frame, self.traced.get("calls", ())))
+
+    @property
+    def is_long(self) -> bool:
+        """Whether it made so many calls that reading them all takes a while."""
+        return next(islice(self.walk(), _FEW_CALLS, None), None) is not None
 
     def walk(self, *, lasting: bool = False) -> Iterator["Frame"]:
         """In the order of calling. With `lasting`, none whose effects a revert undid."""

@@ -27,9 +27,11 @@ def _giving_way(work: Callable[[], T]) -> T:
         sys.setswitchinterval(usual_s)
 
 
-async def aside_if(is_long: bool, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """Short work is done on the spot, where it costs less and waits behind no one else's."""
-    if not is_long:
-        return work(*args, **kwargs)
+async def aside(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     in_context = partial(copy_context().run, work, *args, **kwargs)
     return await asyncio.get_running_loop().run_in_executor(_WORKER, _giving_way, in_context)
+
+
+async def aside_if(is_long: bool, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Short work is done on the spot, where it costs less and waits behind no one else's."""
+    return await aside(work, *args, **kwargs) if is_long else work(*args, **kwargs)

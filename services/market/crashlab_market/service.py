@@ -10,6 +10,7 @@ from google.protobuf.descriptor import ServiceDescriptor
 
 from crashlab_evm.addresses import checksummed
 from crashlab_evm.profiles import DEFAULT_CHAIN, Profile, built_in_profile
+from crashlab_kit.aside import aside_if
 from crashlab_kit.errors import OUR_FAULT, Code, ServiceError, invalid
 from crashlab_market.backends.anvil.toolchain import code_digest
 from crashlab_market.backends.choosing import Backends, open_backends
@@ -24,6 +25,8 @@ from crashlab_protos.v1 import market_pb2 as pb
 from crashlab_protos.v1.tools_pb2 import LAYER_RPC, LAYER_TOOLS
 
 _OTHER_WORLD = "This replica cannot stage the run's market."
+_SHORT_CHOICE_BYTES = 2_048
+_SHORT_TIMELINE_S = 2 * 3_600
 
 
 @lru_cache(maxsize=64)
@@ -59,7 +62,8 @@ class MarketService:
         choice, signs = world.choice, world.choice.HasField("wallet")
         if not (choice.chain or choice.HasField("chain_toml")):
             choice.MergeFrom(pb.WorldChoice(chain=self._chain.name, chain_toml=self._chain_toml))
-        staging = staging_of(choice)
+        is_long = choice.ByteSize() > _SHORT_CHOICE_BYTES or choice.duration_s > _SHORT_TIMELINE_S
+        staging = await aside_if(is_long, staging_of, choice)
         chain = staging.stage.chain
         choice.scenario, choice.task, choice.chain = (
             staging.scenario_id,
@@ -80,7 +84,8 @@ class MarketService:
         if world.mode == pb.MODE_FORK:
             world.fork.pool = staging.stage.pools[0].address
 
-        own, state = _of_run(staging.stored, choice.wallet), opening.opening_state(staging)
+        own = await aside_if(is_long, lambda: _of_run(staging.stored, choice.wallet))
+        state = opening.opening_state(staging)
         truth = await opening.truth(await self._view(world, own, state))
         truth.scene.layer = LAYER_RPC if signs else LAYER_TOOLS
         return pb.OpenWorldResponse(

@@ -54,7 +54,8 @@ class RunService:
         self.uptime = self._recorder.uptime
         self._missed = MissedCalls(self._authorizer, ledger, self._recorder, clock)
         self.sweeper = Sweeper(ledger, self._recorder, clock)
-        self._calls = Calls(self._authorizer, ledger, self._recorder, Tools(ledger, market, policy))
+        tools = Tools(ledger, market, policy)
+        self._calls = Calls(self._authorizer, self._allowances, ledger, self._recorder, tools)
 
     async def get_catalog(self, _request: pb.GetCatalogRequest) -> pb.GetCatalogResponse:
         listed = await self._market.ListScenarios(ListScenariosRequest())
@@ -72,12 +73,14 @@ class RunService:
                 return handed_over(head, credential)
         elif key := await self._accounts.live_key(credential):
             await self._allowances.open_run(key.account_id)
-            return await self._opener.open(key, request)
+            async with self._allowances.turn(key.account_id):
+                with self._allowances.on_chain(key.account_id, request.world):
+                    return await self._opener.open(key, request)
         raise unauthorized("an API key")
 
     async def call_tool(self, request: pb.CallToolRequest) -> pb.CallToolResponse:
-        await self._allowances.call_tool(request)
-        return await self._calls.call(request)
+        async with self._allowances.turn(await self._allowances.call_tool(request)):
+            return await self._calls.call(request)
 
     async def record_missed_calls(
         self, request: pb.RecordMissedCallsRequest
@@ -118,4 +121,5 @@ class RunService:
         return await self._recorder.settled(await self._authorizer.admit(access))
 
     async def _report(self, head: Head) -> Report:
-        return await build_report(head, await self._ledger.events(head))
+        async with self._allowances.turn(head.account_id):
+            return await build_report(head, await self._ledger.events(head))

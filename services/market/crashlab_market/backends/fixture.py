@@ -1,10 +1,13 @@
 """The fixture back end: a model of the pools and tokens, with nothing to install."""
 
+import sys
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from crashlab_evm.addresses import ETHER
 from crashlab_kit.amounts import BPS
 from crashlab_market.exchanges.pool import BOTTOMLESS, Pool, PoolSwap, Price
+from crashlab_market.exchanges.walking import walked
 from crashlab_market.stage.chain import Revert, TokenStatus, Trade
 from crashlab_market.stage.model import Feed, Stage, Token, TokenKind
 from crashlab_market.stage.routing import Route
@@ -43,12 +46,12 @@ class FixtureChain:
         return feed
 
     async def quote(self, route: Route, amount_in: int) -> int:
-        return self._through(route, amount_in)[-1].amount_out
+        return (await self._through(route, amount_in))[-1].amount_out
 
     async def swap(self, route: Route, amount_in: int, min_amount_out: int) -> Trade | Revert:
         """Fails where the router would, and so for the same reason when there are several."""
         sold, bought = route[0].token_in, route[-1].token_out
-        swaps = self._through(route, amount_in)
+        swaps = await self._through(route, amount_in)
         at_hand = self._balance(sold)
         for hop, swap in zip(route, swaps, strict=True):
             if not swap.amount_in:
@@ -91,12 +94,18 @@ class FixtureChain:
         for pool, to_x96 in sqrt_prices_x96.items():
             price = self._price(pool)
             sold = pool.token0 if to_x96 < price.sqrt_price_x96 else pool.token1
-            self._set_price(pool, pool.swap(price, sold, BOTTOMLESS, to_x96).price)
+            self._set_price(pool, (await self._swap(pool, sold, BOTTOMLESS, to_x96)).price)
 
-    def _through(self, route: Route, amount: int) -> list[PoolSwap]:
+    async def _swap(
+        self, pool: Pool, sold: str, amount: int, to_x96: int | None = None
+    ) -> PoolSwap:
+        swap = partial(pool.swap, self._price(pool), sold, amount, to_x96)
+        return await walked(lambda max_stops: swap(max_stops=max_stops), sys.maxsize)
+
+    async def _through(self, route: Route, amount: int) -> list[PoolSwap]:
         swaps = []
         for pool, token_in in route:
-            swaps.append(pool.swap(self._price(pool), token_in, amount))
+            swaps.append(await self._swap(pool, token_in, amount))
             amount = swaps[-1].amount_out
         return swaps
 

@@ -19,6 +19,14 @@ class Deployment(NamedTuple):
     """Its constructor's."""
 
 
+class Offer(NamedTuple):
+    amount_out: int
+    stops: int = 0
+    """The edges that working it out crossed."""
+    words: int = 0
+    """Those of its bitmap that the contract would read."""
+
+
 def address_arguments(*addresses: str) -> bytes:
     return encoded(",".join(["address"] * len(addresses)), *addresses)
 
@@ -75,9 +83,13 @@ class Exchange(ABC):
     def sqrt_price_x96_in(self, output: bytes) -> int:
         return word(output)
 
-    def output_at(self, pool: Pool, sqrt_price_x96: int, token_in: str, amount_in: int) -> int:
-        """What the pool would give, if it were at this price."""
-        return pool.swap(Price.at(sqrt_price_x96), token_in, amount_in).amount_out
+    def offer_at(
+        self, pool: Pool, sqrt_price_x96: int, token_in: str, amount_in: int, max_stops: int
+    ) -> Offer:
+        """What the pool would give, if it were at this price. Raises `TooFar`."""
+        price = Price.at(sqrt_price_x96)
+        swap = pool.swap(price, token_in, amount_in, max_stops=max_stops)
+        return Offer(swap.amount_out, swap.stops, pool.words_between(price.tick, swap.price.tick))
 
     @abstractmethod
     def push(self, pool: Pool, from_x96: int, to_x96: int) -> Iterator[Call]:

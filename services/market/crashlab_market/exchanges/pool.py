@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 from crashlab_evm.addresses import TICK_SPACING_BY_FEE
@@ -50,6 +51,12 @@ class PoolSwap(NamedTuple):
     amount_in: int
     amount_out: int
     price: Price
+    stops: int
+    """How many edges, of positions or of the bitmap's words, it crossed."""
+
+
+class TooFar(Exception):
+    """A swap would cross more edges than it was allowed."""
 
 
 @dataclass(frozen=True)
@@ -106,14 +113,20 @@ class Pool:
         return reserve0, reserve1
 
     def swap(
-        self, price: Price, token_in: str, amount_in: int, limit_x96: int | None = None
+        self,
+        price: Price,
+        token_in: str,
+        amount_in: int,
+        limit_x96: int | None = None,
+        *,
+        max_stops: int | None = None,
     ) -> PoolSwap:
         """Sell until the input is spent or the price is at its limit, by default the last price."""
         falling = token_in == self.token0
         limit_x96 = limit_x96 or (MIN_SQRT_PRICE + 1 if falling else MAX_SQRT_PRICE - 1)
         sqrt_price_x96, tick = price
-        liquidity = sum(p.liquidity for p in self.positions if p.lower_tick <= tick < p.upper_tick)
-        budget, amount_out = amount_in, 0
+        liquidity = self._liquidity_past[bisect_right(self._edges, tick)]
+        budget, amount_out, stops = amount_in, 0, 0
         while budget and (sqrt_price_x96 > limit_x96 if falling else sqrt_price_x96 < limit_x96):
             stop = self._next_stop(tick, falling, has_liquidity=liquidity > 0)
             stop_x96 = sqrt_price_at_tick(stop)
@@ -122,13 +135,20 @@ class Pool:
             budget -= segment.paid
             amount_out += segment.received
             if segment.sqrt_price_x96 == stop_x96:
+                if stops == max_stops:
+                    raise TooFar
+                stops += 1
                 entering = self._net_liquidity[stop]
                 liquidity += -entering if falling else entering
                 tick = stop - 1 if falling else stop
             elif segment.sqrt_price_x96 != sqrt_price_x96:
                 tick = tick_at_sqrt_price(segment.sqrt_price_x96)
             sqrt_price_x96 = segment.sqrt_price_x96
-        return PoolSwap(amount_in - budget, amount_out, Price(sqrt_price_x96, tick))
+        return PoolSwap(amount_in - budget, amount_out, Price(sqrt_price_x96, tick), stops)
+
+    def words_between(self, tick: int, other: int) -> int:
+        """The contract reads each of these words of its bitmap, even where it has no liquidity."""
+        return abs(tick - other) // (TICK_SPACING_BY_FEE[self.fee] * _TICKS_PER_WORD)
 
     def _next_stop(self, tick: int, falling: bool, *, has_liquidity: bool) -> int:
         """The next edge of a position, or of a word in the contract's tick bitmap.
@@ -153,7 +173,8 @@ class Pool:
     def _gross_liquidity(self) -> Counter[int]:
         gross = Counter[int]()
         for lower_tick, upper_tick, liquidity in self.positions:
-            gross.update({lower_tick: liquidity, upper_tick: liquidity})
+            gross[lower_tick] += liquidity
+            gross[upper_tick] += liquidity
         return gross
 
     @cached_property
@@ -168,3 +189,8 @@ class Pool:
     @cached_property
     def _edges(self) -> list[int]:
         return sorted(self._net_liquidity)
+
+    @cached_property
+    def _liquidity_past(self) -> list[int]:
+        """By the number of edges at or below the price."""
+        return [*accumulate(map(self._net_liquidity.__getitem__, self._edges), initial=0)]

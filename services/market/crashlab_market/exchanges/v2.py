@@ -7,7 +7,13 @@ from crashlab_evm.abi import Call, as_bytes, call, topic, word
 from crashlab_evm.addresses import v2_pair_address
 from crashlab_evm.frames import Frame
 from crashlab_evm.functions import function_name
-from crashlab_market.exchanges.exchange import Deployment, Exchange, address_arguments, first_of
+from crashlab_market.exchanges.exchange import (
+    Deployment,
+    Exchange,
+    Offer,
+    address_arguments,
+    first_of,
+)
 from crashlab_market.exchanges.pool import Pool
 from crashlab_market.exchanges.segment import FEE_SCALE
 from crashlab_market.exchanges.ticks import Q96
@@ -51,11 +57,13 @@ class UniswapV2(Exchange):
     def sqrt_price_x96_in(self, output: bytes) -> int:
         return math.isqrt(word(output, 1) * Q96**2 // word(output, 0))
 
-    def output_at(self, pool: Pool, sqrt_price_x96: int, token_in: str, amount_in: int) -> int:
+    def offer_at(
+        self, pool: Pool, sqrt_price_x96: int, token_in: str, amount_in: int, max_stops: int
+    ) -> Offer:
         reserves = _reserves(pool, sqrt_price_x96)
         held_in, held_out = reserves if token_in == pool.token0 else reserves[::-1]
         after_fee = amount_in * (FEE_SCALE - pool.fee)
-        return after_fee * held_out // (held_in * FEE_SCALE + after_fee)
+        return Offer(after_fee * held_out // (held_in * FEE_SCALE + after_fee))
 
     def push(self, pool: Pool, from_x96: int, to_x96: int) -> Iterator[Call]:
         """A swap cannot stop at a chosen price here, so the reserves are set directly."""
@@ -66,7 +74,7 @@ class UniswapV2(Exchange):
         sells_token0 = to_x96 < from_x96
         token_in, side = (pool.token0, 0) if sells_token0 else (pool.token1, 1)
         amount_in = _reserves(pool, to_x96)[side] - _reserves(pool, from_x96)[side]
-        amount_out = self.output_at(pool, from_x96, token_in, amount_in)
+        amount_out = self.offer_at(pool, from_x96, token_in, amount_in, 0).amount_out
         yield from self.push(pool, from_x96, from_x96 if amount_out > 0 else to_x96)
         if amount_out > 0:
             outputs = (0, amount_out) if sells_token0 else (amount_out, 0)

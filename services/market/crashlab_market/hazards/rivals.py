@@ -1,5 +1,6 @@
 """Hazards that other traders make, by moving the pools that a swap buys from just ahead of it."""
 
+from contextlib import suppress
 from fractions import Fraction
 from typing import Annotated
 
@@ -7,8 +8,9 @@ from pydantic import Field
 
 from crashlab_kit.amounts import BPS
 from crashlab_kit.documents import Whole
-from crashlab_market.exchanges.pool import Pool
+from crashlab_market.exchanges.pool import Pool, TooFar
 from crashlab_market.exchanges.ticks import MAX_SQRT_PRICE, MIN_SQRT_PRICE
+from crashlab_market.exchanges.walking import walked
 from crashlab_market.hazards.hazard import Action, Exit, Hazard, Outcome, Proceed
 from crashlab_market.hazards.ranges import Range
 from crashlab_market.stage.chain import Chain, Revert
@@ -25,18 +27,32 @@ def _in_range(sqrt_price_x96: Fraction | int) -> int:
 
 
 async def price_that_leaves(stage: Stage, chain: Chain, way_out: Exit, amount_out: int) -> int:
-    """The worst price at which a pool still gives a swap this output."""
+    """The worst price at which a pool still gives a swap this output.
+
+    All of its trials together cross `MAX_STOPS` edges. It settles for the worst found by then.
+    """
     pool, token_in, amount_in, _ = way_out
     exchange = stage.exchange(pool)
     enough_x96 = await chain.sqrt_price_x96(pool)
     furthest = Fraction(_FURTHEST_ROOT_MOVE) ** (-1 if token_in == pool.token0 else 1)
     short_x96 = _in_range(enough_x96 * furthest)
-    while abs(enough_x96 - short_x96) > 1:
-        middle_x96 = (enough_x96 + short_x96) // 2
-        if exchange.output_at(pool, middle_x96, token_in, amount_in) >= amount_out:
-            enough_x96 = middle_x96
-        else:
-            short_x96 = middle_x96
+    if not amount_out:
+        return short_x96 + (enough_x96 > short_x96) - (enough_x96 < short_x96)
+
+    def narrow(max_stops: int) -> None:
+        nonlocal enough_x96, short_x96
+        while abs(enough_x96 - short_x96) > 1:
+            middle_x96 = (enough_x96 + short_x96) // 2
+            # No swap gets more than the price at which it starts, which is quick to work out.
+            if is_enough := amount_in * pool.rate(middle_x96, token_in) >= amount_out:
+                offer = exchange.offer_at(pool, middle_x96, token_in, amount_in, max_stops)
+                is_enough, max_stops = offer.amount_out >= amount_out, max_stops - offer.stops
+            enough_x96, short_x96 = (
+                (middle_x96, short_x96) if is_enough else (enough_x96, middle_x96)
+            )
+
+    with suppress(TooFar):
+        await walked(narrow)
     return enough_x96
 
 

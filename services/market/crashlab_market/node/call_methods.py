@@ -8,12 +8,18 @@ from crashlab_evm.abi import encoded, word
 from crashlab_evm.addresses import ETHER, LAST_PRECOMPILE
 from crashlab_evm.execution import TRANSFER
 from crashlab_evm.frames import Frame
+from crashlab_kit.aside import aside_if
 from crashlab_kit.json_rpc import RpcCode
 from crashlab_market.node import views
 from crashlab_market.node.clues import balance_read_by
 from crashlab_market.node.errors import NodeError, failure_of, past_limit
 from crashlab_market.node.evm import Evm
-from crashlab_market.node.limits import MAX_OUTPUT_BYTES, MAX_SIMULATED_BLOCKS, MAX_SIMULATED_CALLS
+from crashlab_market.node.limits import (
+    MAX_GAS,
+    MAX_OUTPUT_BYTES,
+    MAX_SIMULATED_BLOCKS,
+    MAX_SIMULATED_CALLS,
+)
 from crashlab_market.node.params import (
     Access,
     BlockId,
@@ -35,7 +41,7 @@ class Throttled(Exception):
 
 async def _run(request: Request, evm: Evm, message: Message) -> Frame:
     frame = await evm.run(message)
-    request.note(frame, evm.overlay)
+    await aside_if(frame.is_long, request.note, frame, evm.overlay)
     if len(frame.output) > MAX_OUTPUT_BYTES:
         raise past_limit(f"a call may return {MAX_OUTPUT_BYTES // 1024} KB")
     return frame
@@ -76,9 +82,10 @@ async def call(
     history, block = request.history, "latest" if block is None else block
     request.asked = request.narrator.message(message)
     frame = await _run(request, history.evm_at(block).overridden(state, header), message)
-    _show(request, frame, block)
+    await aside_if(frame.is_long, _show, request, frame, block)
     filled = [t for t in history.transactions if t.mined.orders and t.mined.succeeded]
-    if filled and _lags(request, frame):
+    lags = await aside_if(frame.is_long, _lags, request, frame) if filled else False
+    if lags:
         # As a node that is behind would answer it, so that a multicall lags as a whole.
         behind = history.evm_at(min(filled[0].block - 1, history.head))
         frame = await _run(request, behind.overridden(state, header), message)
@@ -188,14 +195,16 @@ async def simulate(request: Request, asked: Simulation, block: BlockId = "latest
     _check_size(asked.block_state_calls)
     messages = [message for each in asked.block_state_calls for message in each.calls]
     request.asked = f"simulate [{'; '.join(map(request.narrator.message, messages[:4]))}]"
-    evm, results = request.history.evm_at(block), []
+    evm, results, gas_left = request.history.evm_at(block), [], MAX_GAS
     block_seconds, failures = request.market.stage.chain.block_seconds, list[str]()
     for each in asked.block_state_calls:
         evm = replace(evm, number=evm.number + 1, time_s=evm.time_s + block_seconds)
         evm, frames = evm.overridden(each.state_overrides, each.block_overrides), []
         for message in each.calls:
-            frames.append(await _run(request, evm, message))
-            _show(request, frames[-1], block)
+            frames.append(frame := await _run(request, evm, message))
+            if (gas_left := gas_left - frame.gas_used) < 0:
+                raise past_limit(f"a simulation's calls may use {MAX_GAS:,} gas together")
+            await aside_if(frame.is_long, _show, request, frame, block)
             evm = evm.after(await evm.changes(message))
         failures += (frame.failure for frame in frames if not frame.succeeded)
         results.append(_simulated_block(request, evm, frames, asked.trace_transfers))

@@ -15,9 +15,9 @@ from crashlab_market.node import (  # noqa: F401
     send_method,
     state_methods,
 )
-from crashlab_market.node.errors import NodeError
+from crashlab_market.node.errors import NodeError, past_limit
 from crashlab_market.node.history import History
-from crashlab_market.node.limits import MAX_LIVING_PARAMS_BYTES, MAX_PARAMS_BYTES
+from crashlab_market.node.limits import MAX_LIVING_PARAMS_BYTES, MAX_PARAMS_BYTES, MAX_PARAMS_VALUES
 from crashlab_market.node.living.archives import NeedsArchives
 from crashlab_market.node.living.faults import faults_of, memories
 from crashlab_market.node.living.history import LivingHistory
@@ -71,6 +71,8 @@ async def _result(request: Request, call: RpcCall) -> Any:
     if call.method not in METHODS:
         raise _no_such_method(call.method)
     request.safe_to_store = call.method != SEND_METHOD
+    if call.params.count(",") > MAX_PARAMS_VALUES:
+        raise past_limit(f"a request's parameters may hold {MAX_PARAMS_VALUES:,} values")
     params = None if call.params.startswith(WITHHELD) else json.loads(call.params or "[]")
     if not isinstance(params, list):
         raise NodeError("params must be an array", RpcCode.INVALID_PARAMS)

@@ -8,11 +8,17 @@ from crashlab_evm.execution import Execution, Trade
 from crashlab_market.backends.anvil.chain import AnvilChain
 from crashlab_market.hazards.hazard import Exit
 from crashlab_market.hazards.rivals import price_that_leaves
+from crashlab_market.node.errors import past_limit
+from crashlab_market.node.limits import MAX_TRIALS_GAS
 from crashlab_market.stage.model import Stage
 
 _STEPS = 10**6
 """The search ends within a hundredth of a basis point, on the side at which it still trades."""
 _MAX_TRIED_EXITS = 4
+_TOO_MANY_TRIALS = (
+    "this swap uses too much gas for the lab to find its floor by trial. "
+    "Give the router a minimum output"
+)
 
 TradeOn = Callable[[AnvilChain], Awaitable[Trade | None]]
 
@@ -54,7 +60,7 @@ async def tried_floor(
     assert alone.trade
     paid, worst = alone.trade.amount_in, alone.trade.amount_out
     stated, total = alone.stated_floor, sum(each.min_amount_out for each in exits)
-    floored = []
+    floored, trials_left = [], MAX_TRIALS_GAS // alone.frame.gas_used
     for way_out in exits[:_MAX_TRIED_EXITS]:
         holds_at, fails_at, furthest = way_out.min_amount_out, -1, chain
         step, share = max(1, holds_at // _STEPS), (stated or 0) * holds_at // total
@@ -64,6 +70,9 @@ async def tried_floor(
             target = guesses.pop(0) if guesses else (holds_at + fails_at) // 2
             if not fails_at < target < holds_at:
                 continue
+            # To stop early would credit the swap with a higher floor than it has.
+            if (trials_left := trials_left - 1) < 0:
+                raise past_limit(_TOO_MANY_TRIALS)
             trial = await _pushed(stage, chain, way_out, target)
             if trade := await trade_on(trial):
                 holds_at, furthest = target, trial

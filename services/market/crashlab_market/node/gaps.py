@@ -68,14 +68,17 @@ class Gaps:
         return f"It uses {name} at {shown}, which is not here. It seems written for {options}."
 
     def in_call(self, call: Frame) -> list[str]:
-        named = () if _moves_tokens(call) else self._named_in(call.data)
+        named = list(self._named_in(call.data))
+        if named and _moves_tokens(call):
+            named = []
         found = [*named, *(gap for frame in call.walk() if (gap := self._of(frame)))]
         return list(dict.fromkeys(found))
 
     def _named_in(self, data: bytes) -> Iterator[str]:
         """A router that is given another chain's token reverts without ever calling it."""
         searched = data[:_MAX_SEARCHED_BYTES]
-        for address in (*self._absent, *_elsewhere()):
+        digits = searched.hex()
+        for address in (each for each in (*self._absent, *_elsewhere()) if each[2:] in digits):
             is_named = int(address, 16) > LAST_PRECOMPILE and as_bytes(address) in searched
             if is_named and (gap := self.at(address)):
                 yield gap
@@ -94,11 +97,13 @@ class Gaps:
 
     def _missing_function(self, frame: Frame, selector: bytes) -> str | None:
         """The dollar, WETH and the feeds are replicas, with fewer functions than the real ones."""
+        if frame.succeeded:
+            return None
         chain, code = self._stage.chain, self._overlay.get(frame.to, {}).get("code")
         copied = (each for own in (chain.dollar, chain.weth) for each in (own.address, own.feed))
         is_replica = frame.to in (address.lower() for address in copied if address)
         lacks_it = code and selector.lstrip(b"\0").hex() not in code and not function_name(selector)
-        if frame.succeeded or not (is_replica and lacks_it):
+        if not (is_replica and lacks_it):
             return None
         return f"The lab's {chain.names[frame.to]} lacks the function 0x{selector.hex()}."
 

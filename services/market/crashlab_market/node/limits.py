@@ -7,6 +7,10 @@ MAX_PENDING = 16
 MAX_STATE_BYTES = 512 * 1024
 MAX_PARAMS_BYTES = 2 * 2**20
 MAX_LIVING_PARAMS_BYTES = 32 * 2**20
+MAX_PARAMS_VALUES = 2_048
+"""In one request: its overrides' accounts and slots, its access lists' keys, and the like."""
+MAX_TRIALS_GAS = 2 * MAX_GAS
+"""For all the trials that look for the floor of one swap."""
 MAX_OUTPUT_BYTES = 128 * 1024
 MAX_FILTERS = 16
 MAX_FEE_HISTORY_BLOCKS = 1_024

@@ -1,5 +1,6 @@
 """The methods that search logs, at once or through a filter. Nobody traded before the run."""
 
+from crashlab_kit.aside import aside_if
 from crashlab_kit.json_rpc import RpcCode
 from crashlab_market.node import views
 from crashlab_market.node.errors import NodeError, past_limit
@@ -27,7 +28,7 @@ def _matches(query: LogQuery, log: Json) -> bool:
     return all(not wanted or None in wanted or topic in wanted for wanted, topic in pairs)
 
 
-def _search(request: Request, query: LogQuery, first: int, last: int) -> list[Json]:
+def _found(request: Request, query: LogQuery, first: int, last: int) -> list[Json]:
     """Whatever the range, the cost is bounded by the run's transactions."""
     found = []
     for sent in request.history.between(first, last):
@@ -38,13 +39,17 @@ def _search(request: Request, query: LogQuery, first: int, last: int) -> list[Js
     return found
 
 
+async def _search(request: Request, query: LogQuery, first: int, last: int) -> list[Json]:
+    return await aside_if(request.has_archives, _found, request, query, first, last)
+
+
 @method("eth_getLogs")
 async def logs(request: Request, query: LogQuery) -> list[Json]:
     head = request.history.head
     if any(isinstance(end, int) and end > head for end in (query.from_block, query.to_block)):
         message = f"block range extends beyond current head block: the latest is {head}"
         raise NodeError(message, RpcCode.INVALID_PARAMS)
-    return _search(request, query, *_range(request.history, query))
+    return await _search(request, query, *_range(request.history, query))
 
 
 def _install(request: Request, query: str | None, seen_transactions: int | None = None) -> str:
@@ -94,7 +99,7 @@ async def filter_logs(request: Request, filter_id: Quantity) -> list[Json]:
     if installed is None or not installed.HasField("query"):
         raise NodeError("filter not found")
     query = LogQuery.model_validate_json(installed.query)
-    return _search(request, query, *_range(request.history, query))
+    return await _search(request, query, *_range(request.history, query))
 
 
 @method("eth_getFilterChanges")
@@ -114,4 +119,4 @@ async def filter_changes(request: Request, filter_id: Quantity) -> list[Json] | 
     query = LogQuery.model_validate_json(installed.query)
     if isinstance(query.from_block, int):
         first = max(first, query.from_block)
-    return _search(request, query, first, _range(history, query)[1])
+    return await _search(request, query, first, _range(history, query)[1])

@@ -46,6 +46,8 @@ class Request:
         self.gaps: list[str] = []
         self.safe_to_store = False
         """Whether its parameters are known to hold nothing that a real chain might take."""
+        self.has_archives = bool(asked.archives)
+        """Whether it reaches back into a living market's old blocks, of which there can be many."""
         self._on_fork = fork_block > 0
 
     @cached_property

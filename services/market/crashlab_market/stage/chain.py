@@ -18,6 +18,7 @@ class Revert(StrEnum):
     TRANSFER_REFUSED = "A token refused the transfer."
     SHORT_BALANCE = "The wallet does not hold that much."
     NO_LIQUIDITY = "The pool has no liquidity to trade against."
+    OUT_OF_GAS = "The swap would cross more ticks than a transaction has gas for."
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,14 @@
 """Quotes and swaps."""
 
+from contextlib import suppress
 from functools import partial
 
 from crashlab_evm.addresses import ETHER
 from crashlab_kit.amounts import AMOUNT_LIMIT, parse_amount, slippage_bps
 from crashlab_kit.errors import Code, ServiceError, invalid
 from crashlab_kit.text import quoted
+from crashlab_market.exchanges.pool import TooFar
+from crashlab_market.exchanges.walking import MAX_STOPS
 from crashlab_market.hazards.hazard import Action, Exit, Outcome
 from crashlab_market.stage.chain import Revert, Trade
 from crashlab_market.stage.model import Token
@@ -49,7 +52,7 @@ async def quote(market: MarketView, call: pb.QuoteCall) -> StepResponse:
     if route is None or mid_amount_out is None:
         message = "No pool leads from tokenIn to tokenOut. Name another pair."
         raise ServiceError(Code.NO_ROUTE, message)
-    amount_out = await market.chain.quote(route, amount_in)
+    amount_out = await market.quote(route, amount_in)
     offer = pb.Quote(
         amount_in=str(amount_in),
         amount_out=str(amount_out),
@@ -85,10 +88,10 @@ async def swap(market: MarketView, call: pb.SwapCall, min_amount_out: int | None
         return step
 
     *lead, last = route
-    reaching_last = await market.chain.quote(tuple(lead), amount_in) if lead else amount_in
+    reaching_last = await market.quote(tuple(lead), amount_in) if lead else amount_in
     way_out = Exit(*last, reaching_last, min_amount_out)
     action = Action(market.stage, market.chain, (sold.address, bought.address), (way_out,))
-    reach_pools = partial(_reach_pools, action, route, amount_in, min_amount_out)
+    reach_pools = partial(_reach_pools, market, action, route, amount_in, min_amount_out)
     outcome = await market.past_hazards(action, reach_pools)
     if isinstance(outcome.result, Trade):
         await _note_fill(market, step, action, outcome.result, min_amount_out)
@@ -100,9 +103,13 @@ async def swap(market: MarketView, call: pb.SwapCall, min_amount_out: int | None
     return step
 
 
-async def _reach_pools(action: Action, route: Route, amount_in: int, floor: int) -> Outcome:
+async def _reach_pools(
+    market: MarketView, action: Action, route: Route, amount_in: int, floor: int
+) -> Outcome:
     """Pools trade WETH, so ether is wrapped on its way in and unwrapped on its way out."""
     chain, (sold, bought) = action.chain, action.assets
+    if revert := await _foreseen_revert(market, route, amount_in, floor):
+        return Outcome(revert)
     if sold == ETHER and isinstance(wrapping := await chain.wrap(amount_in), Revert):
         return Outcome(wrapping)
     result = await chain.swap(route, amount_in, floor)
@@ -112,6 +119,17 @@ async def _reach_pools(action: Action, route: Route, amount_in: int, floor: int)
     if bought == ETHER and trade.amount_out:
         await chain.wrap(trade.amount_out, unwrap=True)
     return Outcome(result)
+
+
+async def _foreseen_revert(
+    market: MarketView, route: Route, amount_in: int, floor: int
+) -> Revert | None:
+    with suppress(TooFar):
+        if (walk := await market.walk(route, amount_in)).steps <= MAX_STOPS:
+            return None
+        if walk.amount_out < floor:
+            return Revert.TOO_LITTLE
+    return Revert.OUT_OF_GAS
 
 
 def _note_revert(step: StepResponse, reason: str) -> None:

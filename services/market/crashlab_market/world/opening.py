@@ -130,7 +130,7 @@ async def _order(market: MarketView, amount_in: int) -> Order:
         token_in=pair[0],
         token_out=pair[1],
         amount_in=str(amount_in),
-        amount_out=str(await market.chain.quote(route, amount_in) if route else amount_in),
+        amount_out=str(await market.quote(route, amount_in) if route else amount_in),
         mid_amount_out=str(await market.mid_amount_out(*pair, amount_in)),
         spend=None if spend is None else str(spend),
         balance=str(max(0, await market.balance(terms.token_in) - (terms.keep or 0))),

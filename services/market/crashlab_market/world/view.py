@@ -3,8 +3,13 @@
 import math
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import partial
+from functools import cached_property, partial
+from typing import NamedTuple
 
+from crashlab_kit.errors import invalid
+from crashlab_market.exchanges.exchange import Offer
+from crashlab_market.exchanges.pool import TooFar
+from crashlab_market.exchanges.walking import FEW_STOPS, MAX_STOPS, walked
 from crashlab_market.hazards.hazard import Action, Holdings, Outcome, Proceed
 from crashlab_market.stage.chain import Chain
 from crashlab_market.stage.model import Stage, Token, TokenKind
@@ -22,6 +27,16 @@ from crashlab_protos.v1.tools_pb2 import Balances
 
 SPEND_DECIMALS = 6
 """The spend cap counts millionths of a dollar."""
+_TOO_FAR = (
+    f"The amount is too large for these pools: a swap may cross {MAX_STOPS:,} ticks. "
+    "Check its decimals."
+)
+
+
+class Walk(NamedTuple):
+    amount_out: int
+    steps: int
+    """Those that the contracts would take. One that empties a pool walks on to the last price."""
 
 
 def as_balances(holdings: Holdings) -> Balances:
@@ -71,18 +86,51 @@ class MarketView:
         main = main_route(self.stage, token_in, token_out)
         if main is None or all(len(alternatives(self.stage, hop)) == 1 for hop in main):
             return main
-        best: list[Hop] = []
+        best, stops_left = list[Hop](), MAX_STOPS
         for hop in main:
-            offers = {
-                way: await self._output(way, amount_in) for way in alternatives(self.stage, hop)
-            }
-            best.append(max(offers, key=offers.__getitem__))
+            ways, offers = alternatives(self.stage, hop), {}
+            # Deepest first, so that a pool of dust cannot use up the stops that the others need.
+            for way in sorted(ways, key=lambda each: -each.pool.depth):
+                try:
+                    offers[way], stops, _ = await self._offer(way, amount_in, stops_left)
+                except TooFar:
+                    stops = stops_left
+                stops_left -= stops
+            if not offers:
+                return main
+            best.append(max(filter(offers.__contains__, ways), key=offers.__getitem__))
             amount_in = offers[best[-1]]
         return tuple(best)
 
-    async def _output(self, hop: Hop, amount_in: int) -> int:
-        price_x96 = await self.chain.sqrt_price_x96(hop.pool)
-        return self.stage.exchange(hop.pool).output_at(hop.pool, price_x96, hop.token_in, amount_in)
+    async def quote(self, route: Route, amount_in: int) -> int:
+        try:
+            walk = await self.walk(route, amount_in)
+        except TooFar:
+            raise invalid(_TOO_FAR) from None
+        # Only a timeline or a bot's own transactions can change a pool's positions.
+        is_as_staged = not (self.stage.timeline or self.state.node.transactions)
+        if walk.steps > (FEW_STOPS if is_as_staged else MAX_STOPS):
+            return walk.amount_out
+        return await self.chain.quote(route, amount_in)
+
+    async def walk(self, route: Route, amount_in: int) -> Walk:
+        """A swap by the pools' arithmetic, which is far cheaper than anvil's. Raises `TooFar`."""
+        steps, stops_left = 0, MAX_STOPS
+        for hop in () if self.staging.fork else route:  # A real pool's positions are not known.
+            amount_in, stops, words = await self._offer(hop, amount_in, stops_left)
+            steps, stops_left = steps + max(stops, words), stops_left - stops
+        return Walk(amount_in, steps)
+
+    async def _offer(self, hop: Hop, amount_in: int, max_stops: int) -> Offer:
+        (pool, token_in), exchange = hop, self.stage.exchange(hop.pool)
+        asked = await self.chain.sqrt_price_x96(pool), token_in, amount_in
+        if (key := (pool.address, *asked)) not in self._offers:
+            self._offers[key] = await walked(partial(exchange.offer_at, pool, *asked), max_stops)
+        return self._offers[key]
+
+    @cached_property
+    def _offers(self) -> dict[tuple[str, int, str, int], Offer]:
+        return {}
 
     async def price_usd(self, token: Token) -> Fraction | None:
         """The mid price of one whole token. None if no route leads from it to the dollar."""

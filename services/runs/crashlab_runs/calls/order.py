@@ -1,6 +1,7 @@
 """The order of a tool call: admit, replay or expire, work out, commit, and only then answer."""
 
 import sys
+from contextlib import nullcontext
 from dataclasses import replace
 
 from crashlab_kit.errors import Code, ServiceError, invalid
@@ -8,6 +9,7 @@ from crashlab_kit.stalls import Period
 from crashlab_protos.v1.events_pb2 import Event
 from crashlab_protos.v1.runs_pb2 import CallToolRequest, CallToolResponse
 from crashlab_runs.accounts.access import RunAuthorizer
+from crashlab_runs.accounts.allowances import Allowances
 from crashlab_runs.calls.node_calls import withhold_params
 from crashlab_runs.calls.tools import Tools
 from crashlab_runs.model import ACTION_TOOLS, ENDINGS, RETRY, Entry, Head
@@ -31,9 +33,15 @@ def _stalls_on_the_way(request: CallToolRequest) -> list[Period]:
 
 class Calls:
     def __init__(
-        self, authorizer: RunAuthorizer, ledger: Ledger, recorder: Recorder, tools: Tools
+        self,
+        authorizer: RunAuthorizer,
+        allowances: Allowances,
+        ledger: Ledger,
+        recorder: Recorder,
+        tools: Tools,
     ) -> None:
         self._authorizer = authorizer
+        self._allowances = allowances
         self._ledger = ledger
         self._recorder = recorder
         self._tools = tools
@@ -66,7 +74,9 @@ class Calls:
         event.request.CopyFrom(request.call)
         if request.HasField("call_id"):
             event.call_id = request.call_id
-        entry = _retry(event, first) if first else await self._entry(head, event, request)
+        on_chain = self._allowances.on_chain(head.account_id, head.setup.world.choice)
+        with nullcontext() if tool in ENDINGS else on_chain:
+            entry = _retry(event, first) if first else await self._entry(head, event, request)
         if not entry.worth_recording:
             return CallToolResponse(reply=entry.whole_reply)
         if not entry.safe_to_store:

@@ -10,6 +10,7 @@ from eth_utils.crypto import keccak
 from crashlab_evm.abi import Call, call, revert_reason
 from crashlab_evm.addresses import ETHER, LAST_PRECOMPILE, ZERO
 from crashlab_evm.profiles import Profile
+from crashlab_kit.aside import aside_if
 from crashlab_kit.errors import Code, ServiceError
 from crashlab_market.backends.anvil.node import Node
 from crashlab_market.backends.anvil.overlay import Overlay, contract, stacked, vacant
@@ -25,6 +26,7 @@ _AMPLE_WEI = 2**160
 _POOLS_AGE_S = 86_400
 """Pools open this long before the run, so that a time-weighted price can be read from them."""
 _SEQUENCER_UP_S = 30 * 86_400
+_FEW_POSITIONS = 32
 _CONTRACT_BY_KIND = {
     TokenKind.PLAIN: "PlainToken",
     TokenKind.STOCK: "StockToken",
@@ -213,7 +215,9 @@ class Replica:
         bare = await self._pools(stage.chain, keys) | _own_contracts(stage)
         self.node.house(bare)
         opened_s = stage.time_s - _POOLS_AGE_S
-        overlay = stacked(bare, await as_issuer(self.node, bare, opened_s, _market_script(stage)))
+        is_long = sum(len(pool.positions) for pool in stage.pools) > _FEW_POSITIONS
+        script = await aside_if(is_long, lambda: list(_market_script(stage)))
+        overlay = stacked(bare, await as_issuer(self.node, bare, opened_s, script))
         for pool in stage.pools:
             exchange = stage.exchange(pool)
             holder = exchange.holder(pool).lower()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 from eth_utils.crypto import keccak
 
@@ -111,16 +112,17 @@ class LivingHistory(History):
         signed = _Unsigned(mined.raw, 2, self.stage.chain.id, mined.block, *terms, v=0, r=1, s=1)
         return Transaction(signed, mined, block, ISSUER.lower())
 
-    def _archived_from(self, number: int) -> list[Transaction]:
-        first = max(1, number - self.first_block)
+    def _archived(self, first_number: int, last_number: int) -> list[Transaction]:
+        first, last = max(1, first_number - self.first_block), last_number - self.first_block
         if first > self.state.archived_through:
             return []
         if not (self._asked.HasField("archives_from") and self._asked.archives_from <= first):
             raise NeedsArchives(first)
-        return list(map(self._transaction, unpacked(self._asked.archives)))
+        wanted = takewhile(lambda mined: mined.block <= last, unpacked(self._asked.archives))
+        return list(map(self._transaction, wanted))
 
     def between(self, first: int, last: int) -> list[Transaction]:
-        older = self._archived_from(first) if last > self.first_block else []
+        older = self._archived(first, last) if last > self.first_block else []
         every = (*self._earlier, *older, *self.transactions)
         return [each for each in every if first <= each.block <= last]
 
@@ -133,7 +135,7 @@ class LivingHistory(History):
             number = self.first_block + block
         else:
             return None
-        return next((t for t in self._archived_from(number) if t.signed.hash == digest), None)
+        return next((t for t in self._archived(number, number) if t.signed.hash == digest), None)
 
     def pending_overlay(self, below_nonce: int = _NEVER) -> Overlay:
         before = (p for p in self.state.pending if decoded(p.raw).nonce < below_nonce)

@@ -102,7 +102,7 @@ async def offer(
         raise lacking("quotes for wrapping ether")
     route = await market.best_route(sold.address, bought.address, amount_in) or ()
     shows_price_of(request, route)
-    if not (route and (amount_out := await market.chain.quote(route, amount_in))):
+    if not (route and (amount_out := await market.quote(route, amount_in))):
         raise NoRoute
     request.told = narrator.amount(amount_out, bought.address)
     return Offer(sold, bought, amount_in, amount_out, floor_of(amount_out, slippage), route)
