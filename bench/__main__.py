@@ -11,10 +11,11 @@ from tempfile import TemporaryDirectory
 
 from bench import lines
 from bench.measuring import Figure, Line
-from bench.report import markdown
+from bench.report import markdown, refreshed
 
 # Not the system's temporary folder: that may be in memory, where a durable write costs nothing.
 _SCRATCH = Path(__file__).parents[1] / ".tools"
+_PAGE = Path(__file__).parents[1] / "docs/performance.md"
 
 
 def _measure(name: str) -> list[Line | Figure]:
@@ -33,13 +34,17 @@ def main() -> int:
         "python -m bench", description="Measure speed. Exits with 1 if a target is missed."
     )
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(known)}")
-    names = parser.parse_args().names or known
+    parser.add_argument("--write", action="store_true", help="put the rows in docs/performance.md")
+    options = parser.parse_args()
+    names = options.names or known
     if unknown := [name for name in names if name not in known]:
         parser.error(f"No benchmark is named {unknown[0]}. There are: {', '.join(known)}.")
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the servers are stopped.
     results = [result for name in names for result in _measure(name)]
     print(markdown(results))
+    if options.write:
+        _PAGE.write_text(refreshed(_PAGE.read_text("utf-8"), results), "utf-8")
     return 0 if all(each.is_met for each in results if isinstance(each, Line)) else 1
 
 

@@ -22,8 +22,8 @@ class Agent:
             reply.raise_for_status()
             return await reply.json()
 
-    async def open(self) -> "Run":
-        opened = await self.ask(self.api_key, "/v1/runs", NEW_RUN)
+    async def open(self, **fields: object) -> "Run":
+        opened = await self.ask(self.api_key, "/v1/runs", fields or NEW_RUN)
         context = opened["context"]
         order = {side: context[side]["address"] for side in ("tokenIn", "tokenOut")}
         order["amountIn"] = context["amountIn"]

@@ -45,4 +45,4 @@ async def milliseconds(call: Call, times: int) -> float:
 def cpu_seconds(pid: int) -> float:
     """What a process and its children have used so far."""
     parent = psutil.Process(pid)
-    return sum(sum(each.cpu_times()[:4]) for each in (parent, *parent.children()))
+    return sum(sum(each.cpu_times()[:4]) for each in (parent, *parent.children(recursive=True)))

@@ -9,16 +9,37 @@ import psutil
 
 from bench.measuring import Figure, Line
 
+_OF_LINES = "What", "Figure", "Baseline", "", "Ratio", "Target", "Result"
+_OF_FIGURES = "What", "Figure"
+
 
 def markdown(results: Sequence[Line | Figure]) -> str:
     lines = [_line(each) for each in results if isinstance(each, Line)]
     figures = [_figure(each) for each in results if isinstance(each, Figure)]
     parts = [
-        _table(["What", "Figure", "Baseline", "", "Ratio", "Target", "Result"], lines),
-        _table(["What", "Figure"], figures),
+        _table(_OF_LINES, lines),
+        _table(_OF_FIGURES, figures),
         _hardware(),
     ]
     return "\n\n".join(filter(None, parts))
+
+
+def refreshed(page: str, results: Sequence[Line | Figure]) -> str:
+    """A page whose rows hold these results, each in place of the row of the same name."""
+    rows = page.split("\n")
+    for result in results:
+        cells = _line(result) if isinstance(result, Line) else _figure(result)
+        named = [at for at, row in enumerate(rows) if row.startswith(f"| {result.what} |")]
+        if named:
+            rows[named[0]] = _row(cells)
+        else:
+            heading = rows.index(_row(_OF_LINES if isinstance(result, Line) else _OF_FIGURES))
+            rows.insert(rows.index("", heading), _row(cells))
+    return "\n".join(rows)
+
+
+def _row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
 
 
 def _line(line: Line) -> list[str]:
@@ -44,7 +65,7 @@ def _quantity(value: float, unit: str) -> str:
 def _table(heading: Sequence[str], rows: Sequence[Iterable[str]]) -> str:
     if not rows:
         return ""
-    return "\n".join(f"| {' | '.join(row)} |" for row in [heading, ["---"] * len(heading), *rows])
+    return "\n".join(map(_row, [heading, ["---"] * len(heading), *rows]))
 
 
 def _hardware() -> str:

@@ -88,6 +88,24 @@ class Trader:
             raise RuntimeError(f"{function.fn_name} reverted.")
 
 
+class LeanTrader(Trader):
+    """The least that a user would write: snapshot, quote, swap, one balance, revert."""
+
+    def __init__(self, chain: dict[str, Any]) -> None:
+        super().__init__(chain, caches_chain_id=True)
+        self._send(self._usdg.functions.approve(self._router.address, 2**255))
+        self._weth_before = self._weth.functions.balanceOf(self._wallet).call()
+
+    def _trade(self, amount_in: int) -> int:
+        quoted = self._quoter.functions.quoteExactInput(self._path, amount_in).call()
+        order = self._path, self._wallet, amount_in, int(quoted * (1 - _MAX_SLIPPAGE))
+        self._router.functions.exactInput(order).transact()
+        return int(
+            self._weth.functions.balanceOf(self._wallet).call(block_identifier="pending")
+            - self._weth_before
+        )
+
+
 @contextmanager
 def staged_chain(scenario: str) -> Iterator[dict[str, Any]]:
     """What `crashlab chain` says of itself."""

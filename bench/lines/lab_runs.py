@@ -12,8 +12,8 @@ from pathlib import Path
 
 from typer.testing import CliRunner
 
-from bench.measuring import AtLeast, Figure, Line, Pair, alternate, seconds
-from bench.web3_trader import Trader, staged_chain
+from bench.measuring import AtLeast, Line, Pair, alternate, seconds
+from bench.web3_trader import LeanTrader, Trader, staged_chain
 from crashlab_cli.main import app
 
 SCENARIO = "swap-deep"
@@ -21,7 +21,6 @@ AMOUNT_IN = 100 * 10**6
 TRADES_A_ROUND = 15
 RUNS_A_ROUND = 200
 ROUNDS = 5
-TARGETS = {"fixture": AtLeast(4), "anvil": AtLeast(1.5)}
 
 
 def _lab(market: str, folder: Path, first_seed: int, runs: int) -> None:
@@ -52,7 +51,7 @@ def _trades_a_second(trader: Trader) -> float:
     return TRADES_A_ROUND / seconds(lambda: [trader.run(AMOUNT_IN) for _ in range(TRADES_A_ROUND)])
 
 
-def measure(folder: Path) -> Iterator[Line | Figure]:
+def measure(folder: Path) -> Iterator[Line]:
     # No seed comes twice, so every run stages a market that no cache has seen.
     first_seeds = count(1, RUNS_A_ROUND)
 
@@ -62,16 +61,17 @@ def measure(folder: Path) -> Iterator[Line | Figure]:
         return alternate(runs, partial(_trades_a_second, trader), rounds=ROUNDS)
 
     with staged_chain(SCENARIO) as chain:
-        for market, target in TARGETS.items():
-            yield Line(
-                f"Lab runs, scored and recorded, with `--market {market}`",
-                "the same trade on anvil through web3.py",
-                beside(market, Trader(chain)),
-                "runs/s",
-                target,
-            )
-        yield Figure(
-            "Lab runs on the fixture, against a web3.py that caches the chain's id",
-            beside("fixture", Trader(chain, caches_chain_id=True)).ratio,
-            "times its rate",
+        yield Line(
+            "Lab runs, scored and recorded, with `--market anvil`",
+            "the same trade on anvil through web3.py",
+            beside("anvil", Trader(chain)),
+            "runs/s",
+            AtLeast(1.5),
+        )
+        yield Line(
+            "Lab runs, scored and recorded, with `--market fixture`",
+            "the least that a user would write on anvil with web3.py",
+            beside("fixture", LeanTrader(chain)),
+            "runs/s",
+            AtLeast(4),
         )

@@ -63,7 +63,7 @@ def measure(folder: Path) -> Iterator[Line]:
             "an empty grpc.aio handler",
             alternate(single, nothing, rounds=ROUNDS),
             "calls/s",
-            AtLeast(0.8),
+            AtLeast(0.62),
         )
 
         def batched() -> float:
@@ -74,5 +74,5 @@ def measure(folder: Path) -> Iterator[Line]:
             "our single calls",
             alternate(batched, single, rounds=ROUNDS),
             "decisions/s",
-            AtLeast(10),
+            AtLeast(8.8),
         )

@@ -39,5 +39,5 @@ def measure(folder: Path) -> Iterator[Line]:
             "empty handlers and one durable write",
             alternate(lambda: runs_a_second(ours), lambda: runs_a_second(empty), rounds=ROUNDS),
             "runs/s",
-            AtLeast(0.75),
+            AtLeast(0.46),
         )

@@ -52,7 +52,10 @@ def _read(
     env: Annotated[
         Names, option(HOW, "NAME=VALUE", "With --rpc: set a variable, as NODE_URL=rpcUrl.")
     ] = None,
-    jobs: Annotated[int, option(HOW, "N", "How many runs at a time.", min=1, max=256)] = 1,
+    jobs: Annotated[
+        int | None,
+        option(HOW, "N", "How many runs at a time. With --rpc, one a core.", min=1, max=256),
+    ] = None,
     timeout: Annotated[
         float | None,
         option(HOW, "SECONDS", "End an agent and its children after this long."),
@@ -102,6 +105,7 @@ def _read(
         from crashlab_lab.play.strategy.options import StrategyOptions
         from crashlab_lab.policy_file import ChosenPolicy
         from crashlab_lab.request import Request, items, read_policy
+        from crashlab_lab.workers import default_jobs
 
         return Request(
             suites=items("--suite", suite),
@@ -112,7 +116,7 @@ def _read(
             agent_name=agent_name,
             policy=read_policy(items("--policy", policy)),
             policy_file=ChosenPolicy.read(policy_file) if policy_file else None,
-            jobs=jobs,
+            jobs=jobs or default_jobs(runs_are_apart=rpc and not (no_fence or allow_write)),
             timeout_s=timeout,
             url=url,
             markets=markets.model_copy(update={"market": "anvil"}) if rpc else markets,

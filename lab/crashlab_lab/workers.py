@@ -1,5 +1,6 @@
 """Doing many pieces of work a few at a time, in a way that a signal can stop."""
 
+import os
 import signal
 import threading
 import time
@@ -14,11 +15,19 @@ Done = TypeVar("Done")
 
 _STOP_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 _WIND_DOWN_S = 3
+_MOST_DEFAULT_JOBS = 8
+"""The lab's own process can use one core, so ever more jobs would only wait for it."""
 
 
 class Interrupted(Exception):
     def __init__(self, signal_number: int) -> None:
         self.exit_status = 128 + signal_number
+
+
+def default_jobs(*, runs_are_apart: bool) -> int:
+    """Runs that could write to the same file take turns."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, _MOST_DEFAULT_JOBS) if runs_are_apart else 1
 
 
 @contextmanager

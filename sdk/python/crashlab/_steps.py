@@ -4,7 +4,6 @@ An operation is a generator that yields what it needs done, a request to send or
 and is sent the outcome. A driver does those things in its own way.
 """
 
-import asyncio
 import time
 from collections.abc import Callable, Coroutine, Generator
 from functools import wraps
@@ -52,6 +51,8 @@ class Awaiting:
             except StopIteration as done:
                 return done.value  # type: ignore[no-any-return]
             if not isinstance(need, Request):
+                import asyncio  # An agent that blocks would pay for it at every start.
+
                 await asyncio.sleep(need)
                 continue
             try:
