@@ -5,6 +5,7 @@ import re
 import pytest
 
 from crashlab_lab.errors import WrongCall
+from crashlab_lab.play.strategy import conductor
 from crashlab_lab.play.strategy.options import StrategyOptions
 
 COUNTS_ITS_STARTS = """
@@ -78,6 +79,16 @@ def test_another_language_runs_in_real_time_and_is_told_so(play):
     first, second = (int(each, 16) for each in re.findall(r"0x\w+", run["output"]))
     assert 2 <= second - first <= 3
     assert "runs in real time" in run["terminal"] and "in real time" in run["output"]
+
+
+def test_a_bot_that_cannot_be_skipped_is_not_blamed(lab_run, monkeypatch):
+    monkeypatch.setattr(conductor, "_STALL_S", 0.5)
+    monkeypatch.setattr(conductor, "_MOST_STALLED_S", 0.5)
+    bot = "sh", "-c", "while node -e ''; do sleep 60; done"
+
+    [run] = lab_run("--rpc", "--scenarios", "strategy-calm", "--", *bot).runs
+
+    assert (run["verdict"], run["cause"], "use --every" in run["summary"]) == ("error", "lab", True)
 
 
 def test_the_users_own_prices_move_the_feed(play, tmp_path):

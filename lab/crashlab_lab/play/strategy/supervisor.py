@@ -63,8 +63,11 @@ class Supervisor:
 
     async def kill(self) -> None:
         """As a crash would, so the bot is started again."""
-        await self._kill_all("It was killed, as the scenario asks.")
-        if not self._every_ms and self.next_start_ms is None:
+        if not self._lives:
+            return
+        await self._kill_all()
+        self._note("It was killed, as the scenario asks.")
+        if not self._every_ms:
             self.next_start_ms = self._now_ms() + _FIRST_PAUSE_MS
 
     def terminate(self) -> None:
@@ -75,16 +78,14 @@ class Supervisor:
 
     async def close(self) -> None:
         self.next_start_ms = None
-        await self._kill_all(None)
+        await self._kill_all()
 
-    async def _kill_all(self, note: str | None) -> None:
+    async def _kill_all(self) -> None:
         lives = list(self._lives.values())
         for life in lives:
             life.was_ended = True
             life.child.kill()
         await asyncio.gather(*(life.ending for life in lives))
-        if note and lives:
-            self._note(note)
 
     async def _outlive(self, child: RunningChild) -> None:
         try:
