@@ -150,6 +150,41 @@ tests:
     alert_rule_test:
       - {eval_time: 10m, alertname: CrashlabBudgetBurningFast}
 
+  - name: an authorization may take longer than a check, but its node may not fail
+    interval: 1m
+    external_labels: *site
+    input_series:
+      - {series: 'up{job="crashlab-policy"}', values: 1x180}
+      - series: 'crashlab_rpc_duration_seconds_count{service="PolicyService", method="Authorize", code="OK"}'
+        values: 0+100x40
+      - series: 'crashlab_rpc_duration_seconds_bucket{service="PolicyService", method="Authorize", code="OK", le="2.5"}'
+        values: 0+100x40
+      - {series: crashlab_policy_node_failures_total, values: 0x15 0+100x25}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: CrashlabBudgetBurningFast}
+      - eval_time: 30m
+        alertname: CrashlabBudgetBurningFast
+        exp_alerts:
+          - exp_labels: {severity: page, slo: authorizations}
+            exp_annotations:
+              summary: The authorizations objective's budget will be gone within days.
+              runbook_url: https://docs.example.com/runbook.md#crashlabbudgetburningfast
+
+  - name: a policy file with a mistake
+    interval: 1m
+    external_labels: *site
+    input_series:
+      - {series: 'crashlab_policy_files_ok{instance="policy-0"}', values: 1x5 0x10}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: CrashlabPolicyNotReloaded}
+      - eval_time: 10m
+        alertname: CrashlabPolicyNotReloaded
+        exp_alerts:
+          - exp_labels: {severity: ticket, instance: policy-0}
+            exp_annotations:
+              summary: policy-0 cannot use its policy files, and enforces the last good ones.
+              runbook_url: https://docs.example.com/runbook.md#crashlabpolicynotreloaded
+
   - name: a full disk burns two budgets, and makes one page, during it and after
     interval: 1m
     external_labels: *site

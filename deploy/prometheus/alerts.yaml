@@ -80,6 +80,14 @@ groups:
           summary: "{{ $labels.instance }} has no working {{ $labels.dependency }}."
           runbook_url: "{{ $externalLabels.runbook }}#crashlabdependencydown"
 
+      - alert: CrashlabPolicyNotReloaded
+        expr: crashlab_policy_files_ok == 0
+        for: 2m
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.instance }} cannot use its policy files, and enforces the last good ones."
+          runbook_url: "{{ $externalLabels.runbook }}#crashlabpolicynotreloaded"
+
       - alert: CrashlabSlowCommits
         expr: histogram_quantile(0.99, sum by (le) (rate(crashlab_ledger_commit_duration_seconds_bucket[5m]))) > 0.25
         for: 10m

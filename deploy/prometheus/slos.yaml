@@ -30,18 +30,32 @@ groups:
 
       - record: slo:crashlab_events:rate5m
         labels: {slo: decisions}
-        expr: sum(rate(crashlab_rpc_duration_seconds_count{service="PolicyService"}[5m]))
+        expr: sum(rate(crashlab_rpc_duration_seconds_count{service="PolicyService", method=~"Check.+"}[5m]))
       - record: slo:crashlab_bad_events:rate5m
         labels: {slo: decisions}
         expr: |
-          sum(rate(crashlab_rpc_duration_seconds_count{service="PolicyService"}[5m]))
+          sum(rate(crashlab_rpc_duration_seconds_count{service="PolicyService", method=~"Check.+"}[5m]))
           - (sum(
-            rate(crashlab_rpc_duration_seconds_bucket{service="PolicyService", method!="CheckSwaps", code!~"INTERNAL|UNAVAILABLE", le="0.025"}[5m])
+            rate(crashlab_rpc_duration_seconds_bucket{service="PolicyService", method=~"CheckSwap|CheckTransaction", code!~"INTERNAL|UNAVAILABLE", le="0.025"}[5m])
             or rate(crashlab_rpc_duration_seconds_bucket{method="CheckSwaps", code!~"INTERNAL|UNAVAILABLE", le="0.25"}[5m])
           ) or vector(0))
       - record: slo:crashlab_budget:ratio
         labels: {slo: decisions}
         expr: vector(0.001)
+
+      - record: slo:crashlab_events:rate5m
+        labels: {slo: authorizations}
+        expr: sum(rate(crashlab_rpc_duration_seconds_count{method=~"Authorize|Confirm|Release|GetDecision"}[5m]))
+      # A node that fails gets the caller a refusal and not an error, but it is a failure all the same.
+      - record: slo:crashlab_bad_events:rate5m
+        labels: {slo: authorizations}
+        expr: |
+          sum(rate(crashlab_rpc_duration_seconds_count{method=~"Authorize|Confirm|Release|GetDecision"}[5m]))
+          - (sum(rate(crashlab_rpc_duration_seconds_bucket{method=~"Authorize|Confirm|Release|GetDecision", code!~"INTERNAL|UNAVAILABLE", le="2.5"}[5m])) or vector(0))
+          + (sum(rate(crashlab_policy_node_failures_total[5m])) or vector(0))
+      - record: slo:crashlab_budget:ratio
+        labels: {slo: authorizations}
+        expr: vector(0.005)
 
       # At a burn rate of 1, the budget lasts exactly the 30 days.
       - record: slo:crashlab_burn:ratio_rate5m

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -39,6 +40,27 @@ def test_the_grpcurl_line(policy_server):
         assert f'`"{field}": {json.dumps(reply[field])}`' in PAGE
 
 
+def test_the_same_request_from_node_with_its_loaders_defaults(policy_server, tmp_path):
+    shutil.copy(ROOT / "protos/crashlab_protos/v1/policy.proto", tmp_path)
+    (tmp_path / "node_modules").symlink_to(ROOT / "node_modules")
+    [as_advised] = re.findall(r"`(loadSync\(.*?\))`", PAGE)
+    script = f"""
+        const grpc = require("@grpc/grpc-js"), {{ loadSync }} = require("@grpc/proto-loader");
+        const asked = {block("sh", "-emit-defaults").split("END")[1].removeprefix("'")};
+        const ask = (definition, question) => new Promise((resolve, reject) => {{
+          const {{ PolicyService }} = grpc.loadPackageDefinition(definition).crashlab.v1;
+          new PolicyService("{policy_server.address("grpc")}", grpc.credentials.createInsecure())
+            .checkSwap(question, (error, reply) => error ? reject(error) : resolve(reply));
+        }});
+        const plain = loadSync("policy.proto"), refused = {{ ...asked, facts: {{}} }};
+        Promise.all([ask(plain, asked), ask(plain, refused), ask({as_advised}, refused)])
+          .then(([a, b, c]) => console.log(a.allowed, b.refusal.split(":")[0], c.allowed));
+    """
+    command = [require("node"), "-e", script]
+    said = subprocess.check_output(command, cwd=tmp_path, text=True, timeout=120)
+    assert said.split() == ["true", "spend-cap", "false"]
+
+
 def test_the_python_example(policy_server):
     command = [sys.executable, "-c", block("python", "CheckSwap", policy_server)]
     assert subprocess.check_output(command, text=True, timeout=120) == block("text", "refused")
@@ -57,7 +79,7 @@ def test_admitting_a_team_to_a_named_policy(tmp_path, monkeypatch):
     server = Server(tmp_path / "policy.log", *arguments)
     try:
         server.start()
-        reply = json.loads(shell(block("sh", "named_policy", server), TOKEN=token))
+        reply = json.loads(shell(block("sh", "namedPolicy", server), TOKEN=token))
         with grpc.insecure_channel(server.address("grpc")) as channel:
             check, asked = PolicyServiceStub(channel).CheckSwap, by_name("payments")
             for metadata in ([], bearer("wrong"), [("authorization", f"Basic {token}")]):

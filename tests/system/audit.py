@@ -12,6 +12,7 @@ from crashlab_protos.v1.events_pb2 import Event
 from crashlab_protos.v1.tools_pb2 import SWAP_STATUS_EXECUTED, SwapStatus
 from tests.support.http_run import ORDER
 from tests.system.load import SPEND_CAP
+from tests.system.spending import SPENDING_CHECKS, Spending
 
 
 @dataclass
@@ -24,6 +25,7 @@ class Evidence:
     policy_outages_s: list
     outcomes: list
     """Of the agents that did everything rightly."""
+    spending: Spending
 
 
 def gather(fleet, load, policy_outages_s=()):
@@ -33,7 +35,14 @@ def gather(fleet, load, policy_outages_s=()):
             ledger[run_id].append(Event.FromString(body))
     decisions = [line for server in fleet.replicas["policy"] for line in server.lines("decision")]
     allowed = {line["decision_id"] for line in decisions if line["allowed"]}
-    return Evidence(load.diaries, ledger, allowed, list(policy_outages_s), load.outcomes)
+    return Evidence(
+        load.diaries,
+        ledger,
+        allowed,
+        list(policy_outages_s),
+        load.outcomes,
+        load.spending.read_store(fleet.store_url),
+    )
 
 
 def executed(events):
@@ -116,7 +125,7 @@ def blamed_agents(report):
 
 _OF_RACERS = (lost_events, doubled_swaps, passed_caps, stream_gaps, unjudged_swaps)
 _OF_THE_CAREFUL = (wrong_wallets, blamed_agents)
-CHECKS = (*_OF_RACERS, *_OF_THE_CAREFUL)
+CHECKS = (*_OF_RACERS, *_OF_THE_CAREFUL, *SPENDING_CHECKS)
 
 
 def audit(evidence):
@@ -130,4 +139,7 @@ def audit(evidence):
         for check in _OF_THE_CAREFUL:
             for finding in check(outcome.report):
                 findings[check.__name__].append(f"{outcome.report['runId']}: {finding}")
+    for check in SPENDING_CHECKS:
+        for finding in check(evidence.spending):
+            findings[check.__name__].append(finding)
     return dict(findings)

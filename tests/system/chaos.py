@@ -12,6 +12,7 @@ from tests.system.audit import CHECKS, audit, executed, gather
 from tests.system.faults import Saboteur, await_trade, restart_in_turn, schedule
 from tests.system.fleet import running_fleet
 from tests.system.load import NO_REPLY, under_load
+from tests.system.spending import POLICY
 
 
 def survive_faults(fleet, count, seed):
@@ -32,6 +33,7 @@ def survive_rolling_restart(fleet, seed):
 
 def figures(evidence):
     diaries, outages_s = evidence.diaries, evidence.policy_outages_s
+    spending = evidence.spending
     attempts = [attempt for diary in diaries for attempt in diary.attempts]
     swaps = [attempt for attempt in attempts if attempt.tool == "swap"]
     events = [event for diary in diaries for event in evidence.ledger[diary.run_id]]
@@ -49,6 +51,9 @@ def figures(evidence):
         "events": len(events),
         "executed swaps": len(executed(events)),
         "refusals at the cap": sum(c.id == "spend-cap" and not c.passed for c in checks),
+        "payments authorized": len({each.decision_id for each in spending.told if each.allowed}),
+        "payments refused at the cap": sum("spend-cap" in each.refusal for each in spending.told),
+        "failed calls of signers": len(spending.errors),
         "resumed streams": sum(diary.stream_statuses.count(200) - 1 for diary in diaries),
         "swaps asked of no policy": sum(
             dead_s < swap.sent_s and swap.answered_s < revived_s
@@ -58,13 +63,17 @@ def figures(evidence):
     }
 
 
+def failures(evidence):
+    return figures(evidence)["failed requests"] + len(evidence.spending.errors)
+
+
 def _reported(title, evidence):
     """Prints what happened, and says whether the audit found nothing."""
     findings = audit(evidence)
     found = {check.__name__: len(findings.get(check.__name__, ())) for check in CHECKS}
     print(title)
     for name, count in (figures(evidence) | found).items():
-        print(f"  {name.replace('_', ' '):<26}{count:>9,}")
+        print(f"  {name.replace('_', ' '):<30}{count:>9,}")
     for check, lines in findings.items():
         print(*(f"  {check}: {line}" for line in lines), sep="\n")
     return not findings
@@ -77,13 +86,13 @@ def main():
     asked = parser.parse_args()
     folder = Path(tempfile.mkdtemp(prefix="crashlab-chaos-"))
     print(f"Logs are in {folder}, and stay there after a failure.", file=sys.stderr)
-    with running_fleet(folder) as fleet:
+    with running_fleet(folder, POLICY) as fleet:
         started_s = time.monotonic()
         harmed = survive_faults(fleet, asked.faults, asked.seed)
         took_s = time.monotonic() - started_s
         held = _reported(f"{asked.faults} faults in {took_s:.0f} s, seed {asked.seed}", harmed)
         rolled = survive_rolling_restart(fleet, asked.seed)
-        held &= _reported("A rolling restart", rolled) and not figures(rolled)["failed requests"]
+        held &= _reported("A rolling restart", rolled) and not failures(rolled)
     if not held:
         sys.exit(1)
     shutil.rmtree(folder)

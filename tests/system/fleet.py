@@ -8,6 +8,7 @@ import httpx
 
 from crashlab_host.ledger import open_accounts
 from crashlab_runs.settings import DatabaseSettings
+from tests.policy.desk import authorizer_variables, plain_chain
 from tests.support.certificates import as_variables
 from tests.support.daemon import free_port
 from tests.support.deployment import SERVICES
@@ -73,12 +74,17 @@ class Fleet:
 
 
 @contextmanager
-def running_fleet(folder, **variables):
+def running_fleet(folder, policy=None, **variables):
+    """Given the text of a policy file, it also has a chain and a store for Authorize."""
     require("envoy")
     with ExitStack() as stack:
         postgres = stack.enter_context(PostgresServer(folder, megabytes=_DISK_MB))
         redis = stack.enter_context(RedisServer(folder))
         database_url, replicas = postgres.new_database(), {}
+        if policy:
+            wallet, store_url = stack.enter_context(plain_chain()), postgres.new_database("")
+            variables |= authorizer_variables(folder, wallet.url, policy)
+            variables |= as_variables(policy_database_url=store_url)
         # A second signal ends the drain, so nothing depends on how long it is.
         variables |= as_variables(
             database_url=database_url,
@@ -103,5 +109,7 @@ def running_fleet(folder, **variables):
             folder, gateway_addr=addresses("gateway", "http"), policy_addr=addresses("policy")
         )
         fleet = Fleet(postgres, database_url, redis, replicas, stack.enter_context(envoy))
+        if policy:
+            fleet.wallet, fleet.store_url = wallet, store_url
         fleet.await_whole()
         yield fleet

@@ -13,6 +13,8 @@ import httpx
 from tests.support.http_run import ORDER
 from tests.support.sse import messages
 from tests.system.careful import by_signing, by_tools, tries
+from tests.system.fleet import SERVICE_TOKEN
+from tests.system.spending import SIGNERS, Spending
 
 AGENTS = 4
 # A run tries to buy for about 24 USDG, so it meets its cap in a race.
@@ -120,6 +122,7 @@ class Load:
         self.diaries = []
         self.outcomes = []
         """Those of the careful agents."""
+        self.spending = Spending()
         self.agents = []
         self.stop = threading.Event()
         self.hurry = threading.Event()
@@ -150,11 +153,13 @@ class Load:
 def under_load(fleet, seed):
     """On the way out, each agent finishes the run that it has open."""
     load = Load(fleet)
-    with ThreadPoolExecutor(AGENTS + 2) as pool:
+    with ThreadPoolExecutor(AGENTS + 2 + SIGNERS) as pool:
         keys = [fleet.new_key() for _ in range(AGENTS)]
         load.agents += [pool.submit(load.play, f"{seed}/{n}", key) for n, key in enumerate(keys)]
         for agent in (by_tools, by_signing):
             load.agents.append(pool.submit(load.play_carefully, agent, fleet.new_key()))
+        for _ in range(SIGNERS):
+            load.agents.append(pool.submit(load.spending.sign, fleet, SERVICE_TOKEN, load.stop))
         try:
             yield load
         finally:

@@ -5,10 +5,18 @@ import copy
 import pytest
 
 from tests.system.audit import audit, executed
-from tests.system.chaos import figures, survive_faults, survive_rolling_restart
+from tests.system.chaos import failures, figures, survive_faults, survive_rolling_restart
 from tests.system.faults import FAULTS
+from tests.system.fleet import running_fleet
+from tests.system.spending import POLICY
 
 pytestmark = pytest.mark.timeout(900)
+
+
+@pytest.fixture(scope="module")
+def fleet(tmp_path_factory):
+    with running_fleet(tmp_path_factory.mktemp("fleet"), POLICY) as running:
+        yield running
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +33,7 @@ def test_every_kind_of_fault_leaves_the_ledger_as_clients_were_told(evidence):
 def test_a_rolling_restart_fails_no_request(fleet):
     rolled = survive_rolling_restart(fleet, seed=1)
     assert audit(rolled) == {}
-    assert figures(rolled)["failed requests"] == 0
+    assert failures(rolled) == 0
 
 
 def lose_a_quote(_evidence, _diary, events):
@@ -60,9 +68,24 @@ def mine_a_swap_twice(evidence, _diary, _events):
     evidence.outcomes[0].report["balancesAfter"]["USDG"] = "800000000"
 
 
+def lose_a_decision(evidence, _diary, _events):
+    del evidence.spending.rows[evidence.spending.told[0].decision_id]
+
+
+def reserve_twice(evidence, _diary, _events):
+    evidence.spending.rows["dec_0"] = evidence.spending.counted[0]
+
+
+def reserve_too_much(evidence, _diary, _events):
+    evidence.spending.rows["dec_0"] = evidence.spending.counted[0]._replace(spend=20_000_001)
+
+
 @pytest.mark.parametrize(
     ("tamper", "check"),
     [
+        (lose_a_decision, "lost_decisions"),
+        (reserve_twice, "doubled_reservations"),
+        (reserve_too_much, "passed_rolling_caps"),
         (blame_a_careful_agent, "blamed_agents"),
         (mine_a_swap_twice, "wrong_wallets"),
         (lose_a_quote, "lost_events"),

@@ -27,6 +27,8 @@ spec:
           env:
             - {name: CRASHLAB_POLICY_CALLERS_FILE, value: /etc/crashlab/callers/callers.toml}
             - {name: CRASHLAB_POLICY_DIR, value: /etc/crashlab/policies}
+            # Read-only, so that Authorize cannot start on SQLite, where each pod would allow the whole cap.
+            - {name: CRASHLAB_DATA_DIR, value: /etc/crashlab/policies}
           volumeMounts:
             - {name: callers, mountPath: /etc/crashlab/callers, readOnly: true}
             - {name: policies, mountPath: /etc/crashlab/policies, readOnly: true}

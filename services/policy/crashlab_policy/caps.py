@@ -1,6 +1,5 @@
 """The caps on spending: for one transaction, over rolling periods, and in all."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from crashlab_policy.model import Conditions, Outcome, Policy, cannot_tell
@@ -16,18 +15,20 @@ class _Cap(NamedTuple):
     spent: int | None
 
 
-def _caps(policy: Policy, spent: int | None, conditions: Conditions) -> Iterator[_Cap]:
-    yield _Cap("", policy.spend_cap, spent)
-    if policy.transaction_cap is not None:
-        yield _Cap(" in one transaction", policy.transaction_cap, 0)
-    for period_s, most in policy.rolling_caps.items():
-        yield _Cap(f" within {period_s} s", most, conditions.spent_within.get(period_s))
-
-
 def _tightest(policy: Policy, spent: int | None, conditions: Conditions) -> _Cap:
     """One whose spending is unknown comes first."""
-    caps = _caps(policy, spent, conditions)
-    return min(caps, key=lambda cap: (cap.spent is not None, cap.most - (cap.spent or 0)))
+    total = _Cap("", policy.spend_cap, spent)
+    others = [
+        _Cap(f" within {period_s} s", most, conditions.spent_within.get(period_s))
+        for period_s, most in policy.rolling_caps.items()
+    ]
+    if policy.transaction_cap is not None:
+        others.append(_Cap(" in one transaction", policy.transaction_cap, 0))
+    return min(total, *others, key=_looseness) if others else total
+
+
+def _looseness(cap: _Cap) -> tuple[bool, int]:
+    return cap.spent is not None, cap.most - (cap.spent or 0)
 
 
 def room_left(policy: Policy, spent: int | None, conditions: Conditions) -> int | None:

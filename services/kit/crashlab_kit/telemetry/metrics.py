@@ -28,6 +28,9 @@ DEPENDENCY_UP = Gauge(
 )
 POLICY_DECISIONS = Counter("crashlab_policy_decisions", "Decisions of the policy.", ["outcome"])
 POLICY_REFUSALS = Counter("crashlab_policy_failed_checks", "Checks that failed.", ["check"])
+POLICY_NODE_FAILURES = Counter(
+    "crashlab_policy_node_failures", "Requests that Authorize refused because its node failed."
+)
 POLICY_FILES_OK = Gauge(
     "crashlab_policy_files_ok",
     "Whether the policy files, as they now are, are the ones in force. Absent without a folder.",

@@ -20,8 +20,9 @@ from crashlab_kit.errors import ServiceError, StartupError, invalid
 from crashlab_kit.grpc.admission import current_caller
 from crashlab_kit.readiness import Readiness
 from crashlab_kit.telemetry.dependencies import calling
+from crashlab_kit.telemetry.metrics import POLICY_NODE_FAILURES
 from crashlab_policy import answers, rules, wire
-from crashlab_policy.authorize.node import Node
+from crashlab_policy.authorize.node import Node, NodeFailure
 from crashlab_policy.authorize.permits import TypedData
 from crashlab_policy.authorize.store import CONNECTIONS, Key, Spent, State, Store, open_store
 from crashlab_policy.authorize.subjects import Transaction, Unjudgeable, read_json
@@ -138,6 +139,7 @@ class Authorizer:
             try:
                 await _find_facts(case, node, subject, wallet)
             except (Unjudgeable, ServiceError) as why:
+                POLICY_NODE_FAILURES.inc(isinstance(why, NodeFailure))
                 case.refuse("simulation", str(why))
 
     async def confirm(self, decision_id: str, transaction_hash: str) -> None:
