@@ -1,6 +1,6 @@
 """From a decision to its response, its log line and its count."""
 
-import secrets
+import random
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -37,8 +37,10 @@ def write_decision(response: Response, policy: Policy, decision: Decision) -> No
         if not passed:
             check.passed = check.not_applicable = passed is None
     failed = decision.failed
-    response.decision_id, response.allowed = f"dec_{secrets.token_hex(12)}", not failed
-    response.refusal = decision.refusal if failed else ""
+    response.decision_id = f"dec_{random.getrandbits(96):024x}"  # It is no secret.
+    response.allowed = not failed
+    if failed:
+        response.refusal = decision.refusal
     response.policy_name, response.policy_version = policy.name, policy.version
     response.policy_digest = policy.digest
     if decision.slippage_bps is not None:
@@ -54,10 +56,10 @@ def _logged(value: object) -> str:
 
 def of_swap(request: SwapRequest) -> LogLine:
     return {
-        "token_in": _logged(request.token_in),
-        "token_out": _logged(request.token_out),
+        "token_in": clipped(request.token_in, _MAX_LOGGED_CHARS),
+        "token_out": clipped(request.token_out, _MAX_LOGGED_CHARS),
         "amount_in": request.amount_in and str(request.amount_in),
-        "recipient": _logged(request.recipient),
+        "recipient": clipped(request.recipient, _MAX_LOGGED_CHARS),
     }
 
 
@@ -75,15 +77,15 @@ def of_effects(effects: Effects) -> LogLine:
     }
 
 
-def log_line(response: Response, decision: Decision, action: LogLine) -> LogLine:
+def log_line(response: Response, policy: Policy, decision: Decision, action: LogLine) -> LogLine:
     return {
         "decision_id": response.decision_id,
         "allowed": response.allowed,
         "failed_checks": [] if response.allowed else decision.failed,
         "caller": current_caller.get(),
-        "policy_name": response.policy_name or None,
-        "policy_version": response.policy_version,
-        "policy_digest": response.policy_digest,
+        "policy_name": policy.name or None,
+        "policy_version": policy.version,
+        "policy_digest": policy.digest,
         "spend": response.spend or None,
         **action,
     }

@@ -61,7 +61,9 @@ class PolicyService:
         decision = judge_transaction(policy, effects, wire.read_conditions(request, ""))
         response = pb.CheckTransactionResponse()
         answers.write_decision(response, policy, decision)
-        answers.announce([answers.log_line(response, decision, answers.of_effects(effects))])
+        answers.announce(
+            [answers.log_line(response, policy, decision, answers.of_effects(effects))]
+        )
         return response
 
     async def read_policy(self, request: pb.ReadPolicyRequest) -> pb.ReadPolicyResponse:
@@ -135,4 +137,4 @@ class PolicyService:
             response.min_amount_out = str(decision.min_amount_out)
         if response.allowed:
             used_quotes.add(request.quote_id)
-        return answers.log_line(response, decision, answers.of_swap(request))
+        return answers.log_line(response, policy, decision, answers.of_swap(request))

@@ -54,7 +54,7 @@ def _units(text: str, path: str) -> int:
 
 def _optional_units(message: Message, field: str, path: str) -> int | None:
     text = getattr(message, field)
-    if (units := parse_units(text)) is not None:
+    if text and (units := parse_units(text)) is not None:
         return units
     return _units(text, f"{path}.{field}" if path else field) if message.HasField(field) else None
 

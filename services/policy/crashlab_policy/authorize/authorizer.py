@@ -67,7 +67,7 @@ class _Case:
         question, action = self.response.judged, {"wallet": wallet}
         if self.response.HasField("judged"):
             action |= answers.of_effects(wire.read_effects(question))
-        answers.announce([answers.log_line(self.response, self.decision, action)])
+        answers.announce([answers.log_line(self.response, self.policy, self.decision, action)])
 
 
 def _require_sound(policy: Policy, request: pb.AuthorizeRequest) -> None:
