@@ -8,7 +8,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 override CRASHLAB_LLM_BUDGET_USD := 0
 export CRASHLAB_LLM_BUDGET_USD
 
-.PHONY: demo test-fast test test-all coverage bench chaos lint format protos contracts sdk snapshot setup
+.PHONY: demo test-fast test test-all coverage bench mutants chaos lint format protos contracts sdk snapshot setup
 
 # The lab exits with 1 when it catches a bot, which is what the demo is for.
 demo: .venv/.synced .tools/demo/.synced
@@ -36,6 +36,10 @@ test-all: test
 
 bench: setup
 	.venv/bin/python -m bench
+
+# For example: make mutants MUTANTS="tools --runs 50"
+mutants: setup
+	.venv/bin/python -u -m bench.mutants $(MUTANTS)
 
 FAULTS ?= 200
 SEED ?= 1

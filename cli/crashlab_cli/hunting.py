@@ -34,7 +34,7 @@ def _entrant(request: Request) -> Entrant:
     return entrants(request)[0]
 
 
-def _grounds(request: Request, entrant: Entrant, catalogue: Sequence[Scenario]) -> list[Ground]:
+def chosen_grounds(request: Request, entrant: Entrant, catalogue: Sequence[Scenario]) -> list[Ground]:
     chain, chain_toml = request.markets.chosen_chain
     trials = chosen_trials(request, [entrant], catalogue)
     scenarios = [
@@ -70,7 +70,7 @@ def hunt_for_failures(request: Request, budget: Budget, seed: int, folder: Folde
     if request.url is not None:
         require_api_key()
     with connect(request.url, request.markets, listen=bool(request.command)) as client:
-        grounds = _grounds(request, entrant, fetch_catalogue(client))
+        grounds = chosen_grounds(request, entrant, fetch_catalogue(client))
         with progress(budget.runs) as on_done:
             trier = Trier(client, request, entrant, budget, on_done)
             hunter = Hunter(trier, grounds, seed)

@@ -1,0 +1,1 @@
+"""How much the lab catches: bugs and sound rewrites, planted in the careful examples."""
