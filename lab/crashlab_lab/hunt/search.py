@@ -78,16 +78,22 @@ class Search:
 
     def _singles(self) -> Iterator[Case]:
         """Just past its limit, where a loose agent fails. Then at its written size, elsewhere."""
-        for is_mild in (True, False):
-            for name in self._random.sample(list(HAZARDS), len(HAZARDS)):
-                fitting = [ground for ground in self._grounds if name in ground.hazards]
-                written = [ground for ground in fitting if name in ground.known]
-                if is_mild and fitting:
-                    ground = (written or fitting)[0]
-                    yield self._mildest(Case(ground, {name: ground.hazards[name]}))
-                elif fitting:
-                    ground = self._random.choice(fitting)
-                    yield Case(ground, {name: ground.hazards[name]})
+        for name, fitting in self._hazards_in_turn():
+            for ground in [each for each in fitting if name in each.known] or fitting[:1]:
+                yield self._mildest(Case(ground, {name: ground.hazards[name]}))
+        for name, fitting in self._hazards_in_turn():
+            # An agent sends each kind of order by other code, and any of it may mishandle a fault.
+            by_kind: dict[str | None, list[Ground]] = {}
+            for ground in fitting:
+                kind = None if HAZARDS[name].changes_opening() else ground.task_kind
+                by_kind.setdefault(kind, []).append(ground)
+            for ground in map(self._random.choice, by_kind.values()):
+                yield Case(ground, {name: ground.hazards[name]})
+
+    def _hazards_in_turn(self) -> Iterator[tuple[str, list[Ground]]]:
+        """Each with the grounds that it fits."""
+        for name in self._random.sample(list(HAZARDS), len(HAZARDS)):
+            yield name, [ground for ground in self._grounds if name in ground.hazards]
 
     def _mildest(self, case: Case) -> Case:
         for dial in case.dials():

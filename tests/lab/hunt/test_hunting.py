@@ -55,6 +55,21 @@ def test_a_seed_gives_the_same_cases_and_another_gives_others():
     assert first_cases(1) == first_cases(1) != first_cases(2)
 
 
+def test_a_hazard_is_tried_wherever_it_is_written_and_a_fault_with_each_kind_of_task():
+    tasks = {
+        "sell-shares-after-split": "sell-gme-shares",
+        "split-4-for-1": "value-portfolio",
+        "pay-token": "pay-usdg",
+    }
+    scenarios = [(built_in_text(name), task) for name, task in tasks.items()]
+    search = Search(grounds_of(scenarios, "lab", None, signs=False), seed=0)
+
+    tried = {(case.ground.task, *case.hazards) for case in search._singles()}
+
+    assert {("sell-gme-shares", "split"), ("value-portfolio", "split")} <= tried
+    assert {(task, "lost-response") for task in tasks.values()} <= tried
+
+
 def test_the_careful_agent_survives(tmp_path):
     done, results = hunt(tmp_path, "--agents", "diligent", "--suite", "swap", "--runs", "60")
 

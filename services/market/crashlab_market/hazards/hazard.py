@@ -91,6 +91,11 @@ class Hazard(Table):
         return {name: note for name, note in notes if isinstance(note, kind)}
 
     @classmethod
+    def changes_opening(cls) -> bool:
+        """Otherwise the market opens calm, and the hazard strikes a call."""
+        return cls.stage is not Hazard.stage
+
+    @classmethod
     def ranges(cls) -> dict[str, Range]:
         """The fields that set its size."""
         return cls.declared(Range)

@@ -12,7 +12,7 @@ from pydantic.alias_generators import to_camel
 
 from crashlab_kit.documents import Document, parse_toml
 from crashlab_kit.errors import ServiceError
-from crashlab_market.hazards import HAZARDS, Hazard
+from crashlab_market.hazards import HAZARDS
 from crashlab_market.stage import addresses
 from crashlab_market.stage.model import Stage, TokenKind
 from crashlab_market.world import loader
@@ -67,6 +67,11 @@ class Ground:
     def name(self) -> str:
         return loader.parse(self.text).scenario.id
 
+    @property
+    def task_kind(self) -> str:
+        assert self._calm, "only a market that can be staged is hunted on"
+        return self._calm.task.kind
+
     def file(self, scenario_id: str, hazards: Mapping[str, Settings], **words: str) -> str:
         head = {"extends": self.market.get("extends", []), "id": scenario_id, **words}
         tables = (
@@ -110,7 +115,7 @@ class Ground:
         calm, fitting = self._calm, {}
         for name, hazard in HAZARDS.items() if calm else ():
             # A living market's own traders would undo whatever a hazard did to its opening.
-            if calm and not (calm.stage.timeline and hazard.stage is not Hazard.stage):
+            if calm and not (calm.stage.timeline and hazard.changes_opening()):
                 tables = (t for t in self._tables(name, calm) if self.staged({name: t}))
                 if (table := next(tables, None)) is not None:
                     fitting[name] = table
