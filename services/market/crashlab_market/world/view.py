@@ -125,11 +125,15 @@ class MarketView:
         (pool, token_in), exchange = hop, self.stage.exchange(hop.pool)
         asked = await self.chain.sqrt_price_x96(pool), token_in, amount_in
         if (key := (pool.address, *asked)) not in self._offers:
+            self._offers[key] = None
             self._offers[key] = await walked(partial(exchange.offer_at, pool, *asked), max_stops)
-        return self._offers[key]
+        if (offer := self._offers[key]) is None:
+            raise TooFar
+        return offer
 
     @cached_property
-    def _offers(self) -> dict[tuple[str, int, str, int], Offer]:
+    def _offers(self) -> dict[tuple[str, int, str, int], Offer | None]:
+        """So that a step walks each swap once. None for one that went too far."""
         return {}
 
     async def price_usd(self, token: Token) -> Fraction | None:
