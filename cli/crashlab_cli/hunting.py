@@ -34,7 +34,9 @@ def _entrant(request: Request) -> Entrant:
     return entrants(request)[0]
 
 
-def chosen_grounds(request: Request, entrant: Entrant, catalogue: Sequence[Scenario]) -> list[Ground]:
+def chosen_grounds(
+    request: Request, entrant: Entrant, catalogue: Sequence[Scenario]
+) -> list[Ground]:
     chain, chain_toml = request.markets.chosen_chain
     trials = chosen_trials(request, [entrant], catalogue)
     scenarios = [
