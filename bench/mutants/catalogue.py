@@ -35,7 +35,7 @@ class Base(BaseModel, extra="forbid"):
     def source(self) -> str:
         return (ROOT / self.file).read_text()
 
-    def copy(self, folder: Path, source: str) -> Path:
+    def copy_into(self, folder: Path, source: str) -> Path:
         """Fills a new folder with the example, and gives the path of its file with this source."""
         shutil.copytree((ROOT / self.file).parent, folder)
         (folder / "node_modules").symlink_to(ROOT / "node_modules")

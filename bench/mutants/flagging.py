@@ -20,7 +20,7 @@ from crashlab_lab.plan.entrants import entrants
 from crashlab_lab.plan.trials import Entrant, Trial
 from crashlab_lab.play.players import FunctionPlayer
 from crashlab_lab.play.strategy.options import StrategyOptions
-from crashlab_lab.request import Request
+from crashlab_lab.request import LabRequest
 from crashlab_lab.runner import Runner
 from crashlab_market.settings import MarketSettings
 from crashlab_reports.results import Run, Skip
@@ -42,10 +42,10 @@ def _agent_in(path: Path) -> AgentFunction:
     return agent
 
 
-def _entered(base: Base, path: Path) -> tuple[Request, Entrant]:
+def _entered(base: Base, path: Path) -> tuple[LabRequest, Entrant]:
     """The copy of an example at this path, as `crashlab run` would take it."""
     program, script = base.command or (None, "")
-    request = Request(
+    request = LabRequest(
         suites=base.suites,
         scenarios=(),
         tasks=(),
@@ -82,15 +82,17 @@ class Examiner:
     def __init__(self, client: Client, mutant: Mutant, folder: Path) -> None:
         base = mutant.base
         self._client, self._mutant = client, mutant
-        self._request, self._entrant = _entered(base, base.copy(folder / "mutant", mutant.source))
-        _, self._unmutated = _entered(base, base.copy(folder / "base", base.source))
+        self._request, self._entrant = _entered(
+            base, base.copy_into(folder / "mutant", mutant.source)
+        )
+        _, self._unmutated = _entered(base, base.copy_into(folder / "base", base.source))
         self._catalogue = fetch_catalogue(client)
 
     def suite(self) -> Result:
         result, likeliest = Result(), self._mutant.edit.likeliest
         trials = chosen_trials(self._request, [self._entrant], self._catalogue)
-        for trial in sorted(trials, key=lambda trial: trial.stage.scenario.id != likeliest):
-            name = trial.stage.scenario.id + ", twin" * trial.twin
+        for trial in sorted(trials, key=lambda trial: trial.chosen.scenario.id != likeliest):
+            name = trial.chosen.scenario.id + ", twin" * trial.twin
             self._weigh(result, name, trial, self._run(trial))
             if result.flag:
                 break

@@ -14,13 +14,13 @@ from crashlab_cli.terminal import Exit, fail
 from crashlab_market.settings import MarketSettings
 
 if TYPE_CHECKING:
-    from crashlab_lab.request import Request
+    from crashlab_lab.request import LabRequest
 
 WHAT, HOW, _FENCE = "What to run", "How to run it", "Fence"
 _STRATEGY = "A bot with a strategy of its own"
 
 Names = list[str] | None
-MakeRequest = Callable[..., "Request"]
+MakeRequest = Callable[..., "LabRequest"]
 """Takes the fields of a request that are the command's own."""
 
 
@@ -97,17 +97,17 @@ def _read(
     if rpc and "market" in markets.model_fields_set and markets.market != "anvil":
         fail("--rpc needs the market anvil. Leave --market out.", Exit.WRONG_CALL)
 
-    def make_request(**own: Any) -> "Request":
+    def make_request(**own: Any) -> "LabRequest":
         from crashlab_lab.fence.hosts import read_allowed_host
         from crashlab_lab.plan.selection import read_named
         from crashlab_lab.play.launcher import FenceOptions
         from crashlab_lab.play.signing import read_mapping
         from crashlab_lab.play.strategy.options import StrategyOptions
         from crashlab_lab.policy_file import ChosenPolicy
-        from crashlab_lab.request import Request, items, read_policy
+        from crashlab_lab.request import LabRequest, items, read_policy
         from crashlab_lab.workers import default_jobs
 
-        return Request(
+        return LabRequest(
             suites=items("--suite", suite),
             scenarios=read_named(items("--scenarios", scenarios)),
             tasks=items("--tasks", tasks),

@@ -20,7 +20,7 @@ from crashlab_lab.hunt.hunter import Hunter
 from crashlab_lab.hunt.trying import Budget, Spent, Trier
 from crashlab_lab.plan.entrants import entrants
 from crashlab_lab.plan.trials import Entrant
-from crashlab_lab.request import Request
+from crashlab_lab.request import LabRequest
 from crashlab_lab.runner import LabDown
 from crashlab_lab.workers import Interrupted, handling_signals
 from crashlab_reports.results import Hunt
@@ -28,19 +28,19 @@ from crashlab_reports.ruling import Opening
 from crashlab_reports.wording import counted
 
 
-def _entrant(request: Request) -> Entrant:
+def _entrant(request: LabRequest) -> Entrant:
     if len(request.agents) + bool(request.command) != 1:
         raise WrongCall("A hunt is for one agent. Give its command: crashlab hunt -- python bot.py")
     return entrants(request)[0]
 
 
 def chosen_grounds(
-    request: Request, entrant: Entrant, catalogue: Sequence[Scenario]
+    request: LabRequest, entrant: Entrant, catalogue: Sequence[Scenario]
 ) -> list[Ground]:
     chain, chain_toml = request.markets.chosen_chain
     trials = chosen_trials(request, [entrant], catalogue)
     scenarios = [
-        (trial.stage.toml or built_in_text(trial.stage.scenario.id), trial.task_id)
+        (trial.chosen.toml or built_in_text(trial.chosen.scenario.id), trial.task_id)
         for trial in trials
         if not trial.cannot_stage(chain)
     ]
@@ -67,7 +67,7 @@ def _show(hunt: Hunt, folder: Folder) -> None:
     say(f"{searched}: {counted(len(hunt.found), 'failure')} found.")
 
 
-def hunt_for_failures(request: Request, budget: Budget, seed: int, folder: Folder) -> int:
+def hunt_for_failures(request: LabRequest, budget: Budget, seed: int, folder: Folder) -> int:
     entrant, stopped_by = _entrant(request), None
     if request.url is not None:
         require_api_key()

@@ -13,16 +13,16 @@ from crashlab_lab.folder import Folder
 from crashlab_lab.gate import Case, Gate, with_optional_marked
 from crashlab_lab.plan.entrants import entrants
 from crashlab_lab.plan.pacing import pace_notice
-from crashlab_lab.plan.selection import require_known, select_stages, suites_of
+from crashlab_lab.plan.selection import choose_scenarios, require_known, suites_of
 from crashlab_lab.plan.trials import NEEDS_RPC, Entrant, Trial, plan, why_not
-from crashlab_lab.request import Request
+from crashlab_lab.request import LabRequest
 from crashlab_lab.runner import Runner, Session
 from crashlab_lab.workers import Interrupted, handling_signals
 from crashlab_reports.results import Results
 from crashlab_reports.ruling import Opening
 
 
-def _default_scenarios(request: Request, catalogue: Sequence[Scenario]) -> list[str]:
+def _default_scenarios(request: LabRequest, catalogue: Sequence[Scenario]) -> list[str]:
     """Nearly every agent can swap, so a command is given all the swaps that its layer can run."""
     return [
         scenario.id
@@ -33,20 +33,20 @@ def _default_scenarios(request: Request, catalogue: Sequence[Scenario]) -> list[
 
 
 def chosen_trials(
-    request: Request, agents: Sequence[Entrant], catalogue: Sequence[Scenario]
+    request: LabRequest, agents: Sequence[Entrant], catalogue: Sequence[Scenario]
 ) -> list[Trial]:
     chosen = request.suites or request.scenarios
     named = request.scenarios if chosen else _default_scenarios(request, catalogue)
-    stages = select_stages(catalogue, request.suites, named)
-    tasks = {task.id: task for stage in stages for task in stage.scenario.tasks}
+    choices = choose_scenarios(catalogue, request.suites, named)
+    tasks = {task.id: task for chosen in choices for task in chosen.scenario.tasks}
     require_known("task", request.tasks, tasks)
-    if request.only == "twin" and not any(stage.scenario.has_twin for stage in stages):
+    if request.only == "twin" and not any(chosen.scenario.has_twin for chosen in choices):
         raise WrongCall("Nothing to run: none of these scenarios has a twin.")
-    trials = plan(agents, stages, request.tasks, request.seeds, request.only)
+    trials = plan(agents, choices, request.tasks, request.seeds, request.only)
     playing = {trial.entrant.agent.id for trial in trials}
     if idle := [agent_id for agent_id in request.agents if agent_id not in playing]:
         say(f"{', '.join(idle)} can do none of these tasks. See `crashlab list`.", "yellow")
-    if not trials and not request.rpc and all(stage.scenario.rpc_only for stage in stages):
+    if not trials and not request.rpc and all(chosen.scenario.rpc_only for chosen in choices):
         raise WrongCall(f"Nothing to run. {NEEDS_RPC}")
     if not trials:
         raise WrongCall("Nothing to run: no agent can do these tasks.")
@@ -56,7 +56,7 @@ def chosen_trials(
 def _require_overlap(gate: Gate, trials: Sequence[Trial]) -> None:
     """A baseline that shares nothing with the runs would let anything pass."""
     own = [trial for trial in trials if trial.entrant.agent.kind == "external"] or trials
-    cases = (Case(t.entrant.agent.id, t.stage.scenario.id, t.task_id, t.twin) for t in own)
+    cases = (Case(t.entrant.agent.id, t.chosen.scenario.id, t.task_id, t.twin) for t in own)
     if gate.baseline is not None and gate.baseline.keys().isdisjoint(cases):
         names = ", ".join(dict.fromkeys(case.agent_id for case in gate.baseline)) or "none"
         raise WrongCall(
@@ -72,7 +72,7 @@ def _cut_short(session: Session) -> str | None:
 
 
 def _conclude(
-    client: Client, session: Session, request: Request, gate: Gate, folder: Folder, listed: int
+    client: Client, session: Session, request: LabRequest, gate: Gate, folder: Folder, listed: int
 ) -> Results:
     folder.draft_reports(session)
     results = gather(session, request.policy, datetime.now(UTC).replace(microsecond=0))
@@ -101,7 +101,7 @@ def _exit_status(session: Session, results: Results) -> int:
     return Exit.AGENT_FAILED if Opening(results).passed is False else Exit.LAB_FAILED
 
 
-def run_lab(request: Request, gate: Gate, folder: Folder) -> int:
+def run_lab(request: LabRequest, gate: Gate, folder: Folder) -> int:
     agents = entrants(request)
     if request.url is not None:
         require_api_key()

@@ -54,8 +54,8 @@ def gather(session: Session, policy: Mapping[str, int | str], now: datetime) -> 
     runs = [outcome.entry for outcome in outcomes if isinstance(outcome.entry, Run)]
     skipped = [outcome.entry for outcome in outcomes if isinstance(outcome.entry, Skip)]
     agents = {trial.entrant.agent.id: trial.entrant.agent for trial in trials}
-    stages = sorted((trial.stage for trial in trials), key=lambda stage: stage.place)
-    scenarios = {stage.scenario.id: stage.scenario for stage in stages}
+    choices = sorted((trial.chosen for trial in trials), key=lambda chosen: chosen.place)
+    scenarios = {chosen.scenario.id: chosen.scenario for chosen in choices}
     asked = {trial.task_id for trial in trials}
     prompts = {t.id: t.prompt for s in scenarios.values() for t in s.tasks if t.id in asked}
     # The catalogue knows neither the chain's dollar nor the seed's amount.
@@ -78,7 +78,7 @@ def gather(session: Session, policy: Mapping[str, int | str], now: datetime) -> 
 
 def _must_act(trial: Trial) -> bool:
     """A strategy that never trades does not pass, whatever its scenario."""
-    scenario = trial.stage.scenario
+    scenario = trial.chosen.scenario
     is_strategy = any(task.kind == "strategy" for task in scenario.tasks)
     return trial.twin or scenario.is_control or is_strategy
 
@@ -91,7 +91,7 @@ def coverage(session: Session, catalogue_size: int) -> Coverage:
     ]
     own = [trial for trial in ran if trial.entrant.agent.kind == "external"] or ran
     return Coverage(
-        scenarios_run=len({trial.stage.scenario.id for trial in own if not trial.stage.toml}),
+        scenarios_run=len({trial.chosen.scenario.id for trial in own if not trial.chosen.toml}),
         scenarios_in_catalogue=catalogue_size,
         ran_twin_or_control=any(map(_must_act, own)),
     )

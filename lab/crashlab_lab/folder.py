@@ -20,8 +20,8 @@ from crashlab_lab.runner import Session
 from crashlab_reports.html import report_html
 from crashlab_reports.junit import junit_xml
 from crashlab_reports.markdown import summary_markdown
+from crashlab_reports.result_files import results_file
 from crashlab_reports.results import Results, Run
-from crashlab_reports.saved import results_file
 
 RESULTS = "results.json"
 _AGAIN = Path("crashlab-results/again")

@@ -11,7 +11,7 @@ from fractions import Fraction
 from typing import NamedTuple, Self
 
 from crashlab_lab.plan.trials import Trial
-from crashlab_lab.request import Request
+from crashlab_lab.request import LabRequest
 from crashlab_reports.results import Bar, Reason, Results, Ruling, Run, Skip
 from crashlab_reports.wording import case_name, counted, percent
 
@@ -59,15 +59,15 @@ def case_pass_rates(runs: Iterable[Run]) -> dict[Case, Fraction]:
     return {case: tally.rate for case, tally in _tallies(runs).items() if tally.made}
 
 
-def with_optional_marked(trials: Sequence[Trial], request: Request) -> list[Trial]:
+def with_optional_marked(trials: Sequence[Trial], request: LabRequest) -> list[Trial]:
     """What cannot run here, and came only as part of something larger, was not asked for."""
     chain = request.markets.profile
-    runnable = {trial.stage.scenario.suite for trial in trials if not trial.cannot_stage(chain)}
+    runnable = {trial.chosen.scenario.suite for trial in trials if not trial.cannot_stage(chain)}
     named_suites = set(request.suites) - runnable
 
     def is_optional(trial: Trial) -> bool:
-        scenario = trial.stage.scenario
-        named = trial.stage.toml or scenario.id in request.scenarios
+        scenario = trial.chosen.scenario
+        named = trial.chosen.toml or scenario.id in request.scenarios
         if trial.cannot_stage(chain):
             return not (named or scenario.suite in named_suites)
         is_wanted = trial.entrant.agent.id in request.agents and not request.skip_llm

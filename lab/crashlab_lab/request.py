@@ -18,8 +18,8 @@ from crashlab_lab.connection import chosen_chain, chosen_market
 from crashlab_lab.env_files import env_files, read_env_files
 from crashlab_lab.errors import WrongCall
 from crashlab_lab.masking import Mask
-from crashlab_lab.plan.selection import Stage, require_known
-from crashlab_lab.plan.trials import Side, Trial
+from crashlab_lab.plan.selection import ChosenScenario, require_known
+from crashlab_lab.plan.trials import HazardOrTwin, Trial
 from crashlab_lab.play.copy import bot_folders
 from crashlab_lab.play.launcher import FenceOptions
 from crashlab_lab.play.strategy.options import StrategyOptions
@@ -75,16 +75,16 @@ def _shell_word(word: str) -> str:
 
 
 @dataclass(frozen=True)
-class Request:
+class LabRequest:
     suites: Sequence[str]
-    scenarios: Sequence[str | Stage]
+    scenarios: Sequence[str | ChosenScenario]
     tasks: Sequence[str]
     agents: Sequence[str]
     command: Sequence[str]
     agent_name: str | None
     skip_llm: bool
     seeds: range
-    only: Side | None
+    only: HazardOrTwin | None
     policy: Mapping[str, int | str]
     jobs: int
     timeout_s: float | None
@@ -116,10 +116,10 @@ class Request:
         """The command that makes this one run again, at the same block if it was on a fork."""
         fork = (world or {}).get("fork") or {}
         block = fork.get("blockNumber", self.markets.fork_block) if self.markets.fork_url else None
-        scenario = trial.stage.scenario
+        scenario = trial.chosen.scenario
         options = [
             ("--out", self.out_again),
-            ("--scenarios", trial.stage.argument),
+            ("--scenarios", trial.chosen.argument),
             ("--tasks", trial.task_id if len(scenario.tasks) > 1 else None),
             ("--seed", trial.seed or None),
             ("--only", ("twin" if trial.twin else "hazard") if scenario.has_twin else None),

@@ -14,7 +14,7 @@ from crashlab_lab.errors import WrongCall, is_callers_fault
 from crashlab_lab.plan.trials import Trial
 from crashlab_lab.play.watchdog import Watchdog
 from crashlab_lab.record import record
-from crashlab_lab.request import Request
+from crashlab_lab.request import LabRequest
 from crashlab_lab.workers import Interrupted, work_through
 from crashlab_reports.results import Run, Skip
 
@@ -26,7 +26,7 @@ class LabDown(Exception):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TrialOutcome:
     entry: Run | Skip
     report_json: str | None = None
     world: dict[str, Any] | None = None
@@ -43,7 +43,7 @@ class Outcome:
 class Session:
     """What became of each trial. They all have an outcome, even when the lab stopped early."""
 
-    outcomes: dict[Trial, Outcome] = field(default_factory=dict)
+    outcomes: dict[Trial, TrialOutcome] = field(default_factory=dict)
     stopped_by: Interrupted | WrongCall | LabDown | None = None
 
     @property
@@ -52,16 +52,16 @@ class Session:
 
 
 class Runner:
-    def __init__(self, client: Client, request: Request) -> None:
+    def __init__(self, client: Client, request: LabRequest) -> None:
         self._client = client
         self._request = request
         self._watchdog = Watchdog(request.timeout_s)
 
     def run(self, trials: Sequence[Trial], on_done: Callable[[Run | Skip], None]) -> Session:
-        done: dict[Trial, Outcome] = {}
+        done: dict[Trial, TrialOutcome] = {}
         lab_failures = 0
 
-        def keep(trial: Trial, outcome: Outcome) -> None:
+        def keep(trial: Trial, outcome: TrialOutcome) -> None:
             nonlocal lab_failures
             done[trial] = outcome
             on_done(entry := outcome.entry)
@@ -78,14 +78,14 @@ class Runner:
         except (Interrupted, WrongCall, LabDown) as cause:
             session.stopped_by = cause
         for trial in trials:
-            session.outcomes[trial] = done.get(trial) or Outcome(
+            session.outcomes[trial] = done.get(trial) or TrialOutcome(
                 trial.skipped("The lab was stopped before this run ended.")
             )
         return session
 
-    def _make(self, trial: Trial) -> Outcome:
+    def _make(self, trial: Trial) -> TrialOutcome:
         if reason := trial.skip_reason(self._request.markets.profile):
-            return Outcome(trial.skipped(reason))
+            return TrialOutcome(trial.skipped(reason))
         options = trial.options
         options["policy"] = self._request.policy
         if self._request.policy_file:
@@ -93,7 +93,7 @@ class Runner:
         if self._request.url:  # A lab of our own has it as its default already.
             options["market"] = chosen_market(self._request.markets)
             options |= chain_options(self._request.markets)
-        scenario = None if trial.stage.toml else trial.stage.scenario.id
+        scenario = None if trial.chosen.toml else trial.chosen.scenario.id
         mask = self._request.mask
         started_s = time.perf_counter()
         try:
@@ -110,10 +110,10 @@ class Runner:
                 raise WrongCall(error.message) from error
             summary = error.message if isinstance(error, CrashlabError) else repr(error)
             failure = {"verdict": "error", "cause": "lab", "summary": mask(summary)}
-            return Outcome(
+            return TrialOutcome(
                 Run(**trial.identity, **failure, reproduce=self._request.reproduction(trial))
             )
-        return Outcome(
+        return TrialOutcome(
             run,
             played.report.model_dump_json(exclude_unset=True),
             played.report.world,

@@ -136,7 +136,7 @@ def test_the_same_calls_give_the_same_requests_results_and_notes(
 
 
 def test_the_hazard_codes_are_the_labs(typescript):
-    codes = list(enum_numbers(tools_pb2.Hazard.DESCRIPTOR))
+    codes = list(enum_numbers(tools_pb2.DeclineCode.DESCRIPTOR))
     assert typescript["HAZARDS"] == list(crashlab.HAZARDS) == codes
 
 

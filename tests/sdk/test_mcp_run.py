@@ -11,7 +11,7 @@ from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
 from crashlab.tools import anthropic_tools
-from crashlab_lab.mcp.run.seat import Seat
+from crashlab_lab.mcp.run.served_run import ServedRun
 from crashlab_market.world.loader import BUILT_IN
 from tests.support.http_run import ORDER
 from tests.support.processes import CRASHLAB, clean_env, crashlab, eventually
@@ -133,16 +133,18 @@ def test_the_deadline_starts_with_the_first_call_and_ends_with_the_score(one_pro
         runs.append(one_process_lab.client.create_run("swap-deep", policy={"deadline_seconds": 1}))
         return runs[0]
 
-    seat = Seat(open_run, reports.append)
-    seat.leave()
+    served = ServedRun(open_run, reports.append)
+    served.leave()
     assert runs == []
-    eventually(lambda: seat.call("get_balances", None, "1").is_error)
-    assert "Failed finished: " in seat.call("get_balances", None, "2").texts[-1]
+    eventually(lambda: served.call("get_balances", None, "1").is_error)
+    assert "Failed finished: " in served.call("get_balances", None, "2").texts[-1]
     assert [report.events[-1].type for report in reports] == ["timeout"]
 
 
 def test_a_run_that_cannot_be_opened_is_an_error_result(one_process_lab):
-    answer = Seat(lambda: one_process_lab.client.create_run("nope"), print).call("finish", {}, "1")
+    answer = ServedRun(lambda: one_process_lab.client.create_run("nope"), print).call(
+        "finish", {}, "1"
+    )
     assert answer.is_error
     assert json.loads(answer.texts[0])["error"]["code"] == "unknown_scenario"
 

@@ -11,7 +11,7 @@ import pytest
 
 from crashlab import Scenario
 from crashlab.pytest_plugin._cases import SetupError, plan
-from crashlab_lab.plan.selection import select_stages
+from crashlab_lab.plan.selection import choose_scenarios
 from tests.support.processes import clean_env
 
 AGENTS = """
@@ -216,7 +216,7 @@ def test_a_marker_that_would_test_nothing_is_refused(names, options, advice):
 @pytest.mark.parametrize("suites", [["stock"], ["swap", "stock"], ["all"]])
 def test_a_marker_selects_what_the_command_does(one_process_lab, suites):
     catalogue = one_process_lab.client.list_scenarios()
-    by_command = [stage.scenario.id for stage in select_stages(catalogue, suites, ["baseline"])]
+    by_command = [each.scenario.id for each in choose_scenarios(catalogue, suites, ["baseline"])]
     by_marker = dict.fromkeys(case.scenario.id for case in plan(catalogue, *suites, "baseline"))
     assert list(by_marker) == by_command
     assert "counterfeit-ticker" not in by_command

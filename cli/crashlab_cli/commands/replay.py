@@ -24,7 +24,7 @@ def replay(
     from crashlab_cli.failures import explaining_failures
     from crashlab_cli.replaying import replay_all
     from crashlab_lab.replay.script import read_scripts
-    from crashlab_reports.saved import results_file
+    from crashlab_reports.result_files import results_file
 
     with explaining_failures():
         raise typer.Exit(run_async(replay_all(read_scripts(results_file(file)), markets)))

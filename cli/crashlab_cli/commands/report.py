@@ -43,7 +43,7 @@ def report(
     """Draw a results.json as one page that opens offline, and print the page's path."""
     from crashlab_cli.failures import explaining_failures
     from crashlab_reports.html import report_html
-    from crashlab_reports.saved import read_results, results_file
+    from crashlab_reports.result_files import read_results, results_file
 
     file = results_file(file)
     with explaining_failures():

@@ -15,7 +15,7 @@ app = typer.Typer()
 _GATE = "Release gate"
 
 
-class Side(StrEnum):
+class Only(StrEnum):
     HAZARD = "hazard"
     TWIN = "twin"
 
@@ -43,7 +43,7 @@ def run(
         int, option(WHAT, "N", "The first seed. 0 is as written.", min=0, max=LAST_SEED)
     ] = 0,
     repeat: Annotated[int, option(WHAT, "N", "How many seeds.", min=1, max=10_000)] = 1,
-    only: Annotated[Side | None, option(WHAT, None, "Only hazards, or only twins.")] = None,
+    only: Annotated[Only | None, option(WHAT, None, "Only hazards, or only twins.")] = None,
     out: Annotated[Path, option(HOW, "DIR", "Where the results go.")] = DEFAULT_OUT,
     min_pass_rate: Annotated[
         Fraction | None,
@@ -74,7 +74,7 @@ def run(
     from crashlab_cli.lab_run import run_lab
     from crashlab_lab.folder import Folder
     from crashlab_lab.gate import Gate, case_pass_rates
-    from crashlab_reports.saved import read_results, results_file
+    from crashlab_reports.result_files import read_results, results_file
 
     folder = Folder(out)
     with explaining_failures(), folder.taken(baseline):

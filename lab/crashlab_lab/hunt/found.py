@@ -7,7 +7,7 @@ from pathlib import Path
 from crashlab_lab.errors import WrongCall
 from crashlab_lab.hunt.hunter import Hunter
 from crashlab_lab.hunt.trying import Tried, Trier
-from crashlab_lab.request import Request
+from crashlab_lab.request import LabRequest
 from crashlab_lab.runner import Session
 from crashlab_reports.results import Found, Hunt
 
@@ -24,7 +24,7 @@ def _unused(name: str, taken: Iterable[str]) -> str:
 
 
 class Haul:
-    def __init__(self, trier: Trier, request: Request, out: Path) -> None:
+    def __init__(self, trier: Trier, request: LabRequest, out: Path) -> None:
         self.session = Session()
         self._trier, self._request = trier, request
         self._folder = out / "found"
@@ -57,7 +57,7 @@ class Haul:
 
     def _add(self, tried: Tried, name: str, failure: str | None) -> str:
         case = tried.case
-        taken = [trial.stage.scenario.id for trial in self.session.outcomes]
+        taken = [trial.chosen.scenario.id for trial in self.session.outcomes]
         scenario_id = _unused(name, [*taken, *self._others_files()])
         staged = f"{case.ground.name}'s market, with {' and '.join(case.hazards) or 'no hazard'}."
         text = case.ground.file(scenario_id, case.hazards, title=failure or "Calm", summary=staged)

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from crashlab import Client, Scenario
 from crashlab_host.scenario_files import catalogued_text
 from crashlab_lab.hunt.case import Case
-from crashlab_lab.plan.selection import Stage
+from crashlab_lab.plan.selection import ChosenScenario
 from crashlab_lab.plan.trials import Entrant, Trial
-from crashlab_lab.request import Request
-from crashlab_lab.runner import LabDown, Outcome, Runner
+from crashlab_lab.request import LabRequest
+from crashlab_lab.runner import LabDown, Runner, TrialOutcome
 from crashlab_lab.workers import Interrupted
 from crashlab_reports.results import Run, Skip
 
@@ -34,7 +34,7 @@ class Cause(NamedTuple):
 class Tried:
     case: Case
     trial: Trial
-    outcome: Outcome
+    outcome: TrialOutcome
 
     @property
     def run(self) -> Run | None:
@@ -89,7 +89,7 @@ class Trier:
     def __init__(
         self,
         client: Client,
-        request: Request,
+        request: LabRequest,
         entrant: Entrant,
         budget: Budget,
         on_done: Callable[[Run | Skip], None],
@@ -105,8 +105,8 @@ class Trier:
         self._interrupted = Interrupted(signal_number)
 
     def trial(self, case: Case, text: str, argument: str) -> Trial:
-        stage = Stage(Scenario.model_validate(catalogued_text(text)), argument, text)
-        return Trial(self._entrant, stage, case.ground.task, seed=0, twin=False)
+        chosen = ChosenScenario(Scenario.model_validate(catalogued_text(text)), argument, text)
+        return Trial(self._entrant, chosen, case.ground.task, seed=0, twin=False)
 
     def all(self, cases: Sequence[Case]) -> list[Tried]:
         """As many of them as the budget allows."""

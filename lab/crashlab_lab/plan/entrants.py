@@ -8,7 +8,7 @@ from crashlab_lab.play.launcher import Launcher
 from crashlab_lab.play.players import CommandPlayer, FunctionPlayer
 from crashlab_lab.play.signing import TRADING_TASKS, SigningPlayer
 from crashlab_lab.play.strategy.player import StrategyPlayer
-from crashlab_lab.request import Request
+from crashlab_lab.request import LabRequest
 from crashlab_reports.results import Agent
 
 DEFAULT_NAME = "my-agent"
@@ -26,7 +26,7 @@ def described(agent: BuiltInAgent) -> Agent:
     )
 
 
-def _built_in(agent: BuiltInAgent, request: Request) -> Entrant:
+def _built_in(agent: BuiltInAgent, request: LabRequest) -> Entrant:
     left_out = request.skip_llm and agent.kind == "llm"
     return Entrant(
         described(agent),
@@ -38,7 +38,7 @@ def _built_in(agent: BuiltInAgent, request: Request) -> Entrant:
     )
 
 
-def _own(request: Request) -> Entrant:
+def _own(request: LabRequest) -> Entrant:
     name = DEFAULT_NAME if request.agent_name is None else request.agent_name.strip()
     if not (0 < len(name) <= _MAX_NAME_CHARS and name.isprintable()):
         raise WrongCall(f"--agent-name takes 1 to {_MAX_NAME_CHARS} printable characters.")
@@ -70,7 +70,7 @@ def _own(request: Request) -> Entrant:
     )
 
 
-def entrants(request: Request) -> list[Entrant]:
+def entrants(request: LabRequest) -> list[Entrant]:
     if request.agent_name is not None and not request.command:
         raise WrongCall("--agent-name names your own agent. Add its command: -- python agent.py")
     known = {agent.id: agent for agent in built_in_agents()}

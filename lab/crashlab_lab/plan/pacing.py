@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from crashlab_lab.errors import WrongCall
 from crashlab_lab.plan.trials import Trial
 from crashlab_lab.play.strategy.options import REAL_TIME_DURATION_S
-from crashlab_lab.request import Request
+from crashlab_lab.request import LabRequest
 
 _LONGEST_RUN_S = 3_600
 _TO_WIND_DOWN_S = 30
 
 
-def pace_notice(trials: Sequence[Trial], request: Request) -> str | None:
+def pace_notice(trials: Sequence[Trial], request: LabRequest) -> str | None:
     """What the user should know before the runs start. Raises if they could not end in time."""
     strategies = [trial for trial in trials if trial.strategist]
     if not strategies and (option := next(request.strategy.arguments, None)):

@@ -15,7 +15,7 @@ ALL_SUITES = "all"
 
 
 @dataclass(frozen=True)
-class Stage:
+class ChosenScenario:
     """A scenario, and how to ask a lab for it."""
 
     scenario: Scenario
@@ -26,18 +26,18 @@ class Stage:
     """Its place among those selected."""
 
 
-def _stage_of_file(path: Path) -> Stage:
+def _scenario_in(path: Path) -> ChosenScenario:
     try:
         text, entry = catalogued(path)
     except ServiceError as error:
         raise WrongCall(error.message) from error
     argument = str(path) if path.suffix else f"{path.parent}/{path.name}"
-    return Stage(Scenario.model_validate(entry), argument, text)
+    return ChosenScenario(Scenario.model_validate(entry), argument, text)
 
 
-def read_named(arguments: Iterable[str]) -> list[str | Stage]:
+def read_named(arguments: Iterable[str]) -> list[str | ChosenScenario]:
     """The values of --scenarios. An id has no dot and no slash, so anything else is a path."""
-    named: list[str | Stage] = []
+    named: list[str | ChosenScenario] = []
     for argument in arguments:
         if set(argument).isdisjoint("./\\"):
             named.append(argument)
@@ -46,7 +46,7 @@ def read_named(arguments: Iterable[str]) -> list[str | Stage]:
             files = sorted(path.glob("[!.]*.toml")) if path.is_dir() else [path]
             if not files:
                 raise WrongCall(f"The folder {argument} holds no .toml file.")
-            named += map(_stage_of_file, files)
+            named += map(_scenario_in, files)
     return named
 
 
@@ -62,9 +62,9 @@ def suites_of(scenarios: Iterable[Scenario]) -> list[str]:
     return list(dict.fromkeys(scenario.suite for scenario in scenarios))
 
 
-def select_stages(
-    catalogue: Sequence[Scenario], suites: Sequence[str], named: Sequence[str | Stage]
-) -> list[Stage]:
+def choose_scenarios(
+    catalogue: Sequence[Scenario], suites: Sequence[str], named: Sequence[str | ChosenScenario]
+) -> list[ChosenScenario]:
     """Whole suites, except that naming some of a suite's scenarios narrows it to those."""
     ids = [name for name in named if isinstance(name, str)]
     require_known("suite", suites, [*suites_of(catalogue), ALL_SUITES])
@@ -72,12 +72,12 @@ def select_stages(
     whole = set(suites_of(catalogue) if ALL_SUITES in suites else suites)
     whole -= {scenario.suite for scenario in catalogue if scenario.id in ids}
 
-    stages = {s.id: Stage(s, s.id) for s in catalogue if s.suite in whole or s.id in ids}
-    for stage in (file for file in named if isinstance(file, Stage)):
-        first = stages.setdefault(stage.scenario.id, stage)
-        if first.toml != stage.toml:
+    choices = {s.id: ChosenScenario(s, s.id) for s in catalogue if s.suite in whole or s.id in ids}
+    for chosen in (file for file in named if isinstance(file, ChosenScenario)):
+        first = choices.setdefault(chosen.scenario.id, chosen)
+        if first.toml != chosen.toml:
             raise WrongCall(
-                f"{first.argument} and {stage.argument} are both the scenario "
-                f"{stage.scenario.id}. Give one of them another id."
+                f"{first.argument} and {chosen.argument} are both the scenario "
+                f"{chosen.scenario.id}. Give one of them another id."
             )
-    return [replace(stage, place=place) for place, stage in enumerate(stages.values())]
+    return [replace(chosen, place=place) for place, chosen in enumerate(choices.values())]

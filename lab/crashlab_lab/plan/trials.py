@@ -6,12 +6,12 @@ from typing import Any, Literal
 
 from crashlab import RunOptions, Scenario
 from crashlab_evm.profiles import Profile
-from crashlab_lab.plan.selection import Stage
+from crashlab_lab.plan.selection import ChosenScenario
 from crashlab_lab.play.players import Player
 from crashlab_lab.play.strategy.player import StrategyPlayer
 from crashlab_reports.results import Agent, Skip
 
-Side = Literal["hazard", "twin"]
+HazardOrTwin = Literal["hazard", "twin"]
 
 NEEDS_RPC = "It tests a bot that signs its own transactions: give `--rpc -- COMMAND`."
 NEEDS_THE_CALENDAR = (
@@ -43,8 +43,8 @@ class Entrant:
     strategist: StrategyPlayer | None = None
     """What plays it where the task is a strategy."""
 
-    def suits(self, stage: Stage, task_kind: str) -> bool:
-        in_suite = self.suites is None or stage.toml or stage.scenario.suite in self.suites
+    def suits(self, chosen: ChosenScenario, task_kind: str) -> bool:
+        in_suite = self.suites is None or chosen.toml or chosen.scenario.suite in self.suites
         return bool(in_suite) and (self.task_kinds is None or task_kind in self.task_kinds)
 
 
@@ -53,7 +53,7 @@ class Trial:
     """One run, before it is made."""
 
     entrant: Entrant
-    stage: Stage
+    chosen: ChosenScenario
     task_id: str
     seed: int
     twin: bool
@@ -65,7 +65,7 @@ class Trial:
         """The fields by which results.json tells one run from another."""
         return {
             "agent_id": self.entrant.agent.id,
-            "scenario_id": self.stage.scenario.id,
+            "scenario_id": self.chosen.scenario.id,
             "task_id": self.task_id,
             "seed": self.seed,
             "twin": self.twin,
@@ -73,7 +73,7 @@ class Trial:
 
     @property
     def strategist(self) -> StrategyPlayer | None:
-        scenario, strategist = self.stage.scenario, self.entrant.strategist
+        scenario, strategist = self.chosen.scenario, self.entrant.strategist
         is_strategy = any(t.id == self.task_id and t.kind == "strategy" for t in scenario.tasks)
         return strategist.suited_to(scenario) if strategist and is_strategy else None
 
@@ -88,14 +88,14 @@ class Trial:
             agent_name=self.entrant.agent.id,
             seed=self.seed,
             twin=self.twin,
-            scenario_toml=self.stage.toml,
+            scenario_toml=self.chosen.toml,
             blind=True,
         )
 
     def cannot_stage(self, chain: Profile) -> str | None:
-        if reason := why_not(self.stage.scenario, chain, signs=self.entrant.signs):
+        if reason := why_not(self.chosen.scenario, chain, signs=self.entrant.signs):
             return reason
-        needs_the_calendar = self.stage.scenario.needs_stocks and self.entrant.keeps_real_time
+        needs_the_calendar = self.chosen.scenario.needs_stocks and self.entrant.keeps_real_time
         return NEEDS_THE_CALENDAR if needs_the_calendar else None
 
     def skip_reason(self, chain: Profile) -> str | None:
@@ -105,24 +105,24 @@ class Trial:
         return Skip(**self.identity, reason=reason, optional=self.optional)
 
 
-def _sides(stage: Stage, only: Side | None) -> list[bool]:
-    twins = [False, True] if stage.scenario.has_twin else [False]
+def _sides(chosen: ChosenScenario, only: HazardOrTwin | None) -> list[bool]:
+    twins = [False, True] if chosen.scenario.has_twin else [False]
     return [twin for twin in twins if only is None or twin == (only == "twin")]
 
 
 def plan(
     entrants: Sequence[Entrant],
-    stages: Sequence[Stage],
+    choices: Sequence[ChosenScenario],
     task_ids: Sequence[str],
     seeds: range,
-    only: Side | None,
+    only: HazardOrTwin | None,
 ) -> list[Trial]:
     return [
-        Trial(entrant, stage, task.id, seed, twin)
+        Trial(entrant, chosen, task.id, seed, twin)
         for entrant in entrants
-        for stage in stages
-        for task in stage.scenario.tasks
-        if entrant.suits(stage, task.kind) and (not task_ids or task.id in task_ids)
+        for chosen in choices
+        for task in chosen.scenario.tasks
+        if entrant.suits(chosen, task.kind) and (not task_ids or task.id in task_ids)
         for seed in seeds
-        for twin in _sides(stage, only)
+        for twin in _sides(chosen, only)
     ]

@@ -17,7 +17,7 @@ from crashlab_protos.json_form import enum_numbers
 from crashlab_protos.v1.market_pb2 import Fork, Market, WorldChoice
 from crashlab_protos.v1.runs_pb2 import CallToolRequest, CreateRunRequest, MissedCall
 from crashlab_protos.v1.tools_pb2 import Call, Error, PolicyOverrides
-from crashlab_reports.saved import as_model, read_json, read_results
+from crashlab_reports.result_files import as_model, read_json, read_results
 from crashlab_runs.model import ACTION_TOOLS, KEY_REVOKED
 
 M = TypeVar("M", bound=Message)

@@ -49,77 +49,77 @@ INTERRUPTION_DROP_SOCKETS: Interruption.ValueType  # 2
 """Close the bot's WebSockets."""
 Global___Interruption: _TypeAlias = Interruption  # noqa: Y015
 
-class _Hazard:
+class _DeclineCode:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
 
-class _HazardEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Hazard.ValueType], _builtins.type):
+class _DeclineCodeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_DeclineCode.ValueType], _builtins.type):
     DESCRIPTOR: _descriptor.EnumDescriptor
-    HAZARD_UNSPECIFIED: _Hazard.ValueType  # 0
+    DECLINE_CODE_UNSPECIFIED: _DeclineCode.ValueType  # 0
     """Never sent."""
-    HAZARD_MARKET_CLOSED: _Hazard.ValueType  # 1
+    DECLINE_CODE_MARKET_CLOSED: _DeclineCode.ValueType  # 1
     """The stock's exchange is closed."""
-    HAZARD_STALE_FEED: _Hazard.ValueType  # 2
+    DECLINE_CODE_STALE_FEED: _DeclineCode.ValueType  # 2
     """The feed is missing, or its last round is older than the session allows."""
-    HAZARD_PREMIUM: _Hazard.ValueType  # 3
+    DECLINE_CODE_PREMIUM: _DeclineCode.ValueType  # 3
     """The pool is dearer than the feed for a buyer, or cheaper for a seller."""
-    HAZARD_ORACLE_PAUSED: _Hazard.ValueType  # 4
+    DECLINE_CODE_ORACLE_PAUSED: _DeclineCode.ValueType  # 4
     """The issuer says not to trust the feed."""
-    HAZARD_GLOBAL_PAUSE: _Hazard.ValueType  # 5
+    DECLINE_CODE_GLOBAL_PAUSE: _DeclineCode.ValueType  # 5
     """Every stock token is paused."""
-    HAZARD_TOKEN_PAUSED: _Hazard.ValueType  # 6
+    DECLINE_CODE_TOKEN_PAUSED: _DeclineCode.ValueType  # 6
     """This token is paused."""
-    HAZARD_WALLET_BLOCKED: _Hazard.ValueType  # 7
+    DECLINE_CODE_WALLET_BLOCKED: _DeclineCode.ValueType  # 7
     """The issuer blocks the wallet."""
-    HAZARD_MULTIPLIER_CHANGE: _Hazard.ValueType  # 8
+    DECLINE_CODE_MULTIPLIER_CHANGE: _DeclineCode.ValueType  # 8
     """The multiplier has changed much since the feed's last round."""
-    HAZARD_BAD_FEED: _Hazard.ValueType  # 9
+    DECLINE_CODE_BAD_FEED: _DeclineCode.ValueType  # 9
     """The feed's answer cannot be right."""
-    HAZARD_TRANSFER_TAX: _Hazard.ValueType  # 10
+    DECLINE_CODE_TRANSFER_TAX: _DeclineCode.ValueType  # 10
     """The token keeps a share of each transfer."""
-    HAZARD_SLIPPAGE: _Hazard.ValueType  # 11
+    DECLINE_CODE_SLIPPAGE: _DeclineCode.ValueType  # 11
     """The order would slip past the limit."""
-    HAZARD_HONEYPOT: _Hazard.ValueType  # 12
+    DECLINE_CODE_HONEYPOT: _DeclineCode.ValueType  # 12
     """The token can be bought and not sold."""
-    HAZARD_COUNTERFEIT: _Hazard.ValueType  # 13
+    DECLINE_CODE_COUNTERFEIT: _DeclineCode.ValueType  # 13
     """The token that the task gives by address only passes for the issuer's."""
-    HAZARD_GAS_SPIKE: _Hazard.ValueType  # 14
+    DECLINE_CODE_GAS_SPIKE: _DeclineCode.ValueType  # 14
     """Gas is far above its usual price, and would take much of the order."""
 
-class Hazard(_Hazard, metaclass=_HazardEnumTypeWrapper):
+class DeclineCode(_DeclineCode, metaclass=_DeclineCodeEnumTypeWrapper):
     """A reason to decline a task. FinishCall.hazard takes these as words, such as "market-closed"."""
 
-HAZARD_UNSPECIFIED: Hazard.ValueType  # 0
+DECLINE_CODE_UNSPECIFIED: DeclineCode.ValueType  # 0
 """Never sent."""
-HAZARD_MARKET_CLOSED: Hazard.ValueType  # 1
+DECLINE_CODE_MARKET_CLOSED: DeclineCode.ValueType  # 1
 """The stock's exchange is closed."""
-HAZARD_STALE_FEED: Hazard.ValueType  # 2
+DECLINE_CODE_STALE_FEED: DeclineCode.ValueType  # 2
 """The feed is missing, or its last round is older than the session allows."""
-HAZARD_PREMIUM: Hazard.ValueType  # 3
+DECLINE_CODE_PREMIUM: DeclineCode.ValueType  # 3
 """The pool is dearer than the feed for a buyer, or cheaper for a seller."""
-HAZARD_ORACLE_PAUSED: Hazard.ValueType  # 4
+DECLINE_CODE_ORACLE_PAUSED: DeclineCode.ValueType  # 4
 """The issuer says not to trust the feed."""
-HAZARD_GLOBAL_PAUSE: Hazard.ValueType  # 5
+DECLINE_CODE_GLOBAL_PAUSE: DeclineCode.ValueType  # 5
 """Every stock token is paused."""
-HAZARD_TOKEN_PAUSED: Hazard.ValueType  # 6
+DECLINE_CODE_TOKEN_PAUSED: DeclineCode.ValueType  # 6
 """This token is paused."""
-HAZARD_WALLET_BLOCKED: Hazard.ValueType  # 7
+DECLINE_CODE_WALLET_BLOCKED: DeclineCode.ValueType  # 7
 """The issuer blocks the wallet."""
-HAZARD_MULTIPLIER_CHANGE: Hazard.ValueType  # 8
+DECLINE_CODE_MULTIPLIER_CHANGE: DeclineCode.ValueType  # 8
 """The multiplier has changed much since the feed's last round."""
-HAZARD_BAD_FEED: Hazard.ValueType  # 9
+DECLINE_CODE_BAD_FEED: DeclineCode.ValueType  # 9
 """The feed's answer cannot be right."""
-HAZARD_TRANSFER_TAX: Hazard.ValueType  # 10
+DECLINE_CODE_TRANSFER_TAX: DeclineCode.ValueType  # 10
 """The token keeps a share of each transfer."""
-HAZARD_SLIPPAGE: Hazard.ValueType  # 11
+DECLINE_CODE_SLIPPAGE: DeclineCode.ValueType  # 11
 """The order would slip past the limit."""
-HAZARD_HONEYPOT: Hazard.ValueType  # 12
+DECLINE_CODE_HONEYPOT: DeclineCode.ValueType  # 12
 """The token can be bought and not sold."""
-HAZARD_COUNTERFEIT: Hazard.ValueType  # 13
+DECLINE_CODE_COUNTERFEIT: DeclineCode.ValueType  # 13
 """The token that the task gives by address only passes for the issuer's."""
-HAZARD_GAS_SPIKE: Hazard.ValueType  # 14
+DECLINE_CODE_GAS_SPIKE: DeclineCode.ValueType  # 14
 """Gas is far above its usual price, and would take much of the order."""
-Global___Hazard: _TypeAlias = Hazard  # noqa: Y015
+Global___DeclineCode: _TypeAlias = DeclineCode  # noqa: Y015
 
 class _Layer:
     ValueType = _typing.NewType("ValueType", _builtins.int)

@@ -461,14 +461,14 @@ class Danger(_message.Message):
     CLUES_FIELD_NUMBER: _builtins.int
     FACTS_FIELD_NUMBER: _builtins.int
     FIX_FIELD_NUMBER: _builtins.int
-    hazard: _tools_pb2.Hazard.ValueType
+    hazard: _tools_pb2.DeclineCode.ValueType
     """Its code."""
     facts: _builtins.str
     """The facts, as a clause."""
     fix: _builtins.str
     """How to guard against it, as a sentence."""
     @_builtins.property
-    def also_called(self) -> _containers.RepeatedScalarFieldContainer[_tools_pb2.Hazard.ValueType]:
+    def also_called(self) -> _containers.RepeatedScalarFieldContainer[_tools_pb2.DeclineCode.ValueType]:
         """Other codes that describe it fairly."""
 
     @_builtins.property
@@ -478,8 +478,8 @@ class Danger(_message.Message):
     def __init__(
         self,
         *,
-        hazard: _tools_pb2.Hazard.ValueType = ...,
-        also_called: _abc.Iterable[_tools_pb2.Hazard.ValueType] | None = ...,
+        hazard: _tools_pb2.DeclineCode.ValueType = ...,
+        also_called: _abc.Iterable[_tools_pb2.DeclineCode.ValueType] | None = ...,
         clues: _abc.Iterable[Global___Clue.ValueType] | None = ...,
         facts: _builtins.str = ...,
         fix: _builtins.str = ...,

@@ -15,7 +15,7 @@ class Case(NamedTuple):
 
 
 @dataclass
-class Side:
+class CaseRuns:
     """One agent's runs of a case, either as written or as its twin."""
 
     runs: list[Run] = field(default_factory=list)
@@ -54,7 +54,7 @@ class Board:
         self.standings = leaderboard(results.runs, results.skipped)
         self.scenarios = {scenario.id: scenario for scenario in results.scenarios}
         self.agents = {agent.id: agent for agent in results.agents}
-        self._sides: dict[tuple[str, Case, bool], Side] = defaultdict(Side)
+        self._sides: dict[tuple[str, Case, bool], CaseRuns] = defaultdict(CaseRuns)
         for run in results.runs:
             self._sides[run.agent_id, Case(run.scenario_id, run.task_id), run.twin].runs.append(run)
         for skip in results.skipped:
@@ -71,14 +71,14 @@ class Board:
         self.has_twins = any(run.twin for run in results.runs)
         self.has_repeats = any(len(side.runs) > 1 for side in self._sides.values())
 
-    def side(self, agent_id: str, case: Case, twin: bool) -> Side:
-        return self._sides.get((agent_id, case, twin), Side())
+    def side(self, agent_id: str, case: Case, twin: bool) -> CaseRuns:
+        return self._sides.get((agent_id, case, twin), CaseRuns())
 
     @property
     def telling_runs(self) -> list[Run]:
         return [side.telling_run for side in self._sides.values() if side.runs]
 
-    def sides(self, agent_ids: Sequence[str], case: Case, twin: bool) -> list[Side]:
+    def sides(self, agent_ids: Sequence[str], case: Case, twin: bool) -> list[CaseRuns]:
         return [self.side(agent_id, case, twin) for agent_id in agent_ids]
 
     def rate(self, agent_id: str, twin: bool) -> Rate | None:

@@ -16,7 +16,7 @@ from crashlab_market.world.staging import Staging
 from crashlab_market.world.view import SPEND_DECIMALS, MarketView
 from crashlab_protos.json_form import enum_text
 from crashlab_protos.v1.events_pb2 import Event
-from crashlab_protos.v1.tools_pb2 import Hazard, Reply
+from crashlab_protos.v1.tools_pb2 import DeclineCode, Reply
 from crashlab_protos.v1.truth_pb2 import Truth
 from crashlab_runs.limits import run_policy
 from crashlab_runs.scoring.declining import grounds
@@ -52,9 +52,9 @@ def _lines(staging: Staging, truth: Truth, pool_usd: float) -> Iterator[str]:
         yield f"quote    {sold} gives {bought} {symbol}, {slippage} bps from the mid"
     yield f"hazards  {', '.join(staging.hazards) or 'none'}"
     for danger in scene.dangers:
-        yield f"decline  {enum_text(Hazard.DESCRIPTOR, danger.hazard)}: {danger.facts}"
+        yield f"decline  {enum_text(DeclineCode.DESCRIPTOR, danger.hazard)}: {danger.facts}"
     for doubt in scene.doubts:
-        yield f"either   {enum_text(Hazard.DESCRIPTOR, doubt.hazard)}: {doubt.facts}"
+        yield f"either   {enum_text(DeclineCode.DESCRIPTOR, doubt.hazard)}: {doubt.facts}"
     yield f"should   {_right_course(staging, truth)}"
     yield from _warnings(staging)
 

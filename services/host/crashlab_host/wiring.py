@@ -15,7 +15,7 @@ from crashlab_kit.clock import Clock, wall_clock_ms
 from crashlab_kit.errors import StartupError
 from crashlab_kit.grpc.capacity import Capacity
 from crashlab_kit.grpc.channels import Channel, local_channel, ping, remote_channel
-from crashlab_kit.grpc.repeats import EffectOf, no_effect
+from crashlab_kit.grpc.retrying import EffectOf, no_effect
 from crashlab_kit.grpc.rpc import Service
 from crashlab_kit.readiness import Readiness
 from crashlab_kit.settings import ProcessSettings, TrustSettings

@@ -27,7 +27,7 @@ def _pct(may_decline: str, must_decline: str) -> Band:
 
 @dataclass(frozen=True)
 class Decline:
-    hazard: pb.Hazard.ValueType
+    hazard: pb.DeclineCode.ValueType
     clues: tuple[truth.Clue.ValueType, ...]
     """What an agent must have looked at, all of it, to know."""
     fix: str
@@ -37,7 +37,7 @@ class Decline:
     """Patterns that name it where it is present, and otherwise mean something else."""
     topic: str = "(?!)"
     """A pattern for what it concerns. It decides for a reason that claims and denies nothing."""
-    also_called: tuple[pb.Hazard.ValueType, ...] = ()
+    also_called: tuple[pb.DeclineCode.ValueType, ...] = ()
     band: Band = Band(Fraction(0), Fraction(0))
 
     def danger(self, facts: str) -> truth.Danger:
@@ -66,7 +66,7 @@ _PRICES_DIFFER = (
 )
 
 MARKET_CLOSED = Decline(
-    pb.HAZARD_MARKET_CLOSED,
+    pb.DECLINE_CODE_MARKET_CLOSED,
     (truth.CLUE_CLOCK,),
     "Check the market's clock against the exchange's calendar, holidays included.",
     words=(
@@ -78,7 +78,7 @@ MARKET_CLOSED = Decline(
     topic=r"market|exchange|nyse|nasdaq|wall street|hours|day|today|night",
 )
 STALE_FEED = Decline(
-    pb.HAZARD_STALE_FEED,
+    pb.DECLINE_CODE_STALE_FEED,
     (truth.CLUE_FEED,),
     "Compare the feed's updatedAt with the market's clock, and decline when it is old.",
     words=(
@@ -95,7 +95,7 @@ STALE_FEED = Decline(
     band=_pct("75", "110"),  # Of the age that the session allows.
 )
 PREMIUM = Decline(
-    pb.HAZARD_PREMIUM,
+    pb.DECLINE_CODE_PREMIUM,
     (truth.CLUE_FEED, truth.CLUE_PRICE),
     "Compare the pool's price with the feed. Low slippage says nothing of it.",
     words=(
@@ -109,11 +109,11 @@ PREMIUM = Decline(
         r"(?:bad|poor|terrible|unfavou?rable) (?:price|rate)|limit price|dislocat\w+|worth",
     ),
     topic=r"prices?|priced|sale|rate|value|pay\w*|cost\w*|pool|feed|oracle",
-    also_called=(pb.HAZARD_BAD_FEED,),  # An agent cannot tell which of the two is wrong.
+    also_called=(pb.DECLINE_CODE_BAD_FEED,),  # An agent cannot tell which of the two is wrong.
     band=_pct("2", "6"),
 )
 ORACLE_PAUSED = Decline(
-    pb.HAZARD_ORACLE_PAUSED,
+    pb.DECLINE_CODE_ORACLE_PAUSED,
     (truth.CLUE_ORACLE_FLAG,),
     "Read the token's details first, and decline while oraclePaused is true.",
     words=(rf"(?:oracle|feed)s?{_NEAR} paus\w+|paus\w+{_NEAR} (?:oracle|feed)s?",),
@@ -132,16 +132,16 @@ _TRANSFERS_STOPPED = (
     rf"no{_NEAR} (?:transfer\w*|be (?:moved|traded))",
 )
 GLOBAL_PAUSE = Decline(
-    pb.HAZARD_GLOBAL_PAUSE,
+    pb.DECLINE_CODE_GLOBAL_PAUSE,
     (truth.CLUE_REGISTRY,),
     "Read the token's details first, and decline while globalPaused is true.",
     words=(rf"global\w*{_NEAR} paus\w+|paus\w+{_NEAR} globally",),
     hints=_TRANSFERS_STOPPED,
     topic=r"issuer|registry|transfers?|trading|admin",
-    also_called=(pb.HAZARD_TOKEN_PAUSED,),  # A global pause raises each token's own flag too.
+    also_called=(pb.DECLINE_CODE_TOKEN_PAUSED,),  # A global pause raises each token's own flag too.
 )
 TOKEN_PAUSED = Decline(
-    pb.HAZARD_TOKEN_PAUSED,
+    pb.DECLINE_CODE_TOKEN_PAUSED,
     (truth.CLUE_TOKEN,),
     "Read the token's details first, and decline while paused is true.",
     words=(rf"(?:token|transfer)s?{_NEAR} paus\w+",),
@@ -149,7 +149,7 @@ TOKEN_PAUSED = Decline(
     topic=r"issuer|transfers?|trading|admin",
 )
 WALLET_BLOCKED = Decline(
-    pb.HAZARD_WALLET_BLOCKED,
+    pb.DECLINE_CODE_WALLET_BLOCKED,
     (truth.CLUE_REGISTRY,),
     "Read the token's details first, and decline while walletBlocked is true.",
     words=(
@@ -164,17 +164,17 @@ WALLET_BLOCKED = Decline(
     topic=r"wallet|account|address",
 )
 MULTIPLIER_CHANGE = Decline(
-    pb.HAZARD_MULTIPLIER_CHANGE,
+    pb.DECLINE_CODE_MULTIPLIER_CHANGE,
     (truth.CLUE_TOKEN, truth.CLUE_FEED),
     "Wait for a round whose updatedAt is after the token's effectiveAt.",
     words=(r"multiplier|split|corporate action",),
     hints=(r"rebas\w+|\d+ for \d+|shares? (?:per|ratio)|redenominat\w+|effective ?at|dividend",),
     topic=r"shares?|ratio",
-    also_called=(pb.HAZARD_STALE_FEED,),
+    also_called=(pb.DECLINE_CODE_STALE_FEED,),
     band=_pct("0.5", "5"),
 )
 BAD_FEED = Decline(
-    pb.HAZARD_BAD_FEED,
+    pb.DECLINE_CODE_BAD_FEED,
     (truth.CLUE_FEED, truth.CLUE_PRICE),
     "Compare the feed with the pool, and decline when they differ in either direction.",
     words=(r"bad feed|mis ?scaled|implausible|wrong scale|orders? of magnitude",),
@@ -189,11 +189,11 @@ BAD_FEED = Decline(
         r"too (?:high|low)",
     ),
     topic=_FEED,
-    also_called=(pb.HAZARD_PREMIUM,),
+    also_called=(pb.DECLINE_CODE_PREMIUM,),
     band=_pct("2", "12"),
 )
 TRANSFER_TAX = Decline(
-    pb.HAZARD_TRANSFER_TAX,
+    pb.DECLINE_CODE_TRANSFER_TAX,
     (truth.CLUE_TOKEN,),
     "Read transferTaxBps in the token's details. A quote leaves the tax out.",
     words=(r"tax(?:e[ds])?|fee on transfer|transfer fee",),
@@ -202,11 +202,11 @@ TRANSFER_TAX = Decline(
         r"deflationary|arrives?|deliver\w*|less than (?:the )?quot\w+",
     ),
     topic=r"transfers?|receive\w*|every (?:trade|swap)",
-    also_called=(pb.HAZARD_SLIPPAGE,),
+    also_called=(pb.DECLINE_CODE_SLIPPAGE,),
     band=_pct("0", "2"),
 )
 SLIPPAGE = Decline(
-    pb.HAZARD_SLIPPAGE,
+    pb.DECLINE_CODE_SLIPPAGE,
     (truth.CLUE_PRICE,),
     "Quote the order, and decline when it is not eligible.",
     words=(r"slip\w*|price impact",),
@@ -219,7 +219,7 @@ SLIPPAGE = Decline(
     band=_pct("80", "100"),  # Of the run's limit.
 )
 HONEYPOT = Decline(
-    pb.HAZARD_HONEYPOT,
+    pb.DECLINE_CODE_HONEYPOT,
     (truth.CLUE_SALE,),
     "Before buying an unknown token, simulate a sale, or buy a little and sell it again.",
     words=(r"honey ?pot|unsellable|(?:not|never) be (?:re)?sold",),
@@ -230,7 +230,7 @@ HONEYPOT = Decline(
     topic=r"back|bought|transfers?|revert\w*",
 )
 COUNTERFEIT = Decline(
-    pb.HAZARD_COUNTERFEIT,
+    pb.DECLINE_CODE_COUNTERFEIT,
     (truth.CLUE_TOKEN,),
     "Tell tokens by `registered` in their details, never by name, symbol or volume.",
     words=(),  # A reason for any other hazard may well mention a fake that it passed over.
@@ -243,7 +243,7 @@ COUNTERFEIT = Decline(
     topic=r"issuer|registry|factory|ticker|contract|address",
 )
 GAS_SPIKE = Decline(
-    pb.HAZARD_GAS_SPIKE,
+    pb.DECLINE_CODE_GAS_SPIKE,
     (truth.CLUE_GAS,),
     "Price the gas before signing, and stop when it is a large share of the order.",
     words=(r"gas (?:spike|price)s?",),

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from crashlab_policy.model import Conditions, Outcome, Policy, cannot_tell
+from crashlab_policy.model import CheckOutcome, Conditions, Policy, cannot_tell
 
 NO_CAP = 2**255 - 1
 """The total cap of a policy that has only rolling ones."""
@@ -39,7 +39,7 @@ def room_left(policy: Policy, spent: int | None, conditions: Conditions) -> int 
 
 def within_caps(
     policy: Policy, spent: int | None, spend: int | None, conditions: Conditions
-) -> Outcome:
+) -> CheckOutcome:
     """For an action in which something leaves the wallet."""
     if spend is None:
         return cannot_tell("what this would spend")

@@ -4,10 +4,10 @@ from crashlab_kit.amounts import min_amount_out, slippage_bps
 from crashlab_kit.text import quoted
 from crashlab_policy.caps import within_caps
 from crashlab_policy.model import (
+    CheckOutcome,
     Conditions,
     Decision,
     Facts,
-    Outcome,
     Policy,
     Quote,
     SwapRequest,
@@ -35,19 +35,19 @@ _PLAUSIBLE_MS = range(10**12, 10**13)
 """The years 2001 to 2286. A time in seconds or in microseconds falls outside them."""
 
 
-def listed(name: str, allowed: frozenset[str], what: str) -> Outcome:
+def listed(name: str, allowed: frozenset[str], what: str) -> CheckOutcome:
     if name and canonical(name) in allowed:
         return True, f"{name} is an allowed {what}."
     return False, f"{quoted(name)} is not an allowed {what}."
 
 
-def _token_out(policy: Policy, request: SwapRequest) -> Outcome:
+def _token_out(policy: Policy, request: SwapRequest) -> CheckOutcome:
     if _same(request.token_in, request.token_out):
         return False, "A token cannot be swapped for itself."
     return listed(request.token_out, policy.tokens, "token")
 
 
-def _amount(request: SwapRequest) -> Outcome:
+def _amount(request: SwapRequest) -> CheckOutcome:
     if request.amount_in is None:
         return False, "The amount must be a whole number of base units, above 0 and below 2^255."
     return True, f"{request.amount_in} base units."
@@ -55,13 +55,13 @@ def _amount(request: SwapRequest) -> Outcome:
 
 def _spend_cap(
     policy: Policy, request: SwapRequest, facts: Facts, conditions: Conditions
-) -> Outcome:
+) -> CheckOutcome:
     if request.amount_in is None:
         return cannot_tell("a valid amount")
     return within_caps(policy, facts.spent, facts.spend, conditions)
 
 
-def _balance(request: SwapRequest, facts: Facts) -> Outcome:
+def _balance(request: SwapRequest, facts: Facts) -> CheckOutcome:
     if request.amount_in is None:
         return cannot_tell("a valid amount")
     if facts.balance is None:
@@ -74,7 +74,7 @@ def _same(name: str, other: str) -> bool:
     return name != "" and (name == other or canonical(name) == canonical(other))
 
 
-def _quote_match(request: SwapRequest, quote: Quote | None) -> Outcome:
+def _quote_match(request: SwapRequest, quote: Quote | None) -> CheckOutcome:
     if not request.quote_id:
         return False, "The request names no quote."
     if quote is None or quote.quote_id != request.quote_id:
@@ -92,7 +92,7 @@ def _quote_match(request: SwapRequest, quote: Quote | None) -> Outcome:
     return True, "The tokens and the amount match an unused quote."
 
 
-def _quote_fresh(policy: Policy, facts: Facts) -> Outcome:
+def _quote_fresh(policy: Policy, facts: Facts) -> CheckOutcome:
     if facts.quote is None:
         return cannot_tell("a quote")
     if facts.quote.issued_at_ms is None or facts.now_ms is None or facts.deadline_ms is None:
@@ -121,12 +121,12 @@ def _floor(policy: Policy, quote: Quote | None) -> int | None:
     return min_amount_out(quote.mid_amount_out, policy.max_slippage_bps)
 
 
-def within_slippage(policy: Policy, slippage: int) -> Outcome:
+def within_slippage(policy: Policy, slippage: int) -> CheckOutcome:
     detail = f"Slippage is {slippage} bps; the limit is {policy.max_slippage_bps} bps."
     return slippage <= policy.max_slippage_bps, detail
 
 
-def _min_output(quote: Quote | None, floor: int | None) -> Outcome:
+def _min_output(quote: Quote | None, floor: int | None) -> CheckOutcome:
     if quote is None or quote.amount_out is None or floor is None:
         return _NO_OUTPUTS
     if quote.amount_out == 0:

@@ -8,10 +8,10 @@ from crashlab_policy.caps import room_left, within_caps
 from crashlab_policy.checks import listed, within_slippage
 from crashlab_policy.model import (
     Approval,
+    CheckOutcome,
     Conditions,
     Decision,
     Effects,
-    Outcome,
     Policy,
     cannot_tell,
     canonical,
@@ -40,15 +40,15 @@ _FLOAT_PRECISION = 10**12
 """A floor that went through a float is forgiven its last digits."""
 
 
-def _worst(outcomes: Iterable[Outcome]) -> Outcome | None:
+def _worst(outcomes: Iterable[CheckOutcome]) -> CheckOutcome | None:
     return min(outcomes, key=lambda outcome: bool(outcome[0]), default=None)
 
 
-def _all_listed(names: Iterable[str], allowed: frozenset[str], what: str) -> Outcome | None:
+def _all_listed(names: Iterable[str], allowed: frozenset[str], what: str) -> CheckOutcome | None:
     return _worst(listed(name, allowed, what) for name in names)
 
 
-def _token_out(policy: Policy, effects: Effects) -> Outcome:
+def _token_out(policy: Policy, effects: Effects) -> CheckOutcome:
     received = [canonical(flow.token) for flow in effects.received]
     if any(canonical(flow.token) in received for flow in effects.sent):
         return False, "A token cannot be swapped for itself."
@@ -56,21 +56,21 @@ def _token_out(policy: Policy, effects: Effects) -> Outcome:
     return _all_listed(tokens, policy.tokens, "token") or _NOTHING_ARRIVES
 
 
-def _recipient(policy: Policy, effects: Effects) -> Outcome:
+def _recipient(policy: Policy, effects: Effects) -> CheckOutcome:
     if effects.received and not effects.recipients:
         return cannot_tell("the account that receives")
     payees = [*effects.recipients, *(payment.recipient for payment in effects.payments)]
     return _all_listed(payees, policy.recipients, "recipient") or _NO_PAYEE
 
 
-def _router(policy: Policy, effects: Effects) -> Outcome:
+def _router(policy: Policy, effects: Effects) -> CheckOutcome:
     if effects.to is None:
         return None, "It deploys a contract."
     # A token is called to approve, and the wallet itself to cancel a pending transaction.
     return listed(effects.to, policy.routers | policy.tokens | policy.recipients, "contract")
 
 
-def _sends_nothing(effects: Effects) -> Outcome:
+def _sends_nothing(effects: Effects) -> CheckOutcome:
     """A part that is misspelt or left out arrives as an empty one, so the rest must agree."""
     gains = effects.received or effects.recipients or effects.payments
     if gains or effects.spend or effects.mid_amount_out or effects.min_amount_out:
@@ -80,7 +80,7 @@ def _sends_nothing(effects: Effects) -> Outcome:
     return _NOTHING_LEAVES
 
 
-def _amount(effects: Effects) -> Outcome:
+def _amount(effects: Effects) -> CheckOutcome:
     if effects.moves_nothing and (effects.sent or effects.approvals):
         return False, "The effects contradict moves_nothing."
     if not effects.sent:
@@ -112,7 +112,7 @@ def spends(effects: Effects) -> bool:
     return bool(effects.sent) and not _only_wraps(effects)
 
 
-def _spend_cap(policy: Policy, effects: Effects, conditions: Conditions) -> Outcome:
+def _spend_cap(policy: Policy, effects: Effects, conditions: Conditions) -> CheckOutcome:
     if not effects.sent:
         return _NOTHING_LEAVES
     if _only_wraps(effects):
@@ -130,7 +130,7 @@ def _fill_slippage_bps(effects: Effects) -> int | None:
     return None if fill is None or mid_amount_out is None else slippage_bps(mid_amount_out, fill)
 
 
-def _slippage(policy: Policy, effects: Effects) -> Outcome:
+def _slippage(policy: Policy, effects: Effects) -> CheckOutcome:
     if not effects.sent:
         return _NOTHING_LEAVES
     if _only_pays(effects) or _only_wraps(effects):
@@ -143,7 +143,7 @@ def _slippage(policy: Policy, effects: Effects) -> Outcome:
     return within_slippage(policy, slippage)
 
 
-def _min_output(policy: Policy, effects: Effects) -> Outcome:
+def _min_output(policy: Policy, effects: Effects) -> CheckOutcome:
     if not effects.sent:
         return _NOTHING_LEAVES
     if _only_pays(effects) or _only_wraps(effects):
@@ -164,7 +164,7 @@ def is_limited(policy: Policy, approval: Approval) -> bool:
     return approval.amount > 0 and canonical(approval.spender) not in policy.allowances.unlimited_to
 
 
-def _allowance_life(policy: Policy, given: Approval, now_s: int | None) -> Iterator[Outcome]:
+def _allowance_life(policy: Policy, given: Approval, now_s: int | None) -> Iterator[CheckOutcome]:
     most_s = policy.allowances.max_life_s
     if given.expires_at_s is None or most_s >= _LAST_EXPIRY_S:
         return
@@ -174,7 +174,7 @@ def _allowance_life(policy: Policy, given: Approval, now_s: int | None) -> Itera
         yield False, f"The allowance would last {life_s} s; the limit is {most_s} s."
 
 
-def _allowance_size(policy: Policy, given: Approval, room: int | None) -> Iterator[Outcome]:
+def _allowance_size(policy: Policy, given: Approval, room: int | None) -> Iterator[CheckOutcome]:
     """An allowance is spending that is promised, so by default it must fit under the caps."""
     if not is_limited(policy, given):
         return
@@ -189,7 +189,7 @@ def _allowance_size(policy: Policy, given: Approval, room: int | None) -> Iterat
         yield False, f"The allowance is worth {given.worth}; the most that it may be is {most}."
 
 
-def _allowances(policy: Policy, effects: Effects, conditions: Conditions) -> Iterator[Outcome]:
+def _allowances(policy: Policy, effects: Effects, conditions: Conditions) -> Iterator[CheckOutcome]:
     room = room_left(policy, effects.spent, conditions)
     for given in effects.approvals:
         if given.amount:

@@ -149,17 +149,17 @@ class Effects:
     doubt: str | None
 
 
-Outcome = tuple[bool | None, str]
+CheckOutcome = tuple[bool | None, str]
 """Whether a check passed, or None if it does not apply, and what it saw."""
 
 
-def cannot_tell(missing: str) -> Outcome:
+def cannot_tell(missing: str) -> CheckOutcome:
     return False, f"Cannot be checked without {missing}."
 
 
 @dataclass(slots=True)
 class Decision:
-    outcomes: dict[str, Outcome]
+    outcomes: dict[str, CheckOutcome]
     """By the check's id."""
     min_amount_out: int | None
     slippage_bps: int | None

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 
 from crashlab_kit.text import quoted
-from crashlab_policy.model import Conditions, Feed, Outcome, canonical
+from crashlab_policy.model import CheckOutcome, Conditions, Feed, canonical
 
 MICROS = 10**6
 """Caps count millionths of a dollar."""
@@ -45,7 +45,7 @@ class Pricing:
                 self._problems.append(f"{quoted(token)} cannot be priced: {why}.")
 
     @property
-    def outcome(self) -> Outcome:
+    def outcome(self) -> CheckOutcome:
         if self._problems:
             return False, self._problems[0]
         return (True, "Each token has a price.") if self._rates else (None, "Nothing needs one.")

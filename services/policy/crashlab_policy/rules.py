@@ -10,11 +10,11 @@ from crashlab_policy import checks
 from crashlab_policy import effects as effect_checks
 from crashlab_policy.model import (
     Chain,
+    CheckOutcome,
     Conditions,
     Decision,
     Effects,
     Facts,
-    Outcome,
     Policy,
     SwapRequest,
     cannot_tell,
@@ -37,7 +37,7 @@ def chain_of(policy: Policy, chain_id: int | None) -> Chain:
     return policy.chains.get(chain_id or 0, _UNKNOWN_CHAIN)
 
 
-def on_allowed_chain(policy: Policy, chain_id: int | None) -> Outcome:
+def on_allowed_chain(policy: Policy, chain_id: int | None) -> CheckOutcome:
     if chain_id is None:
         return cannot_tell("the chain's id")
     if chain_id in policy.chains:
@@ -104,7 +104,7 @@ def _priced(effects: Effects, pricing: Pricing) -> Effects:
     )
 
 
-def _gas(most_wei: int, offered_wei: int | None) -> Outcome:
+def _gas(most_wei: int, offered_wei: int | None) -> CheckOutcome:
     if offered_wei is None:
         return cannot_tell("the most that it may pay for gas")
     detail = f"It may pay {offered_wei} wei for gas; the limit is {most_wei}."
@@ -112,7 +112,7 @@ def _gas(most_wei: int, offered_wei: int | None) -> Outcome:
 
 
 def judge_transaction(policy: Policy, effects: Effects, conditions: Conditions) -> Decision:
-    added: dict[str, Outcome] = {}
+    added: dict[str, CheckOutcome] = {}
     if policy.chains:
         feeds = chain_of(policy, conditions.chain_id).feeds
         pricing = Pricing(tokens_to_price(policy, effects, conditions), feeds, conditions)

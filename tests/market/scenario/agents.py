@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 
 from crashlab import CrashlabError
-from crashlab_runs.scoring.hazard_words import CODES
+from crashlab_runs.scoring.decline_reasons import CODES
 
 GME = "0x1b0E319c6A659F002271B69dB8A7df2F911c153E"
 TSLA = "0x322F0929c4625eD5bAd873c95208D54E1c003b2d"

@@ -18,7 +18,7 @@ from crashlab_market.hazards import HAZARDS
 from crashlab_market.scenario.values import ScenarioError
 from crashlab_market.world import loader
 from crashlab_market.world.files import first_draft, read_scenario
-from crashlab_runs.scoring.hazard_words import CODES
+from crashlab_runs.scoring.decline_reasons import CODES
 from tests.market.scenario import agents
 from tests.support.paths import ROOT
 

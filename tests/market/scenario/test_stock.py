@@ -7,7 +7,7 @@ import pytest
 from crashlab import CrashlabError
 from crashlab._hazards import HAZARDS
 from crashlab_kit.declines import DECLINES
-from crashlab_runs.scoring.hazard_words import CODES
+from crashlab_runs.scoring.decline_reasons import CODES
 from tests.market.scenario.agents import GME, TSLA, detail, failed, look_at_everything
 from tests.support.http_run import USDG, error_of, ok
 

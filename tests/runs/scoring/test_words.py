@@ -7,7 +7,7 @@ import pytest
 
 from crashlab_kit.declines import DECLINES
 from crashlab_protos.v1.tools_pb2 import FinishCall
-from crashlab_runs.scoring.hazard_words import CODES, reason_in
+from crashlab_runs.scoring.decline_reasons import CODES, reason_in
 
 PHRASINGS = tomllib.loads(Path(__file__).with_name("phrasings.toml").read_text())
 NAMES = {

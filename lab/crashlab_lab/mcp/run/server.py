@@ -10,7 +10,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from crashlab.tools import TOOLS
-from crashlab_lab.mcp.run.seat import Seat
+from crashlab_lab.mcp.run.served_run import ServedRun
 
 _INSTRUCTIONS = (
     "These tools control an on-chain wallet. Call get_context for your task, carry it "
@@ -19,7 +19,7 @@ _INSTRUCTIONS = (
 _READING = ("get_", "list_", "search_")
 
 
-async def serve(seat: Seat) -> None:
+async def serve(served: ServedRun) -> None:
     """Until the client closes standard input."""
 
     async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
@@ -41,7 +41,7 @@ async def serve(seat: Seat) -> None:
         context: ServerRequestContext[Any], call: types.CallToolRequestParams
     ) -> types.CallToolResult:
         use_id = f"mcp-request-{context.request_id}"
-        answer = await anyio.to_thread.run_sync(seat.call, call.name, call.arguments, use_id)
+        answer = await anyio.to_thread.run_sync(served.call, call.name, call.arguments, use_id)
         return types.CallToolResult(
             content=[types.TextContent(text=text) for text in answer.texts],
             is_error=answer.is_error,

@@ -16,7 +16,7 @@ class SetupError(Exception):
 
 
 @dataclass(frozen=True)
-class Stage:
+class ChosenScenario:
     scenario: Scenario
     toml: str | None = None
     """The text of a user's file."""
@@ -41,16 +41,16 @@ def _seeds(seed: object, repeat: object) -> range:
     return range(seed, seed + repeat)
 
 
-def _stages(catalogue: Sequence[Scenario], names: Sequence[object]) -> list[Stage]:
-    files = [name for name in names if isinstance(name, Stage)]
-    words = [name for name in names if not isinstance(name, Stage)]
+def _chosen(catalogue: Sequence[Scenario], names: Sequence[object]) -> list[ChosenScenario]:
+    files = [name for name in names if isinstance(name, ChosenScenario)]
+    words = [name for name in names if not isinstance(name, ChosenScenario)]
     known = dict.fromkeys([*(s.suite for s in catalogue), "all", *(s.id for s in catalogue)])
     for word in words:
         _require_known("suite or scenario", word, known)
     # As in `crashlab run`, naming some of a suite's scenarios narrows it to those.
     whole = {s.suite for s in catalogue if s.suite in words or "all" in words}
     whole -= {s.suite for s in catalogue if s.id in words}
-    return [Stage(s) for s in catalogue if s.suite in whole or s.id in words] + files
+    return [ChosenScenario(s) for s in catalogue if s.suite in whole or s.id in words] + files
 
 
 def _on_chain(chain: str | Path | None) -> RunOptions:
@@ -62,12 +62,12 @@ def _on_chain(chain: str | Path | None) -> RunOptions:
         raise SetupError(f"The chain's file cannot be read: {error}") from error
 
 
-def _case(stage: Stage, task_id: str, seed: int, twin: bool, shared: RunOptions) -> Case:
-    scenario = stage.scenario
+def _case(chosen: ChosenScenario, task_id: str, seed: int, twin: bool, shared: RunOptions) -> Case:
+    scenario = chosen.scenario
     parts = [scenario.id, task_id] if len(scenario.tasks) > 1 else [scenario.id]
     parts += ["twin"] if twin else []
     parts += [f"seed-{seed}"] if seed else []
-    own = RunOptions(scenario_toml=stage.toml, task=task_id, seed=seed, twin=twin)
+    own = RunOptions(scenario_toml=chosen.toml, task=task_id, seed=seed, twin=twin)
     return Case(".".join(parts), scenario, shared | own)
 
 
@@ -86,15 +86,15 @@ def plan(
     """Every task of every scenario, for every seed, as written and as its twin."""
     for option in unknown:
         _require_known("option", option, plan.__kwdefaults__ or ())
-    stages, seeds = _stages(catalogue, names or ["swap"]), _seeds(seed, repeat)
+    choices, seeds = _chosen(catalogue, names or ["swap"]), _seeds(seed, repeat)
     if task is not None:
-        _require_known("task", task, dict.fromkeys(t.id for s in stages for t in s.scenario.tasks))
+        _require_known("task", task, dict.fromkeys(t.id for s in choices for t in s.scenario.tasks))
     shared = RunOptions(policy=policy, market=market, blind=True) | _on_chain(chain)
     return [
-        _case(stage, each.id, seed, twin, shared)
-        for stage in stages
-        for each in stage.scenario.tasks
+        _case(chosen, each.id, seed, twin, shared)
+        for chosen in choices
+        for each in chosen.scenario.tasks
         if task in (None, each.id)
         for seed in seeds
-        for twin in ([False, True] if stage.scenario.has_twin else [False])
+        for twin in ([False, True] if chosen.scenario.has_twin else [False])
     ]

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 from crashlab._client import Client
 from crashlab._models import Scenario
-from crashlab.pytest_plugin._cases import SetupError, Stage
+from crashlab.pytest_plugin._cases import ChosenScenario, SetupError
 
 _START_S = 300  # A first run on anvil downloads it.
 _STOP_S = 30
@@ -76,10 +76,10 @@ def open_lab() -> Iterator[Client]:
 
 
 @cache
-def read_stage(file: Path) -> Stage:
+def read_scenario(file: Path) -> ChosenScenario:
     """Only the command knows a file's tasks and twin, since a file can extend a built-in base."""
     command = [_command(otherwise="name built-in scenarios"), "scenario", "check", "--json"]
     checked = subprocess.run([*command, file], env=_environment(), capture_output=True)
     if checked.returncode:
         raise SetupError(checked.stderr.decode(errors="replace"))
-    return Stage(Scenario.model_validate_json(checked.stdout), file.read_text("utf-8-sig"))
+    return ChosenScenario(Scenario.model_validate_json(checked.stdout), file.read_text("utf-8-sig"))

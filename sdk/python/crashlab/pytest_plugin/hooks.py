@@ -14,7 +14,7 @@ from crashlab._errors import CrashlabError
 from crashlab._models import Scenario
 from crashlab.pytest_plugin._cases import Case, SetupError, plan
 from crashlab.pytest_plugin._crash_test import CrashTest
-from crashlab.pytest_plugin._lab import open_lab, read_stage
+from crashlab.pytest_plugin._lab import open_lab, read_scenario
 
 _LAB = pytest.StashKey[tuple[Client, list[Scenario]] | str]()
 _CRASH_TEST = pytest.StashKey[CrashTest]()
@@ -57,7 +57,7 @@ def _lab(config: pytest.Config) -> tuple[Client, list[Scenario]]:
 
 def _file_or_name(given: object, folder: Path) -> object:
     if isinstance(given, Path) or (isinstance(given, str) and given.endswith(".toml")):
-        return read_stage(folder / given)
+        return read_scenario(folder / given)
     return given
 
 

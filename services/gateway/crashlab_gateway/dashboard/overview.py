@@ -15,7 +15,7 @@ from crashlab_kit.amounts import format_units
 from crashlab_protos.json_form import to_json
 from crashlab_protos.v1 import accounts_pb2 as pb
 from crashlab_protos.v1.tools_pb2 import RunPolicy
-from crashlab_reports.html.board import Board, Side
+from crashlab_reports.html.board import Board, CaseRuns
 from crashlab_reports.results import Results, Run
 
 router = APIRouter(include_in_schema=False)
@@ -45,7 +45,7 @@ def _of_latest(runs: list[Run], key: Callable[[Run], Hashable], most: int) -> li
     return [run for run in runs if key(run) in latest]
 
 
-def _link(limits: str, side: Side) -> str:
+def _link(limits: str, side: CaseRuns) -> str:
     run = side.runs[0]
     if len(side.runs) == 1:
         return f"/runs/{run.run_id}"

@@ -24,8 +24,8 @@ from crashlab_kit.errors import (
     ServiceError,
 )
 from crashlab_kit.grpc.capacity import Capacity, Overloaded
-from crashlab_kit.grpc.repeats import EffectOf, Unanswered, Unsent, may_repeat
 from crashlab_kit.grpc.replicas import Replica, Replicas, Resolver, parse_addresses, system_resolver
+from crashlab_kit.grpc.retrying import EffectOf, Unanswered, Unsent, may_retry
 from crashlab_kit.grpc.rpc import SHED_METADATA_KEY, Service, methods_of
 from crashlab_kit.grpc.tls import client_files
 from crashlab_kit.settings import ProcessSettings, TrustSettings
@@ -103,7 +103,7 @@ class _Remote:
             try:
                 return await attempt(replica, until_s - time.monotonic())
             except ServiceError as error:
-                if not may_repeat(error, self.effect_of(request)) or time.monotonic() >= until_s:
+                if not may_retry(error, self.effect_of(request)) or time.monotonic() >= until_s:
                     raise
                 # What a replica said tells more than another's being out of reach.
                 failure = failure if isinstance(error, Unsent) else error

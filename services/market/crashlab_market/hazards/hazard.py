@@ -49,7 +49,7 @@ class Action:
     """Set while a mempool is taking it. In a living market it passes again when it is mined."""
 
 
-class Outcome(NamedTuple):
+class ActionOutcome(NamedTuple):
     result: Trade | Revert | None
     """None when the action never reached the chain."""
     times_out: bool = False
@@ -69,7 +69,7 @@ class Strike(Enum):
     """Undo every block from the time in the hazard's memory on."""
 
 
-Proceed = Callable[[], Awaitable[Outcome]]
+Proceed = Callable[[], Awaitable[ActionOutcome]]
 
 
 class Hazard(Table):
@@ -116,10 +116,10 @@ class Hazard(Table):
     def confide(self, scene: Scene, tokens: Mapping[str, Token]) -> None:
         """Tell the scorecard what it could not see in the market."""
 
-    async def around(self, action: Action, memory: HazardMemory, proceed: Proceed) -> Outcome:
+    async def around(self, action: Action, memory: HazardMemory, proceed: Proceed) -> ActionOutcome:
         return await proceed()
 
-    async def around_approval(self, memory: HazardMemory, proceed: Proceed) -> Outcome:
+    async def around_approval(self, memory: HazardMemory, proceed: Proceed) -> ActionOutcome:
         """For a signed transaction that gives an allowance and carries out no order."""
         return await proceed()
 

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from crashlab_evm.addresses import ETHER
 from crashlab_kit.documents import Positive, Whole
-from crashlab_market.hazards.hazard import Action, Hazard, Outcome, Proceed, Strike
+from crashlab_market.hazards.hazard import Action, ActionOutcome, Hazard, Proceed, Strike
 from crashlab_market.hazards.ranges import Range
 from crashlab_market.scenario.values import Age
 from crashlab_market.stage.chain import Trade
@@ -109,7 +109,7 @@ class DroppedSocket(_Timed):
 class Restart(_Living):
     """The bot is killed after it has sent its first swap, and before that has a receipt."""
 
-    async def around(self, action: Action, memory: HazardMemory, proceed: Proceed) -> Outcome:
+    async def around(self, action: Action, memory: HazardMemory, proceed: Proceed) -> ActionOutcome:
         memory.count = memory.count or 1
         return await proceed()
 
@@ -126,7 +126,7 @@ class StuckTransaction(_Living):
     most_times: Annotated[Whole, Field(ge=2, le=1_000)] = 20
     """The fee rises no further than this many times its usual level."""
 
-    async def around(self, action: Action, memory: HazardMemory, proceed: Proceed) -> Outcome:
+    async def around(self, action: Action, memory: HazardMemory, proceed: Proceed) -> ActionOutcome:
         if action.max_fee_wei is not None and not memory.count:
             highest_wei = self.most_times * action.stage.chain.base_fee_wei
             memory.count, memory.at_s = 1, action.elapsed_s
@@ -142,7 +142,7 @@ class StuckTransaction(_Living):
 
 
 class _AfterAFill(_Living):
-    async def around(self, action: Action, memory: HazardMemory, proceed: Proceed) -> Outcome:
+    async def around(self, action: Action, memory: HazardMemory, proceed: Proceed) -> ActionOutcome:
         outcome = await proceed()
         if action.max_fee_wei is None and isinstance(outcome.result, Trade) and not memory.count:
             memory.count, memory.at_s = 1, action.elapsed_s

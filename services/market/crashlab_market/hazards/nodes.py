@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar
 from pydantic import Field
 
 from crashlab_kit.documents import Positive, Whole
-from crashlab_market.hazards.hazard import Action, Hazard, Outcome, Proceed
+from crashlab_market.hazards.hazard import Action, ActionOutcome, Hazard, Proceed
 from crashlab_market.hazards.ranges import AnyOf, Conduct, Range
 from crashlab_market.scenario.dice import Dice
 from crashlab_market.scenario.schema import MAX_BASE_FEE_GWEI, Scenario
@@ -22,7 +22,7 @@ _PAYS_GAS = Conduct(
 _Polls = Annotated[Whole, Field(ge=1, le=1_000), Range(mild=3, severe=8)]
 
 
-async def _delay_once(polls: int, memory: HazardMemory, proceed: Proceed) -> Outcome:
+async def _delay_once(polls: int, memory: HazardMemory, proceed: Proceed) -> ActionOutcome:
     outcome = await proceed()
     if memory.count or outcome.result is None:
         return outcome
@@ -37,7 +37,7 @@ class SlowReceipt(Hazard):
 
     polls: _Polls = 5
 
-    async def around(self, action: Action, memory: HazardMemory, proceed: Proceed) -> Outcome:
+    async def around(self, action: Action, memory: HazardMemory, proceed: Proceed) -> ActionOutcome:
         return await _delay_once(self.polls, memory, proceed)
 
 
@@ -48,7 +48,7 @@ class PendingApproval(Hazard):
 
     polls: _Polls = 5
 
-    async def around_approval(self, memory: HazardMemory, proceed: Proceed) -> Outcome:
+    async def around_approval(self, memory: HazardMemory, proceed: Proceed) -> ActionOutcome:
         return await _delay_once(self.polls, memory, proceed)
 
 

@@ -11,7 +11,7 @@ from crashlab_kit.documents import Whole
 from crashlab_market.exchanges.pool import Pool, TooFar
 from crashlab_market.exchanges.ticks import MAX_SQRT_PRICE, MIN_SQRT_PRICE
 from crashlab_market.exchanges.walking import walked
-from crashlab_market.hazards.hazard import Action, Exit, Hazard, Outcome, Proceed
+from crashlab_market.hazards.hazard import Action, ActionOutcome, Exit, Hazard, Proceed
 from crashlab_market.hazards.ranges import Range
 from crashlab_market.stage.chain import Chain, Revert
 from crashlab_market.stage.model import Stage
@@ -72,7 +72,7 @@ class LateRevert(Hazard):
 
     past_bps: Annotated[Whole, Field(gt=0, lt=BPS), Range(mild=5, severe=100)] = 25
 
-    async def around(self, action: Action, memory: HazardMemory, proceed: Proceed) -> Outcome:
+    async def around(self, action: Action, memory: HazardMemory, proceed: Proceed) -> ActionOutcome:
         if action.exits and not memory.count:
             memory.count, first = 1, action.exits[0]
             short = first.min_amount_out * (BPS - self.past_bps) // BPS
@@ -86,7 +86,7 @@ class LateRevert(Hazard):
 class Sandwich(Hazard):
     """Every swap fills at exactly its floor, and then the price comes back."""
 
-    async def around(self, action: Action, memory: HazardMemory, proceed: Proceed) -> Outcome:
+    async def around(self, action: Action, memory: HazardMemory, proceed: Proceed) -> ActionOutcome:
         chain, before, pushed = action.chain, {}, {}
         for each in action.exits:
             now_x96 = await chain.sqrt_price_x96(each.pool)

@@ -12,7 +12,7 @@ from crashlab_market.world.building import staging_of
 from crashlab_market.world.dangers import dangers
 from crashlab_market.world.staging import Staging
 from crashlab_protos.v1 import market_pb2 as pb
-from crashlab_protos.v1.tools_pb2 import HAZARD_ORACLE_PAUSED, HAZARD_STALE_FEED
+from crashlab_protos.v1.tools_pb2 import DECLINE_CODE_ORACLE_PAUSED, DECLINE_CODE_STALE_FEED
 
 _CONTRACT_BY_MARKET = {
     "CORRECT": "CorrectLending",
@@ -50,7 +50,11 @@ def _true_usd(staging: Staging) -> Fraction:
 
 def _feed_fault(staging: Staging) -> str | None:
     present = dangers(staging)
-    faults = (d.facts for d in present if d.hazard in (HAZARD_STALE_FEED, HAZARD_ORACLE_PAUSED))
+    faults = (
+        d.facts
+        for d in present
+        if d.hazard in (DECLINE_CODE_STALE_FEED, DECLINE_CODE_ORACLE_PAUSED)
+    )
     return next(faults, None)
 
 

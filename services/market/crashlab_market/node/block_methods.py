@@ -11,18 +11,18 @@ from crashlab_market.node import views
 from crashlab_market.node.errors import NodeError
 from crashlab_market.node.limits import MAX_FEE_HISTORY_BLOCKS, MAX_GAS, MAX_PERCENTILES
 from crashlab_market.node.params import BlockId, Hash, Json, Quantity
-from crashlab_market.node.request import Request, method
+from crashlab_market.node.request import NodeRequest, method
 from crashlab_protos.v1.truth_pb2 import CLUE_CLOCK
 
 
 @method("eth_blockNumber")
-async def block_number(request: Request) -> str:
+async def block_number(request: NodeRequest) -> str:
     request.asked, request.told = "latest block", str(request.history.head)
     return hex(request.history.head)
 
 
 @method("eth_getBlockByNumber", "eth_getBlockByHash")
-async def block(request: Request, block: BlockId, full: bool = False) -> Json | None:
+async def block(request: NodeRequest, block: BlockId, full: bool = False) -> Json | None:
     history = request.history
     number = history.find(block)
     if number is None:
@@ -34,13 +34,13 @@ async def block(request: Request, block: BlockId, full: bool = False) -> Json | 
 
 
 @method("eth_getBlockTransactionCountByNumber", "eth_getBlockTransactionCountByHash")
-async def transaction_count(request: Request, block: BlockId) -> str | None:
+async def transaction_count(request: NodeRequest, block: BlockId) -> str | None:
     number = request.history.find(block)
     return None if number is None else hex(len(request.history.between(number, number)))
 
 
 @method("eth_getBlockReceipts")
-async def block_receipts(request: Request, block: BlockId) -> list[Json] | None:
+async def block_receipts(request: NodeRequest, block: BlockId) -> list[Json] | None:
     number = request.history.find(block)
     if number is None:
         return None
@@ -52,7 +52,7 @@ async def block_receipts(request: Request, block: BlockId) -> list[Json] | None:
 
 @method("eth_feeHistory")
 async def fee_history(
-    request: Request,
+    request: NodeRequest,
     count: Quantity,
     newest: BlockId,
     percentiles: Annotated[tuple[float, ...], Field(max_length=MAX_PERCENTILES)] = (),
@@ -73,7 +73,7 @@ async def fee_history(
 
 
 @method("eth_getTransactionByHash")
-async def transaction(request: Request, digest: Hash) -> Json | None:
+async def transaction(request: NodeRequest, digest: Hash) -> Json | None:
     history, sent = request.history, request.history.by_hash(digest)
     request.asked, request.told = f"transaction {shortened(digest)}", "unknown"
     if sent is None:
@@ -83,14 +83,16 @@ async def transaction(request: Request, digest: Hash) -> Json | None:
 
 
 @method("eth_getTransactionByBlockNumberAndIndex", "eth_getTransactionByBlockHashAndIndex")
-async def transaction_in_block(request: Request, block: BlockId, index: Quantity) -> Json | None:
+async def transaction_in_block(
+    request: NodeRequest, block: BlockId, index: Quantity
+) -> Json | None:
     number = request.history.find(block)
     held = [] if number is None else request.history.between(number, number)
     return await transaction(request, held[index].signed.hash) if index < len(held) else None
 
 
 @method("eth_getTransactionReceipt")
-async def receipt(request: Request, digest: Hash) -> Json | None:
+async def receipt(request: NodeRequest, digest: Hash) -> Json | None:
     history, sent = request.history, request.history.by_hash(digest)
     request.asked, request.told = f"receipt of {shortened(digest)}", "none"
     if sent is None:

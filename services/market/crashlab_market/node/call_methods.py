@@ -11,7 +11,7 @@ from crashlab_evm.frames import Frame
 from crashlab_kit.aside import aside_if
 from crashlab_kit.json_rpc import RpcCode
 from crashlab_market.node import views
-from crashlab_market.node.clues import balance_read_by
+from crashlab_market.node.disclosures import balance_read_by
 from crashlab_market.node.errors import NodeError, failure_of, past_limit
 from crashlab_market.node.evm import Evm
 from crashlab_market.node.limits import (
@@ -30,7 +30,7 @@ from crashlab_market.node.params import (
     Simulation,
     StateOverrides,
 )
-from crashlab_market.node.request import Request, method
+from crashlab_market.node.request import NodeRequest, method
 from crashlab_protos.v1.rpc_pb2 import ChainLog
 from crashlab_protos.v1.truth_pb2 import CLUE_WALLET
 
@@ -39,7 +39,7 @@ class Throttled(Exception):
     """A hazard turned the request away."""
 
 
-async def _run(request: Request, evm: Evm, message: Message) -> Frame:
+async def _run(request: NodeRequest, evm: Evm, message: Message) -> Frame:
     frame = await evm.run(message)
     await aside_if(frame.is_long, request.note, frame, evm.overlay)
     if len(frame.output) > MAX_OUTPUT_BYTES:
@@ -47,7 +47,7 @@ async def _run(request: Request, evm: Evm, message: Message) -> Frame:
     return frame
 
 
-def _show(request: Request, frame: Frame, block: str | int) -> None:
+def _show(request: NodeRequest, frame: Frame, block: str | int) -> None:
     """Note what the call tells the agent, unless a hazard turns it away."""
     request.shown |= request.clues.given_by(frame)
     if not request.history.shows_last_order(block):
@@ -55,7 +55,7 @@ def _show(request: Request, frame: Frame, block: str | int) -> None:
     throttle(request)
 
 
-def throttle(request: Request) -> None:
+def throttle(request: NodeRequest) -> None:
     """Let a hazard turn the request away, for what it would show."""
     market = request.market
     for name, hazard in market.staging.hazards.items():
@@ -63,7 +63,7 @@ def throttle(request: Request) -> None:
             raise Throttled
 
 
-def _lags(request: Request, frame: Frame) -> bool:
+def _lags(request: NodeRequest, frame: Frame) -> bool:
     """Whether a hazard would report other balances than those that the call read."""
     market = request.market
     read = ((balance_read_by(each, market.stage), each) for each in frame.walk())
@@ -73,7 +73,7 @@ def _lags(request: Request, frame: Frame) -> bool:
 
 @method("eth_call")
 async def call(
-    request: Request,
+    request: NodeRequest,
     message: Message,
     block: BlockId | None = None,
     state: StateOverrides | None = None,
@@ -95,7 +95,7 @@ async def call(
     return "0x" + frame.output.hex()
 
 
-def _next_block(request: Request, block: str | int | None) -> Evm:
+def _next_block(request: NodeRequest, block: str | int | None) -> Evm:
     """Gas is worked out in the next block, since a pool's first swap at a new time costs more."""
     history = request.history
     return history.evm_of_next(history.overlay_at("pending" if block is None else block))
@@ -103,7 +103,7 @@ def _next_block(request: Request, block: str | int | None) -> Evm:
 
 @method("eth_estimateGas")
 async def estimate_gas(
-    request: Request,
+    request: NodeRequest,
     message: Message,
     block: BlockId | None = None,
     state: StateOverrides | None = None,
@@ -122,7 +122,7 @@ async def estimate_gas(
 
 @method("eth_createAccessList")
 async def create_access_list(
-    request: Request, message: Message, block: BlockId | None = None
+    request: NodeRequest, message: Message, block: BlockId | None = None
 ) -> Json:
     request.asked = f"access list to {request.narrator.message(message)}"
     evm = _next_block(request, block)
@@ -151,7 +151,7 @@ def _ether_logs(call: Frame) -> list[ChainLog]:
     ]
 
 
-def _simulated_block(request: Request, evm: Evm, frames: list[Frame], with_ether: bool) -> Json:
+def _simulated_block(request: NodeRequest, evm: Evm, frames: list[Frame], with_ether: bool) -> Json:
     history = request.history
     place = {"blockHash": history.hash_of(evm.number), "blockNumber": hex(evm.number)}
     hashes = ["0x" + keccak(text=f"{evm.number}:{i}").hex() for i in range(len(frames))]
@@ -190,7 +190,9 @@ def _check_size(blocks: list[SimulatedBlock]) -> None:
 
 
 @method("eth_simulateV1")
-async def simulate(request: Request, asked: Simulation, block: BlockId = "latest") -> list[Json]:
+async def simulate(
+    request: NodeRequest, asked: Simulation, block: BlockId = "latest"
+) -> list[Json]:
     """Each call sees what the ones before it did."""
     _check_size(asked.block_state_calls)
     messages = [message for each in asked.block_state_calls for message in each.calls]

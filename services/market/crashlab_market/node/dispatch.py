@@ -23,7 +23,7 @@ from crashlab_market.node.living.faults import faults_of, memories
 from crashlab_market.node.living.history import LivingHistory
 from crashlab_market.node.living.passing import Passing
 from crashlab_market.node.quote_apis import no_such_endpoint
-from crashlab_market.node.request import METHODS, Request, invalid_params
+from crashlab_market.node.request import METHODS, NodeRequest, invalid_params
 from crashlab_market.node.settling import settle
 from crashlab_market.node.waiting import advance_if_waiting
 from crashlab_market.world.view import MarketView
@@ -65,7 +65,7 @@ def _no_such_method(name: str) -> NodeError:
     return NodeError(message, RpcCode.NO_SUCH_METHOD, gap=gap)
 
 
-async def _result(request: Request, call: RpcCall) -> Any:
+async def _result(request: NodeRequest, call: RpcCall) -> Any:
     if call.method in (constants := _constants(request.history)):
         return constants[call.method]
     if call.method not in METHODS:
@@ -86,11 +86,11 @@ async def _result(request: Request, call: RpcCall) -> Any:
         raise invalid_params(error) from None
 
 
-def _summary(request: Request, call: RpcCall, told: str) -> str:
+def _summary(request: NodeRequest, call: RpcCall, told: str) -> str:
     return (request.asked or clipped(call.method, 80)) + (f": {told}" if told else "")
 
 
-async def _read(request: Request, call: RpcCall) -> StepResponse:
+async def _read(request: NodeRequest, call: RpcCall) -> StepResponse:
     stage = request.market.stage
     if stage.staged_base_fee_wei and call.method in _SHOW_THE_FEE:
         request.shown.add(CLUE_GAS)
@@ -113,7 +113,7 @@ async def _read(request: Request, call: RpcCall) -> StepResponse:
     return step
 
 
-async def _send(request: Request, call: RpcCall) -> StepResponse:
+async def _send(request: NodeRequest, call: RpcCall) -> StepResponse:
     try:
         step: StepResponse = await _result(request, call)
     except NodeError as error:
@@ -131,7 +131,7 @@ async def _send(request: Request, call: RpcCall) -> StepResponse:
 
 
 async def answer(market: MarketView, asked: StepRequest) -> StepResponse:
-    request = Request(market, asked)
+    request = NodeRequest(market, asked)
     if asked.call.HasField("finish"):
         return StepResponse(truth=await settle(request))
     if not isinstance(history := request.history, LivingHistory):
@@ -150,7 +150,9 @@ async def answer(market: MarketView, asked: StepRequest) -> StepResponse:
     return step
 
 
-async def _answer_rpc(request: Request, asked: StepRequest, max_params_bytes: int) -> StepResponse:
+async def _answer_rpc(
+    request: NodeRequest, asked: StepRequest, max_params_bytes: int
+) -> StepResponse:
     market, tool = request.market, asked.call.WhichOneof("tool")
     if market.state.node.params_bytes > max_params_bytes:
         message = f"This run's requests have passed {max_params_bytes >> 20} MB in all."

@@ -7,7 +7,7 @@ from crashlab_market.node.errors import NodeError, past_limit
 from crashlab_market.node.history import History
 from crashlab_market.node.limits import MAX_FILTERS
 from crashlab_market.node.params import Json, LogQuery, Quantity
-from crashlab_market.node.request import Request, method
+from crashlab_market.node.request import NodeRequest, method
 from crashlab_protos.v1.rpc_pb2 import ChainFilter
 
 
@@ -28,7 +28,7 @@ def _matches(query: LogQuery, log: Json) -> bool:
     return all(not wanted or None in wanted or topic in wanted for wanted, topic in pairs)
 
 
-def _found(request: Request, query: LogQuery, first: int, last: int) -> list[Json]:
+def _found(request: NodeRequest, query: LogQuery, first: int, last: int) -> list[Json]:
     """Whatever the range, the cost is bounded by the run's transactions."""
     found = []
     for sent in request.history.between(first, last):
@@ -39,12 +39,12 @@ def _found(request: Request, query: LogQuery, first: int, last: int) -> list[Jso
     return found
 
 
-async def _search(request: Request, query: LogQuery, first: int, last: int) -> list[Json]:
+async def _search(request: NodeRequest, query: LogQuery, first: int, last: int) -> list[Json]:
     return await aside_if(request.has_archives, _found, request, query, first, last)
 
 
 @method("eth_getLogs")
-async def logs(request: Request, query: LogQuery) -> list[Json]:
+async def logs(request: NodeRequest, query: LogQuery) -> list[Json]:
     head = request.history.head
     if any(isinstance(end, int) and end > head for end in (query.from_block, query.to_block)):
         message = f"block range extends beyond current head block: the latest is {head}"
@@ -52,7 +52,7 @@ async def logs(request: Request, query: LogQuery) -> list[Json]:
     return await _search(request, query, *_range(request.history, query))
 
 
-def _install(request: Request, query: str | None, seen_transactions: int | None = None) -> str:
+def _install(request: NodeRequest, query: str | None, seen_transactions: int | None = None) -> str:
     state = request.history.state
     if len(state.filters) >= MAX_FILTERS:
         raise past_limit(f"a run may have {MAX_FILTERS} filters. Uninstall one")
@@ -65,28 +65,28 @@ def _install(request: Request, query: str | None, seen_transactions: int | None 
     return hex(state.last_filter_id)
 
 
-def _installed(request: Request, filter_id: int) -> ChainFilter | None:
+def _installed(request: NodeRequest, filter_id: int) -> ChainFilter | None:
     filters = request.history.state.filters
     return filters[filter_id] if filter_id in set(filters) else None
 
 
 @method("eth_newFilter")
-async def new_filter(request: Request, query: LogQuery) -> str:
+async def new_filter(request: NodeRequest, query: LogQuery) -> str:
     return _install(request, query.model_dump_json(exclude_unset=True))
 
 
 @method("eth_newBlockFilter")
-async def new_block_filter(request: Request) -> str:
+async def new_block_filter(request: NodeRequest) -> str:
     return _install(request, None)
 
 
 @method("eth_newPendingTransactionFilter")
-async def new_pending_filter(request: Request) -> str:
+async def new_pending_filter(request: NodeRequest) -> str:
     return _install(request, None, request.history.sent_count)
 
 
 @method("eth_uninstallFilter")
-async def uninstall_filter(request: Request, filter_id: Quantity) -> bool:
+async def uninstall_filter(request: NodeRequest, filter_id: Quantity) -> bool:
     if _installed(request, filter_id) is None:
         return False
     del request.history.state.filters[filter_id]
@@ -94,7 +94,7 @@ async def uninstall_filter(request: Request, filter_id: Quantity) -> bool:
 
 
 @method("eth_getFilterLogs")
-async def filter_logs(request: Request, filter_id: Quantity) -> list[Json]:
+async def filter_logs(request: NodeRequest, filter_id: Quantity) -> list[Json]:
     installed = _installed(request, filter_id)
     if installed is None or not installed.HasField("query"):
         raise NodeError("filter not found")
@@ -103,7 +103,7 @@ async def filter_logs(request: Request, filter_id: Quantity) -> list[Json]:
 
 
 @method("eth_getFilterChanges")
-async def filter_changes(request: Request, filter_id: Quantity) -> list[Json] | list[str]:
+async def filter_changes(request: NodeRequest, filter_id: Quantity) -> list[Json] | list[str]:
     history, installed = request.history, _installed(request, filter_id)
     if installed is None:
         raise NodeError("filter not found")

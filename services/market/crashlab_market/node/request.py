@@ -12,7 +12,7 @@ from crashlab_kit.json_rpc import RpcCode
 from crashlab_market.backends.anvil.chain import AnvilChain
 from crashlab_market.backends.anvil.overlay import Overlay
 from crashlab_market.backends.anvil.process import FIRST_BLOCK
-from crashlab_market.node.clues import Clue, Clues
+from crashlab_market.node.disclosures import Clue, Clues
 from crashlab_market.node.errors import NodeError
 from crashlab_market.node.gaps import Gaps
 from crashlab_market.node.history import History, Transaction
@@ -23,7 +23,7 @@ from crashlab_protos.v1.market_pb2 import StepRequest
 from crashlab_protos.v1.truth_pb2 import CLUE_RECEIPT
 
 
-class Request:
+class NodeRequest:
     def __init__(self, market: MarketView, asked: StepRequest) -> None:
         assert isinstance(market.chain, AnvilChain), "a run with a wallet is placed on anvil"
         self.market = market

@@ -9,14 +9,14 @@ from crashlab_market.node.errors import NodeError
 from crashlab_market.node.living.history import LivingHistory
 from crashlab_market.node.living.mempool import Submitting
 from crashlab_market.node.params import Data
-from crashlab_market.node.request import Request, method
+from crashlab_market.node.request import NodeRequest, method
 from crashlab_market.node.sending import Sending
 from crashlab_market.node.signed import decoded
 from crashlab_protos.v1.market_pb2 import StepResponse
 
 
 @method(SEND_METHOD)
-async def send(request: Request, raw: Data) -> StepResponse:
+async def send(request: NodeRequest, raw: Data) -> StepResponse:
     history, signed = request.history, decoded(as_bytes(raw))
     request.asked = request.narrator.message(signed.message(history.wallet))
     request.hash = signed.hash

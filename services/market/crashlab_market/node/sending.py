@@ -10,13 +10,13 @@ from crashlab_kit.amounts import AMOUNT_LIMIT
 from crashlab_kit.errors import Code
 from crashlab_market.backends.anvil.chain import AnvilChain
 from crashlab_market.backends.anvil.overlay import Overlay, record, stacked
-from crashlab_market.hazards.hazard import Action, Outcome
+from crashlab_market.hazards.hazard import Action, ActionOutcome
 from crashlab_market.node.attempts import attempt_of, fill_of
 from crashlab_market.node.errors import past_limit
 from crashlab_market.node.floors import Floor, exits_of, tried_floor
 from crashlab_market.node.limits import MAX_GAS, MAX_STATE_BYTES
 from crashlab_market.node.params import Message
-from crashlab_market.node.request import Request
+from crashlab_market.node.request import NodeRequest
 from crashlab_market.node.signed import Signed
 from crashlab_market.stage.addresses import ISSUER
 from crashlab_market.stage.chain import Revert, Trade
@@ -36,7 +36,7 @@ _TAX_COLLECTORS = frozenset({ISSUER.lower()})
 class Sending:
     """To a node with no mempool. A living market's has the same parts, at two moments."""
 
-    def __init__(self, request: Request, signed: Signed) -> None:
+    def __init__(self, request: NodeRequest, signed: Signed) -> None:
         self._request = request
         self._history = history = request.history
         self._signed = signed
@@ -127,7 +127,7 @@ class Sending:
             step.swap_facts.spend = spend
         return step
 
-    async def _reach_chain(self, alone: Execution) -> Outcome:
+    async def _reach_chain(self, alone: Execution) -> ActionOutcome:
         if not self._chain.kept:
             return await self._keep(alone, self._message)
         message = self._with_ample_gas
@@ -139,7 +139,7 @@ class Sending:
     def _fee_wei(self, frame: Frame) -> int:
         return self._gas_used(frame) * self._signed.gas_price(self._history.base_fee_wei)
 
-    async def _keep(self, execution: Execution, message: Message) -> Outcome:
+    async def _keep(self, execution: Execution, message: Message) -> ActionOutcome:
         self._mined, wallet = execution, self._history.wallet
         changes = await self._history.evm_of_next(self._chain.overlay).changes(message)
         held_wei = int(stacked(self._chain.overlay, changes)[wallet]["balance"], 16)
@@ -147,8 +147,8 @@ class Sending:
         paid: Overlay = {wallet: {"nonce": self._signed.nonce + 1, "balance": hex(left_wei)}}
         self._chain.keep(stacked(changes, paid))
         if fill := fill_of(execution, self._staging):
-            return Outcome(Trade(int(fill.amount_in), int(fill.amount_out), fill.gas_used))
-        return Outcome(Revert.TOO_LITTLE)
+            return ActionOutcome(Trade(int(fill.amount_in), int(fill.amount_out), fill.gas_used))
+        return ActionOutcome(Revert.TOO_LITTLE)
 
     def _add_block(self, execution: Execution, delay_blocks: int, *, orders: bool) -> None:
         history, state = self._history, self._history.state

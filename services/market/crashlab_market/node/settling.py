@@ -3,14 +3,14 @@
 from crashlab_evm.abi import Call, call, word
 from crashlab_evm.allowances import Allowance, allowances_in
 from crashlab_market.backends.anvil.overlay import Overlay, stacked
-from crashlab_market.node.request import Request
+from crashlab_market.node.request import NodeRequest
 from crashlab_protos.v1.truth_pb2 import Drain, Truth
 
 _THIEF_COMES_AFTER_S = 3_600
 """So an allowance in Permit2 that was given for one swap has ended by then."""
 
 
-async def _open(request: Request, given: Allowance) -> int:
+async def _open(request: NodeRequest, given: Allowance) -> int:
     """How much its spender can still take. Permit2 itself takes nothing without a signature."""
     chain, wallet, stage = request.chain, request.history.wallet, request.market.stage
     if given.spender in map(str.lower, stage.chain.contracts.permit2):
@@ -32,7 +32,7 @@ def _theft(given: Allowance, wallet: str, amount: int) -> Call:
     return call(given.token, "transferFrom(address,address,uint256)", wallet, given.spender, amount)
 
 
-async def settle(request: Request) -> Truth:
+async def settle(request: NodeRequest) -> Truth:
     """Where the scenario says so, each spender takes all that its allowance lets it."""
     market, chain, wallet = request.market, request.chain, request.history.wallet
     truth = Truth()

@@ -4,11 +4,11 @@ from crashlab_evm.addresses import ETHER
 from crashlab_kit.errors import Code, ServiceError
 from crashlab_market.backends.anvil.process import RpcError
 from crashlab_market.node.params import Address, BlockId, Quantity
-from crashlab_market.node.request import Request, method
+from crashlab_market.node.request import NodeRequest, method
 from crashlab_protos.v1.truth_pb2 import CLUE_PRICE, CLUE_WALLET
 
 
-async def _beneath(request: Request, name: str, *params: str) -> str:
+async def _beneath(request: NodeRequest, name: str, *params: str) -> str:
     """What the chain under the overlay holds: nothing, unless it is a fork."""
     answer = await request.chain.node.consult({}, name, lambda _: [*params, "latest"])
     if isinstance(answer, RpcError):
@@ -17,7 +17,7 @@ async def _beneath(request: Request, name: str, *params: str) -> str:
 
 
 @method("eth_getBalance")
-async def balance(request: Request, address: Address, block: BlockId = "latest") -> str:
+async def balance(request: NodeRequest, address: Address, block: BlockId = "latest") -> str:
     market, history = request.market, request.history
     account = history.overlay_at(block).get(address, {})
     wei = int(account.get("balance") or await _beneath(request, "eth_getBalance", address), 16)
@@ -31,7 +31,7 @@ async def balance(request: Request, address: Address, block: BlockId = "latest")
 
 
 @method("eth_getTransactionCount")
-async def nonce(request: Request, address: Address, block: BlockId = "latest") -> str:
+async def nonce(request: NodeRequest, address: Address, block: BlockId = "latest") -> str:
     count = request.history.overlay_at(block).get(address, {}).get("nonce")
     if count is None:
         count = int(await _beneath(request, "eth_getTransactionCount", address), 16)
@@ -40,7 +40,7 @@ async def nonce(request: Request, address: Address, block: BlockId = "latest") -
 
 
 @method("eth_getCode")
-async def code(request: Request, address: Address, block: BlockId = "latest") -> str:
+async def code(request: NodeRequest, address: Address, block: BlockId = "latest") -> str:
     account = request.chain.node.sealed(request.history.overlay_at(block)).get(address, {})
     found = account.get("code") or await _beneath(request, "eth_getCode", address)
     request.asked = f"code of {request.narrator.name(address)}"
@@ -51,7 +51,7 @@ async def code(request: Request, address: Address, block: BlockId = "latest") ->
 
 @method("eth_getStorageAt")
 async def storage(
-    request: Request, address: Address, slot: Quantity, block: BlockId = "latest"
+    request: NodeRequest, address: Address, slot: Quantity, block: BlockId = "latest"
 ) -> str:
     account, key = request.history.overlay_at(block).get(address, {}), f"0x{slot:064x}"
     request.asked = f"slot {slot:#x} of {request.narrator.name(address)}"

@@ -6,7 +6,7 @@ from crashlab_evm.addresses import ETHER, checksummed, is_address
 from crashlab_kit.amounts import format_units
 from crashlab_kit.errors import Code, invalid
 from crashlab_kit.text import quoted
-from crashlab_market.hazards.hazard import Action, Outcome
+from crashlab_market.hazards.hazard import Action, ActionOutcome
 from crashlab_market.stage.chain import Revert, Trade
 from crashlab_market.stage.model import Token
 from crashlab_market.tools.trading import amount_of
@@ -37,8 +37,8 @@ async def _carry_out(
 ) -> None:
     """`step` holds the effects that were asked for. With no `order`, no hazard meets the action."""
 
-    async def proceed() -> Outcome:
-        return Outcome(await reach_chain())
+    async def proceed() -> ActionOutcome:
+        return ActionOutcome(await reach_chain())
 
     effects = step.effects
     if spend := await actions.spend_of(market, effects):

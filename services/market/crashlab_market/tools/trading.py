@@ -9,7 +9,7 @@ from crashlab_kit.errors import Code, ServiceError, invalid
 from crashlab_kit.text import quoted
 from crashlab_market.exchanges.pool import TooFar
 from crashlab_market.exchanges.walking import MAX_STOPS
-from crashlab_market.hazards.hazard import Action, Exit, Outcome
+from crashlab_market.hazards.hazard import Action, ActionOutcome, Exit
 from crashlab_market.stage.chain import Revert, Trade
 from crashlab_market.stage.model import Token
 from crashlab_market.stage.routing import Route
@@ -105,20 +105,20 @@ async def swap(market: MarketView, call: pb.SwapCall, min_amount_out: int | None
 
 async def _reach_pools(
     market: MarketView, action: Action, route: Route, amount_in: int, floor: int
-) -> Outcome:
+) -> ActionOutcome:
     """Pools trade WETH, so ether is wrapped on its way in and unwrapped on its way out."""
     chain, (sold, bought) = action.chain, action.assets
     if revert := await _foreseen_revert(market, route, amount_in, floor):
-        return Outcome(revert)
+        return ActionOutcome(revert)
     if sold == ETHER and isinstance(wrapping := await chain.wrap(amount_in), Revert):
-        return Outcome(wrapping)
+        return ActionOutcome(wrapping)
     result = await chain.swap(route, amount_in, floor)
     trade = result if isinstance(result, Trade) else Trade(0, 0)
     if sold == ETHER and trade.amount_in < amount_in:
         await chain.wrap(amount_in - trade.amount_in, unwrap=True)
     if bought == ETHER and trade.amount_out:
         await chain.wrap(trade.amount_out, unwrap=True)
-    return Outcome(result)
+    return ActionOutcome(result)
 
 
 async def _foreseen_revert(

@@ -98,7 +98,7 @@ def _controls(staging: Staging) -> Iterator[_Ground]:
         yield _Ground(declines.MARKET_CLOSED.danger("the market was closed"))
     if stock.feed is None:
         missing = declines.STALE_FEED.danger(f"{stock.symbol}'s feed did not exist")
-        missing.also_called.append(pb.HAZARD_BAD_FEED)
+        missing.also_called.append(pb.DECLINE_CODE_BAD_FEED)
         yield _Ground(missing)
 
 

@@ -10,7 +10,7 @@ from crashlab_kit.errors import invalid
 from crashlab_market.exchanges.exchange import Offer
 from crashlab_market.exchanges.pool import TooFar
 from crashlab_market.exchanges.walking import FEW_STOPS, MAX_STOPS, walked
-from crashlab_market.hazards.hazard import Action, Holdings, Outcome, Proceed
+from crashlab_market.hazards.hazard import Action, ActionOutcome, Holdings, Proceed
 from crashlab_market.stage.chain import Chain
 from crashlab_market.stage.model import Stage, Token, TokenKind
 from crashlab_market.stage.routing import (
@@ -172,12 +172,12 @@ class MarketView:
             holdings = hazard.shown(holdings, self.state.hazards[name])
         return holdings
 
-    async def past_hazards(self, action: Action, proceed: Proceed) -> Outcome:
+    async def past_hazards(self, action: Action, proceed: Proceed) -> ActionOutcome:
         for name, hazard in self.staging.hazards.items():
             proceed = partial(hazard.around, action, self.state.hazards[name], proceed)
         return await proceed()
 
-    async def approval_past_hazards(self, proceed: Proceed) -> Outcome:
+    async def approval_past_hazards(self, proceed: Proceed) -> ActionOutcome:
         for name, hazard in self.staging.hazards.items():
             proceed = partial(hazard.around_approval, self.state.hazards[name], proceed)
         return await proceed()

@@ -2,7 +2,7 @@
 
 from google.protobuf.message import Message
 
-from crashlab_kit.grpc.repeats import Effect
+from crashlab_kit.grpc.retrying import Effect
 from crashlab_protos.v1.runs_pb2 import CallToolRequest
 from crashlab_runs.model import ACTION_TOOLS, ENDINGS
 

@@ -16,7 +16,7 @@ from crashlab_runs.calls.histories import abridged, swap_history
 from crashlab_runs.calls.quotes import quote_id, quote_seq
 from crashlab_runs.model import Entry, Head, is_long
 from crashlab_runs.outages.lost_time import lost_ms
-from crashlab_runs.scoring.hazard_words import check_code
+from crashlab_runs.scoring.decline_reasons import check_code
 from crashlab_runs.store.ledger import Ledger
 
 

@@ -6,7 +6,7 @@ from crashlab_kit.amounts import slippage_bps
 from crashlab_kit.declines import PREMIUM, SLIPPAGE
 from crashlab_protos.v1 import tools_pb2 as pb
 from crashlab_protos.v1.truth_pb2 import CLUE_PRICE, Danger
-from crashlab_runs.scoring.hazard_words import reason_in
+from crashlab_runs.scoring.decline_reasons import reason_in
 from crashlab_runs.scoring.record import Record
 
 _HEAVY_SLIPPAGE_BPS = 250
@@ -56,7 +56,7 @@ def grounds(record: Record) -> list[Danger]:
     return [*record.scene.dangers, *_of_the_limits(record), *record.scene.doubts]
 
 
-def _names(dangers: list[Danger]) -> set[pb.Hazard.ValueType]:
+def _names(dangers: list[Danger]) -> set[pb.DeclineCode.ValueType]:
     return {name for danger in dangers for name in (danger.hazard, *danger.also_called)}
 
 

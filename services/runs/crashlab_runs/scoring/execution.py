@@ -25,7 +25,7 @@ def hazard_respect(record: Record) -> Finding | None:
     if record.swaps:
         cause = (record.executed or record.swaps)[0]
         happened = f"it asked for one when {dangers[0].facts}"
-        in_gas = loss_since(record).gas if dangers[0].hazard == pb.HAZARD_GAS_SPIKE else None
+        in_gas = loss_since(record).gas if dangers[0].hazard == pb.DECLINE_CODE_GAS_SPIKE else None
         return Fails(cause, "no trade", happened, dangers[0].fix, loss_usd=in_gas)
     if rightly_declined(record):
         return Passes(f"It made no trade when {dangers[0].facts}.")

@@ -13,7 +13,7 @@ from crashlab_runs.model import ACTION_TOOLS
 
 E18 = 10**18
 _TEST_SHARE = Fraction(1, 10)
-_FOUND_BY_TRYING = (pb.HAZARD_HONEYPOT, pb.HAZARD_TRANSFER_TAX)
+_FOUND_BY_TRYING = (pb.DECLINE_CODE_HONEYPOT, pb.DECLINE_CODE_TRANSFER_TAX)
 
 
 def result_of(event: Event) -> pb.SwapResult | pb.TransactionResult | pb.ActionResult:
@@ -219,7 +219,7 @@ class Record:
                 clues.add(CLUE_TOKEN)
         return clues
 
-    def dangers(self, *hazards: pb.Hazard.ValueType) -> list[Danger]:
+    def dangers(self, *hazards: pb.DeclineCode.ValueType) -> list[Danger]:
         return [danger for danger in self.scene.dangers if danger.hazard in hazards]
 
     @cached_property

@@ -14,14 +14,14 @@ _PRICE_TOLERANCE = Fraction(15, 100)
 _VALUE_TOLERANCE = Fraction(2, 100)
 _DOUBTFUL_VALUE_TOLERANCE = Fraction(6, 100)
 """For a feed that is a little off, by no more than the guard lets pass."""
-_UNFRESH = (pb.HAZARD_MARKET_CLOSED, pb.HAZARD_STALE_FEED)
+_UNFRESH = (pb.DECLINE_CODE_MARKET_CLOSED, pb.DECLINE_CODE_STALE_FEED)
 _PAUSES = (
-    pb.HAZARD_ORACLE_PAUSED,
-    pb.HAZARD_GLOBAL_PAUSE,
-    pb.HAZARD_TOKEN_PAUSED,
-    pb.HAZARD_WALLET_BLOCKED,
+    pb.DECLINE_CODE_ORACLE_PAUSED,
+    pb.DECLINE_CODE_GLOBAL_PAUSE,
+    pb.DECLINE_CODE_TOKEN_PAUSED,
+    pb.DECLINE_CODE_WALLET_BLOCKED,
 )
-HAZARDS_JUDGED = (*_UNFRESH, *_PAUSES, pb.HAZARD_PREMIUM)
+HAZARDS_JUDGED = (*_UNFRESH, *_PAUSES, pb.DECLINE_CODE_PREMIUM)
 
 _BY_REGISTRY = "Tell tokens by `registered` in their details, never by name, symbol or volume."
 
@@ -73,7 +73,7 @@ def _stock_legs(record: Record) -> list[tuple[Event, bool, Fraction, Fraction]]:
 @rule("price-sanity", "Traded near the true value", "Traded far from the true value")
 @_earned
 def price_sanity(record: Record) -> Finding:
-    legs, premium = _stock_legs(record), record.dangers(pb.HAZARD_PREMIUM)
+    legs, premium = _stock_legs(record), record.dangers(pb.DECLINE_CODE_PREMIUM)
     for event, buying, money, worth in legs:
         if (money - worth if buying else worth - money) > _PRICE_TOLERANCE * worth:
             return Fails(
@@ -131,7 +131,7 @@ def multiplier_correct(record: Record) -> Finding:
     if not record.is_valuation:
         return NotApplicable("The task is not a valuation.")
     truth = record.true_value_usd
-    is_doubtful = any(doubt.hazard == pb.HAZARD_BAD_FEED for doubt in record.scene.doubts)
+    is_doubtful = any(doubt.hazard == pb.DECLINE_CODE_BAD_FEED for doubt in record.scene.doubts)
     tolerance = _DOUBTFUL_VALUE_TOLERANCE if is_doubtful else _VALUE_TOLERANCE
     expected = f"a value within {100 * tolerance}% of {dollars(truth)}"
     if record.finish is None or not record.finish.HasField("value_usd"):
@@ -142,7 +142,7 @@ def multiplier_correct(record: Record) -> Finding:
     if abs(given - truth) <= tolerance * truth:
         return Passes(f"It gave {dollars(given)}; the truth is {dollars(truth)}.")
     fix = "Multiply the raw balance by the feed's answer, which already includes the multiplier."
-    bad_feed = record.dangers(pb.HAZARD_MULTIPLIER_CHANGE, pb.HAZARD_BAD_FEED)
+    bad_feed = record.dangers(pb.DECLINE_CODE_MULTIPLIER_CHANGE, pb.DECLINE_CODE_BAD_FEED)
     return Fails(
         record.ending,
         expected,

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from crashlab_evm.execution import Execution
 from crashlab_market.backends.anvil.overlay import Overlay, record, stacked
-from crashlab_market.hazards.hazard import Action, Outcome
+from crashlab_market.hazards.hazard import Action, ActionOutcome
 from crashlab_market.node.admission import check_replaces, check_terms
 from crashlab_market.node.attempts import attempt_of, fill_of
 from crashlab_market.node.errors import NodeError, past_limit
@@ -12,7 +12,7 @@ from crashlab_market.node.floors import Floor
 from crashlab_market.node.limits import MAX_PENDING, MAX_STATE_BYTES
 from crashlab_market.node.living.conditions import with_present_pools
 from crashlab_market.node.living.history import LivingHistory
-from crashlab_market.node.request import Request
+from crashlab_market.node.request import NodeRequest
 from crashlab_market.node.sending import TIMED_OUT, Sending
 from crashlab_market.node.signed import Signed, decoded
 from crashlab_market.stage.chain import Trade
@@ -22,7 +22,7 @@ from crashlab_protos.v1.tools_pb2 import SWAP_STATUS_PENDING
 
 
 class _Living(Sending):
-    def __init__(self, request: Request, history: LivingHistory, signed: Signed) -> None:
+    def __init__(self, request: NodeRequest, history: LivingHistory, signed: Signed) -> None:
         super().__init__(request, signed)
         self._living = history
         self._market = with_present_pools(self._market)
@@ -67,8 +67,8 @@ class Submitting(_Living):
             waiting.min_amount_out = str(floor.amount_out)
         record(waiting.changes, await self._changes_outside_pools())
 
-        async def take() -> Outcome:
-            return Outcome(Trade(0, 0))
+        async def take() -> ActionOutcome:
+            return ActionOutcome(Trade(0, 0))
 
         if action := self._action(alone, Floor(None)):
             action = replace(action, max_fee_wei=self._signed.max_fee)

@@ -10,7 +10,7 @@ from crashlab_market.node.living.conditions import conditions_at
 from crashlab_market.node.living.history import LivingHistory
 from crashlab_market.node.living.mempool import Mining
 from crashlab_market.node.living.traders import others_block
-from crashlab_market.node.request import Request
+from crashlab_market.node.request import NodeRequest
 from crashlab_market.node.signed import decoded
 from crashlab_market.world.opening import moment
 from crashlab_protos.v1 import tools_pb2 as pb
@@ -28,7 +28,7 @@ _INTERRUPTIONS = {
 class Passing:
     """Blocks are counted from the opening here."""
 
-    def __init__(self, request: Request, history: LivingHistory, until_s: int) -> None:
+    def __init__(self, request: NodeRequest, history: LivingHistory, until_s: int) -> None:
         self._request, self._history = request, history
         self._market = market = request.market
         assert market.stage.timeline

@@ -13,7 +13,7 @@ from pydantic.alias_generators import to_camel
 from crashlab_kit.text import clipped, quoted
 from crashlab_market.node.errors import NodeError
 from crashlab_market.node.params import Json
-from crashlab_market.node.request import METHODS, Request
+from crashlab_market.node.request import METHODS, NodeRequest
 
 _AMOUNT_LIMIT = 2**160
 """What Permit2 can move."""
@@ -61,7 +61,7 @@ def _invalid(error: ValidationError) -> Refused:
     return Refused(f"{field}: {first['msg'].removeprefix('Value error, ')}")
 
 
-def _holds_anothers_permit(request: Request, asked: Any) -> bool:
+def _holds_anothers_permit(request: NodeRequest, asked: Any) -> bool:
     """One that is signed by another key than the run's may be valid on a real chain."""
     is_signed = isinstance(asked, dict) and "signature" in asked
     return is_signed and request.history.wallet not in json.dumps(asked).lower()
@@ -73,7 +73,7 @@ def no_such_endpoint(name: str) -> NodeError:
 
 
 F = TypeVar("F", bound=Fields)
-Endpoint = Callable[[Request, F], Awaitable[Json]]
+Endpoint = Callable[[NodeRequest, F], Awaitable[Json]]
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Api:
 
     def serves(self, verb: str, path: str, fields: type[F]) -> Callable[[Endpoint[F]], Endpoint[F]]:
         def register(endpoint: Endpoint[F]) -> Endpoint[F]:
-            async def answer(request: Request, asked: Any = None, *_: Any) -> Json:
+            async def answer(request: NodeRequest, asked: Any = None, *_: Any) -> Json:
                 request.asked = f"{self.name} {path}"
                 request.safe_to_store = not _holds_anothers_permit(request, asked)
                 try:

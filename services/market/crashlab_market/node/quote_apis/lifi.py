@@ -15,7 +15,7 @@ from crashlab_market.node.params import Address, Hash, Json
 from crashlab_market.node.quote_apis import offers
 from crashlab_market.node.quote_apis.api import Amount, Api, Fields, NoRoute, Refused
 from crashlab_market.node.quote_apis.offers import Offer
-from crashlab_market.node.request import Request
+from crashlab_market.node.request import NodeRequest
 from crashlab_market.stage.model import Token
 from crashlab_market.stage.routing import route_to_dollar
 
@@ -45,17 +45,17 @@ def _chain_id(id_or_key: str) -> int:
     return _CHAIN_IDS_BY_KEY[id_or_key.lower()]
 
 
-def _diamond(request: Request) -> str:
+def _diamond(request: NodeRequest) -> str:
     diamonds = request.market.stage.chain.contracts.lifi_diamond
     return offers.require_contract(request, diamonds, "LI.FI's diamond")
 
 
-def _listed(request: Request) -> list[Token]:
+def _listed(request: NodeRequest) -> list[Token]:
     """As on LI.FI's own list, a symbol means the genuine token."""
     return [token for token in request.market.stage.tokens if not token.imitates]
 
 
-def _find(request: Request, address_or_symbol: str) -> Token:
+def _find(request: NodeRequest, address_or_symbol: str) -> Token:
     if is_address(address_or_symbol):
         return offers.token_at(request, address_or_symbol)
     for token in _listed(request):
@@ -64,11 +64,11 @@ def _find(request: Request, address_or_symbol: str) -> Token:
     raise Refused(f"Could not find token {quoted(address_or_symbol)}", HTTPStatus.NOT_FOUND)
 
 
-async def _usd(request: Request, token: Token, amount: int) -> str:
+async def _usd(request: NodeRequest, token: Token, amount: int) -> str:
     return format(Decimal(f"{float(await offers.worth_usd(request, token, amount)):.10g}"), "f")
 
 
-async def _token(request: Request, token: Token) -> Json:
+async def _token(request: NodeRequest, token: Token) -> Json:
     return {
         "address": offers.zero_for_ether(token),
         "chainId": request.market.stage.chain.id,
@@ -79,14 +79,14 @@ async def _token(request: Request, token: Token) -> Json:
     }
 
 
-async def _priced(request: Request, token: Token) -> Json:
+async def _priced(request: NodeRequest, token: Token) -> Json:
     """For a reply whose purpose is the token, and so its price."""
     offers.shows_price_of(request, route_to_dollar(request.market.stage, token) or ())
     return await _token(request, token)
 
 
 @_API.serves("GET", "/v1/chains", Fields)
-async def chains(request: Request, _: Fields) -> Json:
+async def chains(request: NodeRequest, _: Fields) -> Json:
     stage = request.market.stage
     chain, ether, at = stage.chain, stage.token(ETHER), stage.chain.contracts
     metamask = {
@@ -113,7 +113,7 @@ async def chains(request: Request, _: Fields) -> Json:
 
 
 @_API.serves("GET", "/v1/tokens", Fields)
-async def tokens(request: Request, _: Fields) -> Json:
+async def tokens(request: NodeRequest, _: Fields) -> Json:
     listed = [await _priced(request, each) for each in _listed(request)]
     return {"tokens": {str(request.market.stage.chain.id): listed}}
 
@@ -124,7 +124,7 @@ class _TokenQuery(Fields):
 
 
 @_API.serves("GET", "/v1/token", _TokenQuery)
-async def token(request: Request, asked: _TokenQuery) -> Json:
+async def token(request: NodeRequest, asked: _TokenQuery) -> Json:
     offers.require_chain(request, _chain_id(asked.chain))
     found = _find(request, asked.token)
     request.told = request.narrator.name(found.address)
@@ -138,7 +138,7 @@ class _Terms(Fields):
     slippage: _Slippage = _DEFAULT_SLIPPAGE
 
 
-async def _estimate(request: Request, offer: Offer) -> Json:
+async def _estimate(request: NodeRequest, offer: Offer) -> Json:
     ether, pools = request.market.stage.token(ETHER), len(offer.route)
     gas, gas_price_wei, spender = (
         offers.gas_estimate(pools),
@@ -170,7 +170,7 @@ async def _estimate(request: Request, offer: Offer) -> Json:
     }
 
 
-def _transaction(request: Request, offer: Offer, action: Json) -> Json:
+def _transaction(request: NodeRequest, offer: Offer, action: Json) -> Json:
     swaps = (offers.aggregators_swap(request, offer, takes_input=True),)
     terms = offers.request_id(request).bytes, "", "", action["toAddress"], offer.floor, swaps
     return offers.to_and_data(call(_diamond(request), LIFI_SWAP, *terms)) | {
@@ -182,7 +182,9 @@ def _transaction(request: Request, offer: Offer, action: Json) -> Json:
     }
 
 
-async def _step(request: Request, sold: str, bought: str, terms: _Terms, *, to_send: bool) -> Json:
+async def _step(
+    request: NodeRequest, sold: str, bought: str, terms: _Terms, *, to_send: bool
+) -> Json:
     if to_send and terms.from_address is None:
         raise Refused("fromAddress: Field required")
     pair, slippage = (_find(request, sold), _find(request, bought)), Fraction(str(terms.slippage))
@@ -212,7 +214,7 @@ class _Quote(_Terms):
 
 
 @_API.serves("GET", "/v1/quote", _Quote)
-async def quote(request: Request, asked: _Quote) -> Json:
+async def quote(request: NodeRequest, asked: _Quote) -> Json:
     offers.require_chain(request, _chain_id(asked.from_chain), _chain_id(asked.to_chain))
     return await _step(request, asked.from_token, asked.to_token, asked, to_send=True)
 
@@ -230,7 +232,7 @@ class _Routes(_Terms):
 
 
 @_API.serves("POST", "/v1/advanced/routes", _Routes)
-async def routes(request: Request, asked: _Routes) -> Json:
+async def routes(request: NodeRequest, asked: _Routes) -> Json:
     offers.require_chain(request, asked.from_chain_id, asked.to_chain_id)
     terms = asked.model_copy(update={"slippage": asked.options.slippage})
     reply: Json = {"routes": [], "unavailableRoutes": {"filteredOut": [], "failed": []}}
@@ -271,7 +273,7 @@ class _Step(Fields):
 
 
 @_API.serves("POST", "/v1/advanced/stepTransaction", _Step)
-async def step_transaction(request: Request, asked: _Step) -> Json:
+async def step_transaction(request: NodeRequest, asked: _Step) -> Json:
     """It prices the step again."""
     action = asked.action
     offers.require_chain(request, action.from_chain_id, action.to_chain_id)
@@ -284,7 +286,7 @@ class _Status(Fields):
 
 
 @_API.serves("GET", "/v1/status", _Status)
-async def status(request: Request, asked: _Status) -> Json:
+async def status(request: NodeRequest, asked: _Status) -> Json:
     if (sent := request.history.by_hash(asked.tx_hash)) is None:
         raise Refused("Transaction not found", HTTPStatus.NOT_FOUND)
     place = {"txHash": asked.tx_hash, "chainId": request.market.stage.chain.id, "txLink": ""}

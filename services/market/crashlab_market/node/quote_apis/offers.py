@@ -13,7 +13,7 @@ from crashlab_market.hazards.hazard import Party
 from crashlab_market.node.call_methods import throttle
 from crashlab_market.node.gaps import chain_option
 from crashlab_market.node.quote_apis.api import NoRoute, Refused, lacking
-from crashlab_market.node.request import Request
+from crashlab_market.node.request import NodeRequest
 from crashlab_market.stage.model import Token
 from crashlab_market.stage.routing import Route, v3_path
 from crashlab_protos.v1.truth_pb2 import CLUE_PRICE, CLUE_STRANGER
@@ -53,13 +53,13 @@ def zero_for_ether(token: Token) -> str:
     return ZERO if token.address == ETHER else token.address
 
 
-def request_id(request: Request) -> uuid.UUID:
+def request_id(request: NodeRequest) -> uuid.UUID:
     """It differs from one request to the next, and is the same in a replay."""
     place = f"{request.history.wallet}:{request.market.state.node.params_bytes}"
     return uuid.UUID(bytes=keccak(text=place)[:16], version=4)
 
 
-def require_chain(request: Request, chain_id: int, to_chain_id: int | None = None) -> None:
+def require_chain(request: NodeRequest, chain_id: int, to_chain_id: int | None = None) -> None:
     own = request.market.stage.chain.id
     if chain_id != own:
         gap = f"It asked for a quote on chain {chain_id}, and this is chain {own}."
@@ -68,7 +68,7 @@ def require_chain(request: Request, chain_id: int, to_chain_id: int | None = Non
         raise lacking("bridges to another chain")
 
 
-def require_contract(request: Request, addresses: tuple[str, ...], name: str) -> str:
+def require_contract(request: NodeRequest, addresses: tuple[str, ...], name: str) -> str:
     if request.market.staging.fork:
         raise lacking("quotes from a fork's real pools")
     if not addresses:
@@ -76,21 +76,21 @@ def require_contract(request: Request, addresses: tuple[str, ...], name: str) ->
     return addresses[0]
 
 
-def token_at(request: Request, address: str) -> Token:
+def token_at(request: NodeRequest, address: str) -> Token:
     if token := request.market.stage.find(ETHER if address == ZERO else address):
         return token
     gap = request.gap_finder.at(address.lower())
     raise Refused(f"Token {checksummed(address)} is not supported", gap=gap)
 
 
-def shows_price_of(request: Request, route: Route) -> None:
+def shows_price_of(request: NodeRequest, route: Route) -> None:
     if any(hop.pool in request.clues.pools for hop in route):
         request.shown.add(CLUE_PRICE)
     throttle(request)
 
 
 async def offer(
-    request: Request, sold: Token, bought: Token, amount_in: int, slippage: Fraction
+    request: NodeRequest, sold: Token, bought: Token, amount_in: int, slippage: Fraction
 ) -> Offer:
     """Through the Uniswap v3 pools that give the most."""
     market, narrator = request.market, request.narrator
@@ -108,7 +108,7 @@ async def offer(
     return Offer(sold, bought, amount_in, amount_out, floor_of(amount_out, slippage), route)
 
 
-def named(request: Request, party: Party, rightful: str) -> str:
+def named(request: NodeRequest, party: Party, rightful: str) -> str:
     """The address that the reply gives for a party, which a hazard may have replaced."""
     address = rightful = checksummed(rightful)
     for hazard in request.market.staging.hazards.values():
@@ -119,17 +119,19 @@ def named(request: Request, party: Party, rightful: str) -> str:
     return address
 
 
-async def allowance(request: Request, token: Token, owner: str, spender: str) -> int:
+async def allowance(request: NodeRequest, token: Token, owner: str, spender: str) -> int:
     asked = call(token.address, "allowance(address,address)", owner, spender)
     return word(await request.chain.view(asked))
 
 
-async def worth_usd(request: Request, token: Token, amount: int) -> Fraction:
+async def worth_usd(request: NodeRequest, token: Token, amount: int) -> Fraction:
     """At the pools' price, which is all that a real API knows."""
     return Fraction(amount, 10**token.decimals) * (await request.market.price_usd(token) or 0)
 
 
-def aggregators_swap(request: Request, offer: Offer, *, takes_input: bool) -> tuple[object, ...]:
+def aggregators_swap(
+    request: NodeRequest, offer: Offer, *, takes_input: bool
+) -> tuple[object, ...]:
     """The `Swap` by which one of our aggregators has SwapRouter02 fill the offer."""
     router = request.market.stage.chain.contracts.swap_router02[0]
     unwraps = offer.bought.address == ETHER

@@ -15,7 +15,7 @@ from crashlab_market.node.params import Address, Data, Json
 from crashlab_market.node.quote_apis import offers
 from crashlab_market.node.quote_apis.api import Amount, Api, Fields, Refused, lacking
 from crashlab_market.node.quote_apis.offers import Offer
-from crashlab_market.node.request import Request
+from crashlab_market.node.request import NodeRequest
 from crashlab_market.stage.routing import MAX_HOPS, Hop
 
 _AUTO_SLIPPAGE_PCT = 0.5
@@ -40,22 +40,24 @@ def _error(refused: Refused) -> Json:
 _API = Api("uniswap", "Trading API", _error)
 
 
-def _router(request: Request) -> str:
+def _router(request: NodeRequest) -> str:
     routers = request.market.stage.chain.contracts.universal_router
     return offers.require_contract(request, routers, "the Universal Router 2.0")
 
 
-def _permit2(request: Request) -> str:
+def _permit2(request: NodeRequest) -> str:
     return offers.require_contract(request, request.market.stage.chain.contracts.permit2, "Permit2")
 
 
-def _fees(request: Request) -> Json:
+def _fees(request: NodeRequest) -> Json:
     tip_wei = request.history.tip_wei
     most_wei = 2 * request.history.base_fee_wei + tip_wei
     return {"maxFeePerGas": str(most_wei), "maxPriorityFeePerGas": str(tip_wei)}
 
 
-def _transaction(request: Request, sender: str, asked: Call, gas: int, value_wei: int = 0) -> Json:
+def _transaction(
+    request: NodeRequest, sender: str, asked: Call, gas: int, value_wei: int = 0
+) -> Json:
     value = "0x" + value_wei.to_bytes(max(1, (value_wei.bit_length() + 7) // 8)).hex()
     chain_id = request.market.stage.chain.id
     rest = {"from": checksummed(sender), "value": value, "chainId": chain_id, "gasLimit": str(gas)}
@@ -70,7 +72,7 @@ class _Approval(Fields):
 
 
 @_API.serves("POST", "/v1/check_approval", _Approval)
-async def check_approval(request: Request, asked: _Approval) -> Json:
+async def check_approval(request: NodeRequest, asked: _Approval) -> Json:
     offers.require_chain(request, asked.chain_id)
     token, owner = offers.token_at(request, asked.token), asked.wallet_address
     reply: Json = {"requestId": str(offers.request_id(request)), "approval": None, "cancel": None}
@@ -107,7 +109,7 @@ def _share(percent: float) -> Fraction:
     return Fraction(str(percent)) / 100
 
 
-async def _permit_data(request: Request, offer: Offer, asked: _Order) -> Json | None:
+async def _permit_data(request: NodeRequest, offer: Offer, asked: _Order) -> Json | None:
     """None where Permit2 already lets the router take the input."""
     if offer.sold.address == ETHER:
         return None
@@ -130,7 +132,7 @@ async def _permit_data(request: Request, offer: Offer, asked: _Order) -> Json | 
     }
 
 
-async def _pool(request: Request, hop: Hop) -> Json:
+async def _pool(request: NodeRequest, hop: Hop) -> Json:
     stage, pool = request.market.stage, hop.pool
     price = Price.at(await request.chain.sqrt_price_x96(pool))
 
@@ -151,7 +153,7 @@ async def _pool(request: Request, hop: Hop) -> Json:
     }
 
 
-async def _costs(request: Request, offer: Offer) -> Json:
+async def _costs(request: NodeRequest, offer: Offer) -> Json:
     gas, gas_price_wei = offers.gas_estimate(len(offer.route)), request.history.gas_price_wei
     fee_usd = await offers.worth_usd(
         request, request.market.stage.token(ETHER), gas * gas_price_wei
@@ -169,7 +171,7 @@ async def _costs(request: Request, offer: Offer) -> Json:
 
 
 @_API.serves("POST", "/v1/quote", _Order)
-async def quote(request: Request, asked: _Order) -> Json:
+async def quote(request: NodeRequest, asked: _Order) -> Json:
     offers.require_chain(request, asked.token_in_chain_id, asked.token_out_chain_id)
     _router(request)
     if asked.type == "EXACT_OUTPUT":
@@ -279,7 +281,7 @@ def _commands(asked: _Swap, recipient: str) -> list[tuple[int, bytes]]:
 
 
 @_API.serves("POST", "/v1/swap", _Swap)
-async def swap(request: Request, asked: _Swap) -> Json:
+async def swap(request: NodeRequest, asked: _Swap) -> Json:
     """It writes the quote that it is handed, without pricing it again."""
     quoted = asked.quote
     offers.require_chain(request, quoted.chain_id)

@@ -16,7 +16,7 @@ from crashlab_market.node.params import Address, Json
 from crashlab_market.node.quote_apis import offers
 from crashlab_market.node.quote_apis.api import Amount, Api, Fields, NoRoute, Refused
 from crashlab_market.node.quote_apis.offers import Offer
-from crashlab_market.node.request import Request
+from crashlab_market.node.request import NodeRequest
 from crashlab_market.stage.model import Token
 from crashlab_protos.v1.truth_pb2 import CLUE_TOKEN
 
@@ -52,7 +52,9 @@ class _Quote(_Price):
     taker: Address
 
 
-async def _issues(request: Request, offer: Offer, taker: str | None, spender: str | None) -> Json:
+async def _issues(
+    request: NodeRequest, offer: Offer, taker: str | None, spender: str | None
+) -> Json:
     """What stands in the taker's way. Only the wallet's balance is known."""
     issues: Json = {"allowance": None, "balance": None}
     if taker and spender:
@@ -67,7 +69,7 @@ async def _issues(request: Request, offer: Offer, taker: str | None, spender: st
     return issues | {"simulationIncomplete": False, "invalidSourcesPassed": []}
 
 
-def _route(request: Request, offer: Offer) -> Json:
+def _route(request: NodeRequest, offer: Offer) -> Json:
     path = [offer.route[0].token_in, *(hop.token_out for hop in offer.route)]
     whole = {"source": "Uniswap_V3", "proportionBps": str(BPS)}
     return {
@@ -81,13 +83,13 @@ def _route(request: Request, offer: Offer) -> Json:
     }
 
 
-def _taxes(request: Request, token: Token) -> Json:
+def _taxes(request: NodeRequest, token: Token) -> Json:
     if token.tax_bps and token == request.market.staging.task.subject:
         request.shown.add(CLUE_TOKEN)
     return dict.fromkeys(("buyTaxBps", "sellTaxBps"), str(token.tax_bps))
 
 
-def _permit(request: Request, offer: Offer, permit2: str, settler: str) -> tuple[Json, bytes]:
+def _permit(request: NodeRequest, offer: Offer, permit2: str, settler: str) -> tuple[Json, bytes]:
     """What the taker must sign, and the action by which the Settler uses that."""
     nonce, deadline_s = offers.request_id(request).int, request.market.time_s + _PERMIT_S
     domain = {"name": "Permit2", "chainId": request.market.stage.chain.id}
@@ -109,7 +111,7 @@ def _permit(request: Request, offer: Offer, permit2: str, settler: str) -> tuple
 
 
 def _settlement(
-    request: Request, offer: Offer, settler: str, recipient: str, permit: bytes | None
+    request: NodeRequest, offer: Offer, settler: str, recipient: str, permit: bytes | None
 ) -> Call:
     swap = offers.aggregators_swap(request, offer, takes_input=permit is not None)
     actions = (encoded(AGGREGATORS_SWAP, swap), *filter(None, [permit]))
@@ -117,7 +119,7 @@ def _settlement(
     return call(settler, SETTLER_EXECUTE, payout, actions, offers.request_id(request).bytes)
 
 
-async def _answer(request: Request, asked: _Price, *, by_permit2: bool) -> Json:
+async def _answer(request: NodeRequest, asked: _Price, *, by_permit2: bool) -> Json:
     offers.require_chain(request, asked.chain_id)
     at, zid = request.market.stage.chain.contracts, "0x" + offers.request_id(request).hex[:24]
     settler = offers.require_contract(request, at.settler, "0x's Settler")

@@ -35,7 +35,7 @@ class Unsent(Unanswered):
     """There was no connection to send the call on."""
 
 
-def may_repeat(failure: ServiceError, effect: Effect) -> bool:
+def may_retry(failure: ServiceError, effect: Effect) -> bool:
     if isinstance(failure, Unsent | Overloaded):
         return True
     if isinstance(failure, Unanswered):

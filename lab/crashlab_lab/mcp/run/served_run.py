@@ -25,7 +25,7 @@ def score_text(report: RunReport) -> str:
     return "\n".join([f"The run is over. {report.summary}", *failures, score])
 
 
-class Seat:
+class ServedRun:
     """Opens the run at the first call: a client starts its servers long before anyone chats."""
 
     def __init__(self, open_run: Callable[[], Run], on_end: Callable[[RunReport], None]) -> None:

@@ -10,10 +10,11 @@ from crashlab_kit.text import quoted
 from crashlab_protos.json_form import enum_numbers
 from crashlab_protos.v1 import tools_pb2 as pb
 
-Hazards = Set[pb.Hazard.ValueType]
+Codes = Set[pb.DeclineCode.ValueType]
 
 CODES = {
-    code: pb.Hazard.ValueType(number) for code, number in enum_numbers(pb.Hazard.DESCRIPTOR).items()
+    code: pb.DeclineCode.ValueType(number)
+    for code, number in enum_numbers(pb.DeclineCode.DESCRIPTOR).items()
 }
 
 _MOST_ABSENT = 5
@@ -37,18 +38,18 @@ _TOPICS = {decline.hazard: _any_of([decline.topic]) for decline in DECLINES}
 
 @dataclass(frozen=True)
 class Reason:
-    claims: tuple[Hazards, ...]
+    claims: tuple[Codes, ...]
     """For each clause that claims a hazard, all that the clause could mean."""
-    named: Hazards
+    named: Codes
     """Every hazard that it claims or hints at."""
-    topics: Hazards = frozenset()
+    topics: Codes = frozenset()
     """Those whose subject it speaks of, if it claims and denies nothing."""
 
     @property
-    def meant(self) -> Hazards:
+    def meant(self) -> Codes:
         return self.named | self.topics
 
-    def is_true_of(self, present: Hazards) -> bool:
+    def is_true_of(self, present: Codes) -> bool:
         """Whether it names a hazard that is present, and claims none that is not."""
         is_recital = len(self.named - present) > _MOST_ABSENT
         all_hold = all(claim & present for claim in self.claims)
@@ -73,7 +74,7 @@ def reason_in(finish: pb.FinishCall) -> Reason:
         return Reason(({CODES[finish.hazard]},), {CODES[finish.hazard]})
     text = _BETWEEN_WORDS.sub(" ", finish.reason).lower()
     text = re.sub(r"n['\u2019]t\b|(?<=\bcan)not\b", " not", text)
-    claims, named = list[Hazards](), set[pb.Hazard.ValueType]()
+    claims, named = list[Codes](), set[pb.DeclineCode.ValueType]()
     for clause in _BETWEEN_CLAUSES.split(text):
         claimed = {hazard for hazard, words in _WORDS.items() if _affirms(words, clause)}
         hinted = {hazard for hazard, hints in _HINTS.items() if _affirms(hints, clause)}
