@@ -14,7 +14,6 @@ from crashlab import _models as models
 from crashlab._endpoint import DEFAULT_URL, Endpoint
 from crashlab._run import AsyncRun, Run
 from crashlab._steps import Awaiting, Blocking, Steps, operation
-from crashlab._wire import AsyncHttpWire, HttpWire, Wire
 
 _TIMEOUT_S = 90
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
@@ -49,7 +48,6 @@ class RunOptions(TypedDict, total=False):
 class _Client(Generic[R]):
     _run_type: type[R]
     _http_type: type[httpx.Client | httpx.AsyncClient]
-    _wire: Any
 
     def __init__(self, api_key: str | None, base_url: str | None, transport: Any) -> None:
         self.base_url = (base_url or os.getenv("CRASHLAB_URL") or DEFAULT_URL).strip().rstrip("/")
@@ -69,7 +67,7 @@ class _Client(Generic[R]):
         body["policy"] = {to_camel(k): v for k, v in (options.get("policy") or {}).items()}
         reply = yield from self._api.send("POST", "/runs", body)
         context = models.RunContext.model_validate(reply["context"])
-        run = self._run_type(self._wire, self.base_url, reply["token"], context)
+        run = self._run_type(self._http, self.base_url, reply["token"], context)
         if reply.get("rpcUrl"):  # At our own base URL, which is known to reach the lab.
             run.rpc_url = f"{self.base_url}/v1/runs/{run.run_id}/rpc?token={run.token}"
         run.private_key = reply.get("privateKey")
@@ -104,7 +102,6 @@ class Client(_Client[Run], Blocking):
         transport: httpx.BaseTransport | None = None,
     ) -> None:
         super().__init__(api_key, base_url, transport)
-        self._wire = transport if isinstance(transport, Wire) else HttpWire(self._http)
 
     def create_run(self, scenario: str | None = None, **options: Unpack[RunOptions]) -> Run:
         """Open a run. Under `crashlab run`, this is the run that the lab opened for the agent."""
@@ -134,7 +131,6 @@ class AsyncClient(_Client[AsyncRun], Awaiting):
         transport: httpx.AsyncBaseTransport | None = None,
     ) -> None:
         super().__init__(api_key, base_url, transport)
-        self._wire = AsyncHttpWire(self._http)
 
     async def create_run(
         self, scenario: str | None = None, **options: Unpack[RunOptions]

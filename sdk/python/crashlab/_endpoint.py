@@ -9,8 +9,7 @@ from urllib.parse import urlencode
 import httpx
 
 from crashlab._errors import CrashlabError
-from crashlab._steps import Steps
-from crashlab._wire import Reply, Request
+from crashlab._steps import HttpCall, Steps
 
 DEFAULT_URL = "http://127.0.0.1:8787"
 _NO_LAB = "Start the agent with `crashlab run -- COMMAND`, or set CRASHLAB_URL."
@@ -20,14 +19,14 @@ _RETRIED = frozenset({0, 429, 503})
 _JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 
 
-def _error_in(reply: Reply, idempotency_key: str | None) -> CrashlabError:
+def _error_in(reply: httpx.Response, idempotency_key: str | None) -> CrashlabError:
     try:
-        error = json.loads(reply.body)["error"]
-        return CrashlabError(reply.status, error["code"], error["message"], idempotency_key)
+        error = reply.json()["error"]
+        return CrashlabError(reply.status_code, error["code"], error["message"], idempotency_key)
     except (ValueError, KeyError, TypeError):  # A proxy answered in its own words.
-        phrase = httpx.codes.get_reason_phrase(reply.status)
-        message = f"HTTP {reply.status} {phrase} is not a lab's reply."
-        return CrashlabError(reply.status, "http_error", message, idempotency_key)
+        phrase = httpx.codes.get_reason_phrase(reply.status_code)
+        message = f"HTTP {reply.status_code} {phrase} is not a lab's reply."
+        return CrashlabError(reply.status_code, "http_error", message, idempotency_key)
 
 
 @dataclass(frozen=True)
@@ -46,31 +45,31 @@ class Endpoint:
     ) -> Steps[Any]:
         """Gives the reply's JSON. A 504 is not retried: what it means is the agent's problem."""
         headers = {
-            b"Authorization": self.credential and f"Bearer {self.credential}",
-            b"Idempotency-Key": idempotency_key,
-            b"Content-Type": None if body is None else "application/json",
+            "Authorization": self.credential and f"Bearer {self.credential}",
+            "Idempotency-Key": idempotency_key,
+            "Content-Type": None if body is None else "application/json",
         }
-        request = Request(
+        request = HttpCall(
             method,
             f"{self.url}{path}?{urlencode(query)}" if query else self.url + path,
-            {name: value.encode("ascii") for name, value in headers.items() if value},
-            b"" if body is None else _JSON.encode(body).encode(),
+            {name: value for name, value in headers.items() if value},
+            None if body is None else _JSON.encode(body).encode(),
         )
         backoffs_s = iter(_BACKOFF_S)
         while True:
             outcome = yield request
-            if not isinstance(outcome, Reply):
+            if not isinstance(outcome, httpx.Response):
                 message = f"Cannot reach {self.url}: {outcome}"
                 if self.url == f"{DEFAULT_URL}/v1":
                     message += f". {_NO_LAB}"
                 error = CrashlabError(0, "connection_failed", message, idempotency_key)
                 retry_after = ""
             else:
-                if 200 <= outcome.status < 300:
+                if outcome.is_success:
                     with suppress(ValueError):
-                        return json.loads(outcome.body)
+                        return outcome.json()
                 error = _error_in(outcome, idempotency_key)
-                retry_after = outcome.retry_after
+                retry_after = outcome.headers.get("Retry-After", "")
             backoff_s = next(backoffs_s, None)
             if error.status not in _RETRIED or backoff_s is None:
                 raise error

@@ -10,12 +10,11 @@ from typing import Any, TypeVar
 
 from crashlab._models import RunReport, ScoreCheck
 from crashlab._sites import Site
-from crashlab._steps import Outcome, Steps
-from crashlab._wire import Request
+from crashlab._steps import HttpCall, Outcome, Steps
 
 T = TypeVar("T")
 
-_CALL_ID = b"X-Crashlab-Call-Id"
+_CALL_ID = "X-Crashlab-Call-Id"
 
 
 def blamed_call(check: ScoreCheck, report: RunReport, crashes: Container[object]) -> str | None:
@@ -50,9 +49,9 @@ class Notebook:
                 need = steps.send(outcome)
             except StopIteration as done:
                 return done.value  # type: ignore[no-any-return]
-            if isinstance(need, Request) and _CALL_ID not in need.headers:
+            if isinstance(need, HttpCall) and _CALL_ID not in need.headers:
                 call_id = str(uuid.uuid4())
-                need.headers[_CALL_ID] = call_id.encode()
+                need.headers[_CALL_ID] = call_id
                 if site:
                     self.add({"callId": call_id, **site})
             outcome = yield need

@@ -32,7 +32,7 @@ class tool(operation[P, T]):
 
 
 class _Run:
-    def __init__(self, wire: Any, base_url: str, token: str, context: models.RunContext) -> None:
+    def __init__(self, http: Any, base_url: str, token: str, context: models.RunContext) -> None:
         self.run_id = context.run_id
         self.token = token
         self.context = context
@@ -40,7 +40,7 @@ class _Run:
         """The JSON-RPC endpoint of a run with a `wallet`. It holds the run's token."""
         self.private_key: str | None = None
         """The wallet's key, where the lab made it. The lab keeps no copy."""
-        self._wire = wire
+        self._http = http
         self._base_url = base_url
         self._api = Endpoint(f"{base_url}/v1/runs/{self.run_id}", token)
         self._notebook = Notebook()

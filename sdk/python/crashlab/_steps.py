@@ -8,21 +8,29 @@ import time
 from collections.abc import Callable, Coroutine, Generator
 from functools import wraps
 from types import MethodType
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
+from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, Self, TypeVar, overload
 
 import httpx
-
-from crashlab._wire import AsyncHttpWire, Reply, Request, Wire
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-Outcome = Reply | httpx.TransportError | None
-Steps = Generator[Request | float, Outcome, T]
+
+class HttpCall(NamedTuple):
+    """The arguments of httpx's `request`."""
+
+    method: str
+    url: str
+    headers: dict[str, str]
+    content: bytes | None
+
+
+Outcome = httpx.Response | httpx.TransportError | None
+Steps = Generator[HttpCall | float, Outcome, T]
 
 
 class Blocking:
-    _wire: Wire
+    _http: httpx.Client
 
     def _drive(self, steps: Steps[T]) -> T:
         outcome: Outcome = None
@@ -31,17 +39,17 @@ class Blocking:
                 need, outcome = steps.send(outcome), None
             except StopIteration as done:
                 return done.value  # type: ignore[no-any-return]
-            if not isinstance(need, Request):
+            if not isinstance(need, HttpCall):
                 time.sleep(need)
                 continue
             try:
-                outcome = self._wire.exchange(need)
+                outcome = self._http.request(**need._asdict())
             except httpx.TransportError as error:
                 outcome = error
 
 
 class Awaiting:
-    _wire: AsyncHttpWire
+    _http: httpx.AsyncClient
 
     async def _drive(self, steps: Steps[T]) -> T:
         outcome: Outcome = None
@@ -50,13 +58,13 @@ class Awaiting:
                 need, outcome = steps.send(outcome), None
             except StopIteration as done:
                 return done.value  # type: ignore[no-any-return]
-            if not isinstance(need, Request):
+            if not isinstance(need, HttpCall):
                 import asyncio  # An agent that blocks would pay for it at every start.
 
                 await asyncio.sleep(need)
                 continue
             try:
-                outcome = await self._wire.exchange(need)
+                outcome = await self._http.request(**need._asdict())
             except httpx.TransportError as error:
                 outcome = error
 

@@ -10,8 +10,8 @@ from anyio.from_thread import start_blocking_portal
 
 from crashlab_gateway.app import create_app
 from crashlab_gateway.settings import GatewaySettings
-from crashlab_host.direct import DirectTransport
 from crashlab_host.event_loop import new_event_loop
+from crashlab_host.in_process_http import InProcessTransport
 from crashlab_host.wiring import SERVICES, Configuration, wire
 from crashlab_kit.clock import Clock, wall_clock_ms
 from crashlab_kit.settings import ProcessSettings
@@ -34,7 +34,7 @@ async def _serving(config: Configuration, clock: Clock, listen: bool) -> AsyncIt
         assert wired.gateway and wired.accounts
         account_id = await wired.accounts.find_or_create("lab@localhost")
         api_key = await wired.accounts.create_key(account_id, "lab")
-        transport = DirectTransport(create_app(wired.gateway), asyncio.get_running_loop())
+        transport = InProcessTransport(create_app(wired.gateway), asyncio.get_running_loop())
         if not listen:
             yield Lab("http://localhost", api_key, transport)
             return

@@ -80,7 +80,7 @@ def _shown_error(error: CrashlabError) -> object:
 class _Dispatcher:
     def __init__(self, run: Run | AsyncRun) -> None:
         self._run = run
-        self._wire: Any = run._wire
+        self._http: Any = run._http
         self._counted: set[tuple[str, int]] = set()
         self._ended = False
 
