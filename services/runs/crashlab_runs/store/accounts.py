@@ -12,7 +12,6 @@ from crashlab_kit.clock import Clock
 from crashlab_kit.errors import Code, ServiceError, invalid
 from crashlab_kit.text import quoted
 from crashlab_runs.credentials import API_KEY_PREFIX, hashed, new_id, new_secret
-from crashlab_runs.store import prepared
 from crashlab_runs.store.database import LOOKUP, Database
 from crashlab_runs.store.tables import IS_ACTIVE, accounts, api_keys, runs
 
@@ -143,7 +142,7 @@ class Accounts:
     async def live_key(self, key: str) -> KeyRef | None:
         """Never cached, so that revoking takes effect everywhere."""
         rows = await self._database.read(
-            LOOKUP, lambda c: prepared.run(c, _LIVE_KEY, {"key": hashed(key)})
+            LOOKUP, lambda c: c.execute(_LIVE_KEY, {"key": hashed(key)}).mappings().all()
         )
         if not rows:
             return None

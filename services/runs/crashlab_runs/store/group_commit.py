@@ -13,7 +13,7 @@ from functools import partial
 from typing import Any, TypeVar, cast
 
 from sqlalchemy import Connection
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import OperationalError
 
 from crashlab_runs.store.backend import Work
 
@@ -55,7 +55,7 @@ class GroupCommit:
                 answers = await self._commit(group)
             except Exception as error:
                 if isinstance(error, sqlite3.Error):
-                    error = DBAPIError.instance(None, None, error, sqlite3.Error)
+                    error = OperationalError(None, None, error)
                 unanswered = (outcome for _, outcome in group if not outcome.cancelled())
                 answers = [partial(outcome.set_exception, error) for outcome in unanswered]
             for answer in answers:

@@ -5,7 +5,17 @@ from collections import OrderedDict
 from contextlib import suppress
 from typing import Any
 
-from sqlalchemy import Connection, Select, bindparam, delete, func, insert, select, update
+from sqlalchemy import (
+    Connection,
+    RowMapping,
+    Select,
+    bindparam,
+    delete,
+    func,
+    insert,
+    select,
+    update,
+)
 from sqlalchemy.exc import IntegrityError
 
 from crashlab_kit.aside import aside_if
@@ -15,7 +25,6 @@ from crashlab_protos.v1.market_pb2 import MarketState
 from crashlab_protos.v1.runs_pb2 import RunSetup
 from crashlab_runs.credentials import hashed
 from crashlab_runs.model import Entry, Head, RunRef, is_long
-from crashlab_runs.store import prepared
 from crashlab_runs.store.backend import CommitInDoubt, Work
 from crashlab_runs.store.database import LOOKUP, Database
 from crashlab_runs.store.listing import ending_columns
@@ -47,7 +56,7 @@ class Overtaken(Exception):
     """Another replica appended to the run first."""
 
 
-def _head(row: prepared.Row) -> Head:
+def _head(row: RowMapping) -> Head:
     return Head(
         run_id=row["id"],
         account_id=row["account_id"],
@@ -107,8 +116,8 @@ class Ledger:
         event_row = _event_row(head, Entry(start))
 
         def work(connection: Connection) -> None:
-            prepared.run(connection, _INSERT_RUN, row)
-            prepared.run(connection, _INSERT_EVENT, event_row)
+            connection.execute(_INSERT_RUN, row)
+            connection.execute(_INSERT_EVENT, event_row)
 
         await self._commit(head.ref, event_row, work)
         self._remember(hashed(token), head.ref)
@@ -127,8 +136,8 @@ class Ledger:
 
         def work(connection: Connection) -> None:
             # (run, seq) is the primary key, so of two replicas that race, one fails here.
-            prepared.run(connection, _INSERT_EVENT, event_row)
-            prepared.run(connection, _UPDATE_HEAD, changes)
+            connection.execute(_INSERT_EVENT, event_row)
+            connection.execute(_UPDATE_HEAD, changes)
 
         try:
             await self._commit(head.ref, event_row, work)
@@ -173,9 +182,9 @@ class Ledger:
     async def head(self, run: RunRef) -> Head | None:
         return await self._head(run, _HEAD_BY_ID)
 
-    async def _head(self, run: RunRef, query: prepared.Statement) -> Head | None:
+    async def _head(self, run: RunRef, query: Select[Any]) -> Head | None:
         rows = await self._database.read(
-            run.account_id, lambda c: prepared.run(c, query, {"run": run.run_id})
+            run.account_id, lambda c: c.execute(query, {"run": run.run_id}).mappings().all()
         )
         head = _head(rows[0]) if rows else None
         return head if head and head.account_id == run.account_id else None
@@ -253,5 +262,7 @@ class Ledger:
 
     async def _events(self, head: Head, query: Select[Any], **values: object) -> list[Event]:
         values["run"] = head.run_id
-        rows = await self._database.read(head.account_id, lambda c: prepared.run(c, query, values))
+        rows = await self._database.read(
+            head.account_id, lambda c: c.execute(query, values).mappings().all()
+        )
         return await aside_if(is_long(rows), lambda: [Event.FromString(r["body"]) for r in rows])
