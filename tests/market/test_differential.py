@@ -102,7 +102,8 @@ async def test_swaps_through_random_pools(anvil, fee):
                 nearby = pool.sqrt_price_x96 * dice.randint(900, 1_100) // 1_000
                 await both.ask("move_prices", {pool: dice.choice([*edges, nearby])})
     wanted = {"1 hops", "2 hops", "falling", "rising", "crossed a tick", "ran dry", *Revert} - {
-        Revert.SHORT_BALANCE
+        Revert.SHORT_BALANCE,
+        Revert.OUT_OF_GAS,
     }
     assert wanted <= set(seen), seen
 

@@ -5,6 +5,7 @@ import pickle
 import socket
 from functools import partial
 from inspect import isawaitable
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -79,12 +80,8 @@ def waits(monkeypatch):
     """The seconds that the SDK would have slept."""
     waits = []
 
-    class Timer:
-        def __init__(self, then):
-            self.sleep = lambda seconds: waits.append(seconds) or then()
-
-    monkeypatch.setattr(_steps, "time", Timer(lambda: None))
-    monkeypatch.setattr(_steps, "asyncio", Timer(partial(asyncio.sleep, 0)))
+    monkeypatch.setattr(_steps, "time", SimpleNamespace(sleep=waits.append))
+    monkeypatch.setattr(_steps, "_pause", lambda s: waits.append(s) or asyncio.sleep(0))
     return waits
 
 

@@ -31,8 +31,9 @@ def test_each_definition_is_a_valid_schema_of_the_method_of_its_name(run):
     for tool in TOOLS:
         Draft202012Validator.check_schema(tool.input_schema)
         parameters = inspect.signature(getattr(run, tool.name)).parameters
+        offered = set(parameters) - {"twins"}  # Only the runner of a strategy has any.
         required = {name for name, each in parameters.items() if each.default is each.empty}
-        assert set(map(to_snake, tool.input_schema["properties"])) == set(parameters)
+        assert set(map(to_snake, tool.input_schema["properties"])) == offered
         assert set(map(to_snake, tool.input_schema["required"])) == required
 
 

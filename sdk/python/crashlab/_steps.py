@@ -48,6 +48,12 @@ class Blocking:
                 outcome = error
 
 
+async def _pause(seconds: float) -> None:
+    import asyncio  # At the top, an agent that blocks would pay for it at every start.
+
+    await asyncio.sleep(seconds)
+
+
 class Awaiting:
     _http: httpx.AsyncClient
 
@@ -59,9 +65,7 @@ class Awaiting:
             except StopIteration as done:
                 return done.value  # type: ignore[no-any-return]
             if not isinstance(need, HttpCall):
-                import asyncio  # An agent that blocks would pay for it at every start.
-
-                await asyncio.sleep(need)
+                await _pause(need)
                 continue
             try:
                 outcome = await self._http.request(**need._asdict())

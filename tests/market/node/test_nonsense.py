@@ -44,5 +44,6 @@ def test_any_arguments_to_known_functions(wallet):
         requests.append(("eth_call", [{"to": to, "data": "0x" + data.hex()}]))
         if to == ROUTER:
             answered(wallet, [("eth_sendRawTransaction", [wallet.sign(to=to, data=data)])])
-    answered(wallet, requests)
+    for start in range(0, len(requests), 100):  # A batch holds no more.
+        answered(wallet, requests[start : start + 100])
     assert wallet.run.finish().scorecard.cause is None

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.deployment import deployment
 from tests.support.http_run import ORDER, HttpRun, error_of, ok
-from tests.support.postgres import PostgresServer, database_of, sql
+from tests.support.postgres import PostgresServer
 from tests.support.processes import eventually
 from tests.support.sse import messages
 
@@ -73,7 +73,7 @@ def test_a_timeout_after_an_outage_is_not_the_agents_fault(replicas, postgres):
         eventually(lambda: run.report()["finishedAt"])
         return run.report()["scorecard"]["verdict"], run.report()["scorecard"]["cause"]
 
-    cut_off = lab.open(policy={"deadlineSeconds": 3_600})
+    cut_off = lab.open(policy={"deadlineSeconds": 5})
     servers = [each.servers["runs"] for each in replicas]
     postgres.kill()
     try:
@@ -82,8 +82,6 @@ def test_a_timeout_after_an_outage_is_not_the_agents_fault(replicas, postgres):
         eventually(lambda: all(len(s.lines("sweep_postponed")) >= n for s, n in enough.items()))
     finally:
         postgres.start()
-    overdue = f"UPDATE runs SET deadline_ms = started_at_ms + 1 WHERE id = '{cut_off.id}'"
-    sql(postgres.url(database_of(servers[0].variables["CRASHLAB_DATABASE_URL"])), overdue)
 
     assert scorecard_at_timeout(cut_off) == ("error", "lab")
     # Once every replica has noticed that the outage is over, silence counts again.
