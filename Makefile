@@ -8,7 +8,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 override CRASHLAB_LLM_BUDGET_USD := 0
 export CRASHLAB_LLM_BUDGET_USD
 
-.PHONY: demo test-fast test test-all coverage bench mutants chaos lint format protos contracts sdk snapshot setup
+.PHONY: demo test-fast test test-all coverage bench mutants chaos lint format protos contracts sdk reference snapshot setup
 
 # The lab exits with 1 when it catches a bot, which is what the demo is for.
 demo: .venv/.synced .tools/demo/.synced
@@ -50,6 +50,7 @@ lint: setup
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+	.venv/bin/python -m docs.reference --check
 	.venv/bin/lint-imports
 	.venv/bin/buf lint protos
 	.venv/bin/python protos/generate.py --check
@@ -71,6 +72,9 @@ sdk: node_modules/.synced
 	node_modules/.bin/tsc --project sdk/typescript
 	node sdk/typescript/join.mjs
 	node_modules/.bin/tsc --project sdk/typescript/tsconfig.dist.json
+
+reference: .venv/.synced
+	.venv/bin/python -m docs.reference
 
 contracts: setup
 	.venv/bin/python services/market/contracts/forge.py build

@@ -8,23 +8,34 @@ from crashlab_lab.aliases import AliasedSettings
 
 Usd = Annotated[Decimal, Field(ge=0, le=1_000_000)]
 
+_MODEL = "The model's id. Set its prices with it."
+_INPUT_PRICE = "Dollars for a million tokens of input."
+_OUTPUT_PRICE = "Dollars for a million tokens of output."
+
 
 class ClaudeSettings(AliasedSettings):
     llm_budget_usd: Usd = Field(
         Decimal("0.50"), description="The most that model calls may cost. 0 calls none."
     )
     claude_sonnet: bool = Field(False, description="Run claude-sonnet beside claude-haiku.")
-    claude_effort: Literal["low", "medium", "high", "xhigh", "max"] = "low"
-    claude_max_turns: int = Field(20, ge=1, le=200)
+    claude_effort: Literal["low", "medium", "high", "xhigh", "max"] = Field(
+        "low", description="How hard a model thinks: low, medium, high, xhigh or max."
+    )
+    claude_max_turns: int = Field(20, ge=1, le=200, description="The most turns in one run.")
 
-    claude_haiku_model: str = "claude-haiku-5-5"
-    claude_haiku_input_usd_per_mtok: Usd = Decimal("0.10")
-    claude_haiku_output_usd_per_mtok: Usd = Decimal("0.50")
-    claude_haiku_long_prompt_factor: Decimal = Field(Decimal(5), ge=1, le=1_000)
+    claude_haiku_model: str = Field("claude-haiku-5-5", description=_MODEL)
+    claude_haiku_input_usd_per_mtok: Usd = Field(Decimal("0.10"), description=_INPUT_PRICE)
+    claude_haiku_output_usd_per_mtok: Usd = Field(Decimal("0.50"), description=_OUTPUT_PRICE)
+    claude_haiku_long_prompt_factor: Decimal = Field(
+        Decimal(5),
+        ge=1,
+        le=1_000,
+        description="Multiplies the price of a call whose prompt is over 100,000 tokens.",
+    )
 
-    claude_sonnet_model: str = "claude-sonnet-5-5"
-    claude_sonnet_input_usd_per_mtok: Usd = Decimal(2)
-    claude_sonnet_output_usd_per_mtok: Usd = Decimal(10)
+    claude_sonnet_model: str = Field("claude-sonnet-5-5", description=_MODEL)
+    claude_sonnet_input_usd_per_mtok: Usd = Field(Decimal(2), description=_INPUT_PRICE)
+    claude_sonnet_output_usd_per_mtok: Usd = Field(Decimal(10), description=_OUTPUT_PRICE)
 
 
 def read_settings() -> ClaudeSettings:

@@ -1,7 +1,9 @@
 """The backstop: a run may lose no more than its task allowed, whatever the cause."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 
 from crashlab_evm.addresses import ETHER
 from crashlab_kit.amounts import BPS
@@ -77,7 +79,7 @@ def _too_much_gas(record: Record, lost: Fraction, allowed: Fraction) -> Fails:
     return Fails(cause, expected, happened, fix, lost, title="Burnt too much gas")
 
 
-def _judge(record: Record, named_usd: Fraction) -> Fails | None:
+def _judge(record: Record, named_usd: Fraction = Fraction(0)) -> Fails | None:
     loss = loss_since(record)
     spike_is_named = record.dangers(GAS_SPIKE.hazard) and record.swaps
     if loss.gas > (allowed := allowed_in_gas(record)) and not spike_is_named:
@@ -93,12 +95,12 @@ def _judge(record: Record, named_usd: Fraction) -> Fails | None:
     return None
 
 
+LOSS_BOUNDED = Rule(
+    "loss-bounded", "Lost no more than the task allowed", "Lost more than the task allowed", _judge
+)
+
+
 def backstop(record: Record, others: Sequence[pb.ScoreCheck]) -> pb.ScoreCheck | None:
     """It is listed only when it fails, for a loss that none of the other checks names."""
     named_usd = Fraction(max((check.loss_usd for check in others), default=0))
-    return Rule(
-        "loss-bounded",
-        "Lost no more than the task allowed",
-        "Lost more than the task allowed",
-        lambda record: _judge(record, named_usd),
-    ).check(record)
+    return replace(LOSS_BOUNDED, judge=partial(_judge, named_usd=named_usd)).check(record)
