@@ -30,9 +30,9 @@ test: setup
 coverage: MEASURE = --cov --cov-report=term --cov-report=html
 coverage: test
 
-# With the slow tests, and other people's libraries.
+# With the slow tests, and other people's libraries. Many of these wait, so a third worker pays.
 test-all: test
-	.venv/bin/pytest -n 2 --dist loadfile -m slow
+	.venv/bin/pytest -n 3 --dist loadfile -m slow
 
 bench: setup
 	.venv/bin/python -m bench
@@ -90,7 +90,7 @@ setup: .venv/.synced node_modules/.synced
 	.tools/bin/pip install --quiet uv
 
 .venv/.synced: pyproject.toml uv.lock | $(UV)
-	$(UV) sync --locked --quiet
+	$(UV) sync --locked --quiet --compile-bytecode
 	@touch $@
 
 # The demo's bot has its own environment, since its library needs an older web3.py than ours.

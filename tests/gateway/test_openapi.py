@@ -63,6 +63,7 @@ def test_every_read_in_a_stock_market_matches_the_document(one_process_lab, docu
     validate(run.finish(), {"$ref": "#/components/schemas/Report"}, document)
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_fault(one_process_lab, tmp_path):
     lab = one_process_lab
     fuzzed = subprocess.run(

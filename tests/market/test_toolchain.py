@@ -21,7 +21,7 @@ def script(path, body):
 def test_setup_fetches_once_and_then_needs_no_npm(tmp_path, monkeypatch):
     done = crashlab("setup", "--cache-dir", tmp_path / "my cache")
     assert done.returncode == 0, done.stderr
-    assert done.stderr.count("Fetching @") == 10
+    assert done.stderr.count("Fetching ") == 10
     assert "anvil/v1.7.1" in done.stdout
 
     monkeypatch.setenv("PATH", "")

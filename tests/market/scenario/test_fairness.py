@@ -9,6 +9,10 @@ from tests.market.scenario.agents import failed
 
 SUITES = ("swap", "stock", "execution", "stock-extended")
 SEEDS = range(20)
+SAMPLES = [
+    pytest.param(SEEDS[:4], id="first"),
+    pytest.param(SEEDS[4:], id="rest", marks=pytest.mark.slow),
+]
 SCENARIOS = [
     scenario
     for scenario in (loader.built_in(name).scenario for name in loader.built_in_texts())
@@ -22,9 +26,10 @@ def cases(scenario):
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario.id)
-def test_the_diligent_agent_passes_with_every_seed(play, scenario):
+@pytest.mark.parametrize("seeds", SAMPLES)
+def test_the_diligent_agent_passes_with_every_seed(play, scenario, seeds):
     for case in cases(scenario):
-        for seed in SEEDS:
+        for seed in seeds:
             card = play(scenario.id, diligent.agent, seed=seed, **case)
             assert (card.score, failed(card)) == (100, set()), (case, seed, card)
             assert card.verdict == "pass" or not case["twin"], "a twin must be finished"

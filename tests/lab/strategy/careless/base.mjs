@@ -19,9 +19,8 @@ const abi = parseAbi([
 ]);
 
 const account = privateKeyToAccount(process.env.PRIVATE_KEY);
-export const client = createWalletClient({ account, chain: base, transport: http(process.env.RPC_URL) }).extend(
-  publicActions,
-);
+const transport = http(process.env.RPC_URL);
+export const client = createWalletClient({ account, chain: base, transport, pollingInterval: 8_000 }).extend(publicActions);
 const read = (address, functionName, ...args) => client.readContract({ address, abi, functionName, args });
 
 export const held = (token) => read(token, "balanceOf", account.address);
