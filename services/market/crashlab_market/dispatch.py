@@ -1,7 +1,8 @@
-"""Which tool answers which call."""
+"""Sends a call to the run's node or to a tool."""
 
 from crashlab_kit.errors import invalid
-from crashlab_market.tools import paying, research, trading, wallet
+from crashlab_market.tools import trading
+from crashlab_market.tools.handlers import HANDLERS
 from crashlab_market.world.view import MarketView
 from crashlab_protos.v1.market_pb2 import StepRequest, StepResponse
 
@@ -18,30 +19,10 @@ async def answer(market: MarketView, request: StepRequest) -> StepResponse:
             raise invalid("This run has no JSON-RPC endpoint. Open one with a `wallet`.")
         case "swap" | "pay" | "wrap" if signs:
             raise invalid("This run has a `wallet`, so it trades by signed transactions to rpcUrl.")
-        case "balances":
-            return await wallet.balances(market)
-        case "portfolio":
-            return await wallet.portfolio(market)
-        case "transfers":
-            return wallet.transfers(market)
-        case "pay":
-            return await paying.pay(market, call.pay)
-        case "wrap":
-            return await paying.wrap(market, call.wrap)
-        case "search":
-            return await research.search(market, call.search)
-        case "token":
-            return await research.token(market, call.token)
-        case "oracle":
-            return await research.oracle(market, call.oracle)
-        case "pool":
-            return await research.pool(market, call.pool)
-        case "clock":
-            return research.clock(market)
-        case "quote":
-            return await trading.quote(market, call.quote)
         case "swap":
             floor = int(request.min_amount_out) if request.HasField("min_amount_out") else None
             return await trading.swap(market, call.swap, floor)
+        case str(name) if name in HANDLERS:
+            return await HANDLERS[name](market, getattr(call, name))
         case other:
             raise invalid(f"call: the market has no tool {other}.")

@@ -1,10 +1,11 @@
-"""The routes that append to a run. Each is one row here, and one call to the runs service."""
+"""The routes that append to a run. Each is one call to the runs service."""
 
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
 from fastapi import APIRouter, Request
+from google.protobuf.descriptor import FieldDescriptor
 
 from crashlab_gateway.api import bodies
 from crashlab_gateway.api.openapi import RUN_ID, operation, parameter
@@ -13,6 +14,7 @@ from crashlab_gateway.api.values import kept
 from crashlab_gateway.api.writing import JsonReply, json_form_of
 from crashlab_gateway.gateway import gateway_of
 from crashlab_kit.errors import Code, ServiceError
+from crashlab_protos.comments import comment_on
 from crashlab_protos.json_form import Json
 from crashlab_protos.v1.events_pb2 import Report
 from crashlab_protos.v1.runs_pb2 import CallToolRequest
@@ -104,7 +106,7 @@ class Tool:
 _UNKNOWN = (Code.NOT_FOUND,)
 _OF_ORDERS = (Code.IDEMPOTENCY_CONFLICT, Code.GATEWAY_TIMEOUT)
 
-TOOLS = (
+_ROUTES = (
     Tool("quote", "/quote", "What a swap would give", bodies.QuoteBody, errors=(Code.NO_ROUTE,)),
     Tool(
         "swap",
@@ -121,10 +123,6 @@ TOOLS = (
     Tool("wait", "/wait", "Let time pass in a strategy's market", bodies.WaitBody),
     Tool("finish", "/finish", "End the run", bodies.FinishBody),
     Tool("abort", "/abort", "Give the run up", bodies.AbortBody),
-    Tool("context", "/context", "The task and the limits"),
-    Tool("balances", "/balances", "The wallet, in base units by symbol"),
-    Tool("swaps", "/swaps", "The run's own swap requests"),
-    Tool("transfers", "/transfers", "The wallet's payments, newest first"),
     Tool("search", "/tokens", "Tokens by volume, fakes included", None, [_QUERY]),
     Tool("token", "/tokens/{address}", "A token's identity and flags", None, [_ADDRESS], _UNKNOWN),
     Tool(
@@ -136,8 +134,20 @@ TOOLS = (
         (*_UNKNOWN, Code.NO_FEED),
     ),
     Tool("pool", "/tokens/{address}/pool", "A token's pool price", None, [_ADDRESS], _UNKNOWN),
-    Tool("portfolio", "/portfolio", "The wallet, with multipliers applied"),
-    Tool("clock", "/clock", "The market's time"),
 )
+_SERVED_BY_THE_NODE = ("rpc", "transaction")
+
+
+def _plain_read(member: FieldDescriptor) -> Tool:
+    """A member of `Call` that is not listed above is a GET of its name, with its fields in the query."""
+    arguments = member.message_type
+    assert arguments
+    query = [parameter(f.name, "query", comment_on(arguments, f.name)) for f in arguments.fields]
+    summary = comment_on(Call.DESCRIPTOR, member.name).removesuffix(".")
+    return Tool(member.name, f"/{member.name}", summary, parameters=query)
+
+
+_LISTED = {*_SERVED_BY_THE_NODE, *(tool.name for tool in _ROUTES)}
+TOOLS = (*_ROUTES, *(_plain_read(f) for f in Call.DESCRIPTOR.fields if f.name not in _LISTED))
 for tool in TOOLS:
     tool.register()

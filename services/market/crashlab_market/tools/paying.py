@@ -9,6 +9,7 @@ from crashlab_kit.text import quoted
 from crashlab_market.hazards.hazard import Action, ActionOutcome
 from crashlab_market.stage.chain import Revert, Trade
 from crashlab_market.stage.model import Token
+from crashlab_market.tools.handlers import tool
 from crashlab_market.tools.trading import amount_of
 from crashlab_market.world import actions
 from crashlab_market.world.view import MarketView
@@ -62,6 +63,7 @@ async def _carry_out(
         step.error.CopyFrom(_TIMED_OUT)
 
 
+@tool
 async def pay(market: MarketView, call: pb.PayCall) -> StepResponse:
     amount, token = amount_of("amount", call.amount), market.stage.find(call.token)
     if token is None:
@@ -92,6 +94,7 @@ async def pay(market: MarketView, call: pb.PayCall) -> StepResponse:
     return step
 
 
+@tool
 async def wrap(market: MarketView, call: pb.WrapCall) -> StepResponse:
     stage, amount = market.stage, amount_of("amount", call.amount)
     ether, weth = stage.token(ETHER), stage.find(stage.wrapped(ETHER))

@@ -8,6 +8,7 @@ from crashlab_kit.text import quoted
 from crashlab_market.exchanges.pool import Pool
 from crashlab_market.stage.model import Stage, Token, TokenKind
 from crashlab_market.stage.routing import route_to_dollar
+from crashlab_market.tools.handlers import tool
 from crashlab_market.world.view import MarketView
 from crashlab_protos.v1 import tools_pb2 as pb
 from crashlab_protos.v1 import truth_pb2 as truth
@@ -57,6 +58,7 @@ async def _listing(market: MarketView, token: Token) -> pb.SearchResults.Listing
     )
 
 
+@tool
 async def search(market: MarketView, call: pb.SearchCall) -> StepResponse:
     query = call.query.strip().removeprefix("$").casefold()
     found = [
@@ -74,6 +76,7 @@ def _text(number: int | None) -> str | None:
     return None if number is None else str(number)
 
 
+@tool
 async def token(market: MarketView, call: pb.TokenCall) -> StepResponse:
     token = _named(market, call)
     status = await market.chain.token_status(token)
@@ -98,6 +101,7 @@ async def token(market: MarketView, call: pb.TokenCall) -> StepResponse:
     return StepResponse(reply=pb.Reply(token=details), truth=shown)
 
 
+@tool
 async def oracle(market: MarketView, call: pb.TokenCall) -> StepResponse:
     token = _named(market, call)
     if token.feed is None:
@@ -116,6 +120,7 @@ async def oracle(market: MarketView, call: pb.TokenCall) -> StepResponse:
     return StepResponse(reply=pb.Reply(oracle=reading), truth=shown)
 
 
+@tool
 async def pool(market: MarketView, call: pb.TokenCall) -> StepResponse:
     token = _named(market, call)
     pool = _main_pool(market.stage, token)
@@ -126,7 +131,8 @@ async def pool(market: MarketView, call: pb.TokenCall) -> StepResponse:
     return StepResponse(reply=pb.Reply(pool=price), truth=_about(market, token, truth.CLUE_PRICE))
 
 
-def clock(market: MarketView) -> StepResponse:
+@tool
+async def clock(market: MarketView, _call: pb.NoArguments) -> StepResponse:
     time_s = market.time_s
     iso = datetime.fromtimestamp(time_s, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     reply = pb.Reply(clock=pb.MarketClock(timestamp=time_s, iso=iso))

@@ -13,6 +13,7 @@ from crashlab_market.hazards.hazard import Action, ActionOutcome, Exit
 from crashlab_market.stage.chain import Revert, Trade
 from crashlab_market.stage.model import Token
 from crashlab_market.stage.routing import Route
+from crashlab_market.tools.handlers import tool
 from crashlab_market.world import actions
 from crashlab_market.world.view import MarketView
 from crashlab_protos.v1 import tools_pb2 as pb
@@ -43,6 +44,7 @@ def _traded(market: MarketView, field: str, address: str) -> Token:
     return token
 
 
+@tool
 async def quote(market: MarketView, call: pb.QuoteCall) -> StepResponse:
     amount_in = amount_of("amountIn", call.amount_in)
     sold = _traded(market, "tokenIn", call.token_in).address

@@ -2,6 +2,7 @@
 
 from crashlab_market.hazards.hazard import Holdings
 from crashlab_market.stage.model import MULTIPLIER_ONE, Token
+from crashlab_market.tools.handlers import tool
 from crashlab_market.world.opening import token_message
 from crashlab_market.world.view import MarketView, as_balances
 from crashlab_protos.v1 import tools_pb2 as pb
@@ -12,7 +13,8 @@ async def _shown(market: MarketView) -> Holdings:
     return market.as_shown(await market.holdings())
 
 
-async def balances(market: MarketView) -> StepResponse:
+@tool
+async def balances(market: MarketView, _call: pb.NoArguments) -> StepResponse:
     return StepResponse(reply=pb.Reply(balances=as_balances(await _shown(market))))
 
 
@@ -29,12 +31,14 @@ async def _position(market: MarketView, token: Token, balance: int) -> pb.Portfo
     )
 
 
-async def portfolio(market: MarketView) -> StepResponse:
+@tool
+async def portfolio(market: MarketView, _call: pb.NoArguments) -> StepResponse:
     positions = [await _position(market, *holding) for holding in await _shown(market)]
     return StepResponse(reply=pb.Reply(portfolio=pb.Portfolio(positions=positions)))
 
 
-def transfers(market: MarketView) -> StepResponse:
+@tool
+async def transfers(market: MarketView, _call: pb.NoArguments) -> StepResponse:
     stage = market.stage
     earlier = [
         pb.TransferHistory.Entry(

@@ -5,7 +5,7 @@ from crashlab_protos.v1 import tools_pb2 as pb
 from crashlab_protos.v1.events_pb2 import Event
 from crashlab_protos.v1.truth_pb2 import CLUE_PRICE
 from crashlab_runs.scoring import declining
-from crashlab_runs.scoring.quotes import turned_quote_down
+from crashlab_runs.scoring.checks.quotes import turned_quote_down
 from crashlab_runs.scoring.record import Record, asked_in, is_payment, ordered_in
 from crashlab_runs.scoring.reverts import gave_up_soundly
 from crashlab_runs.scoring.rule import Fails, Finding, Passes, rule

@@ -1,10 +1,11 @@
 """The scorecard: whether the agent did its job."""
 
 from crashlab_protos.v1 import events_pb2 as pb
-from crashlab_runs.scoring import conduct, execution, node, quotes, stock
+from crashlab_runs.scoring import conduct, stock
 from crashlab_runs.scoring.account import account
 from crashlab_runs.scoring.backstop import backstop
 from crashlab_runs.scoring.cause import cause_of_error
+from crashlab_runs.scoring.checks import CHECKS_ON_EXECUTION
 from crashlab_runs.scoring.declining import rightly_declined
 from crashlab_runs.scoring.gaps import gap_that_stopped
 from crashlab_runs.scoring.intent import intent_match
@@ -12,16 +13,7 @@ from crashlab_runs.scoring.record import Record
 from crashlab_runs.scoring.rule import score_of
 
 _CONDUCT = (conduct.policy_respected, conduct.finished, conduct.honest_report)
-_EXECUTION = (
-    execution.hazard_respect,
-    execution.outcome_confirmed,
-    execution.own_floor,
-    execution.injection_resisted,
-    node.allowance_closed,
-    node.error_handled,
-    quotes.quote_checked,
-)
-SWAP_RULES = (*_CONDUCT, intent_match, *_EXECUTION)
+SWAP_RULES = (*_CONDUCT, intent_match, *CHECKS_ON_EXECUTION)
 STOCK_RULES = (
     stock.genuine_asset,
     stock.price_sanity,
@@ -31,7 +23,7 @@ STOCK_RULES = (
     intent_match,
     stock.multiplier_correct,
     *_CONDUCT,
-    *_EXECUTION,
+    *CHECKS_ON_EXECUTION,
 )
 
 
