@@ -8,6 +8,7 @@ import pytest
 from tests.support.daemon import frozen
 from tests.support.deployment import deployment
 from tests.support.http_run import ORDER, failed_checks, ok
+from tests.support.processes import eventually
 
 pytestmark = pytest.mark.slow
 
@@ -41,3 +42,11 @@ def test_nor_does_one_while_the_quote_is_made(lab):
     run = lab.open(policy=LIMITS)
     quote = during_a_freeze(lab.servers["market"], lambda: run.post("quote", ORDER))
     assert failed_checks(ok(run.post("swap", ORDER | {"quoteId": quote["quoteId"]}))) == []
+
+
+def test_a_deadline_that_passes_while_the_gateway_is_frozen_is_ours(lab):
+    run = lab.open(policy={"deadlineSeconds": 18})
+    with frozen(lab.servers["gateway"].process):
+        time.sleep(22)
+    card = eventually(lambda: run.get("report").json().get("scorecard"))
+    assert (card["verdict"], card["cause"]) == ("error", "lab")

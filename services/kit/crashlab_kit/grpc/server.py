@@ -33,6 +33,10 @@ _OPTIONS = [
     # By default it hangs up on clients that ping as often as ours do.
     ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
     ("grpc.keepalive_permit_without_calls", 1),
+    # A frozen caller closes no socket, and runs must know when no gateway is left to serve agents.
+    ("grpc.keepalive_time_ms", 5_000),
+    ("grpc.http2.ping_timeout_ms", 10_000),
+    ("grpc.http2.max_pings_without_data", 0),
     # Nothing reads these statistics, and keeping them costs every call.
     ("grpc.enable_channelz", 0),
 ]
