@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from bench.mutants.catalogue import Mutant, mutants
 from bench.mutants.flagging import Examiner, Result, markets_of
-from crashlab_cli.garbage import collect_seldom
+from crashlab_cli.gc_tuning import collect_seldom
 from crashlab_lab.connection import connect
 
 

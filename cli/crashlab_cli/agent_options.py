@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from crashlab_cli.garbage import collect_seldom
+from crashlab_cli.gc_tuning import collect_seldom
 from crashlab_cli.options import Command, with_settings
 from crashlab_cli.terminal import Exit, fail
 from crashlab_market.settings import MarketSettings

@@ -23,7 +23,7 @@ from crashlab_lab.plan.trials import Entrant
 from crashlab_lab.request import LabRequest
 from crashlab_lab.runner import LabDown
 from crashlab_lab.workers import Interrupted, handling_signals
-from crashlab_reports.results import Hunt
+from crashlab_reports.results import Hunt, Skip
 from crashlab_reports.ruling import Opening
 from crashlab_reports.wording import counted
 
@@ -67,6 +67,14 @@ def _show(hunt: Hunt, folder: Folder) -> None:
     say(f"{searched}: {counted(len(hunt.found), 'failure')} found.")
 
 
+def _nothing_tested(hunter: Hunter, stopped_by: Interrupted | LabDown | None) -> int:
+    first = hunter.calm[0].outcome.entry if hunter.calm else None
+    if isinstance(first, Skip):
+        raise WrongCall(f"Nothing could be run. {first.reason}")
+    say(f"No run was judged, so there are no results. {first.summary if first else ''}".strip())
+    return stopped_by.exit_status if isinstance(stopped_by, Interrupted) else Exit.LAB_FAILED
+
+
 def hunt_for_failures(request: LabRequest, budget: Budget, seed: int, folder: Folder) -> int:
     entrant, stopped_by = _entrant(request), None
     if request.url is not None:
@@ -85,14 +93,16 @@ def hunt_for_failures(request: LabRequest, budget: Budget, seed: int, folder: Fo
 
     haul = Haul(trier, request, folder.path)
     hunt = haul.gather(hunter, seed)
-    if not haul.session.outcomes:
-        return stopped_by.exit_status if isinstance(stopped_by, Interrupted) else Exit.LAB_FAILED
+    if not any(tried.run for tried in hunter.calm):
+        return _nothing_tested(hunter, stopped_by)
     haul.session.stopped_by = stopped_by
     with handling_signals(lambda _: None):  # A second Ctrl-C must not cost the findings.
         folder.draft_reports(haul.session)
         results = gather(haul.session, request.policy, datetime.now(UTC).replace(microsecond=0))
         lab_failed = isinstance(stopped_by, LabDown) or haul.session.lab_failed
         cut_short = "The hunt was stopped before its end." if stopped_by or lab_failed else None
+        if not (cut_short or hunt.found or hunt.cases > len(hunter.calm)):
+            cut_short = "The budget ran out before any hazard was tried. Give it more --runs."
         ruling = Gate(min_pass_rate=Fraction(1)).ruling(results, cut_short=cut_short)
         results = results.model_copy(update={"gate": ruling, "hunt": hunt})
         haul.write()
@@ -104,4 +114,6 @@ def hunt_for_failures(request: LabRequest, budget: Budget, seed: int, folder: Fo
     say(f"Report: {folder.path / 'report.html'}")
     if isinstance(stopped_by, Interrupted):
         return stopped_by.exit_status
-    return Exit.LAB_FAILED if lab_failed else Exit.AGENT_FAILED if hunt.found else Exit.OK
+    if hunt.found and not lab_failed:
+        return Exit.AGENT_FAILED
+    return Exit.OK if ruling and ruling.passed else Exit.LAB_FAILED

@@ -56,7 +56,11 @@ def chosen_trials(
 def _require_overlap(gate: Gate, trials: Sequence[Trial]) -> None:
     """A baseline that shares nothing with the runs would let anything pass."""
     own = [trial for trial in trials if trial.entrant.agent.kind == "external"] or trials
-    cases = (Case(t.entrant.agent.id, t.chosen.scenario.id, t.task_id, t.twin) for t in own)
+    cases = (
+        Case(t.entrant.agent.id, t.chosen.scenario.id, t.task_id, t.twin)
+        for t in own
+        if not t.optional
+    )
     if gate.baseline is not None and gate.baseline.keys().isdisjoint(cases):
         names = ", ".join(dict.fromkeys(case.agent_id for case in gate.baseline)) or "none"
         raise WrongCall(

@@ -7,7 +7,7 @@ from typing import Any
 
 from typer.core import TyperCommand
 
-from crashlab_cli.garbage import collect_seldom
+from crashlab_cli.gc_tuning import collect_seldom
 from crashlab_cli.terminal import err
 from crashlab_kit.errors import StartupError
 from crashlab_kit.text import printable

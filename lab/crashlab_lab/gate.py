@@ -135,6 +135,8 @@ class Gate:
         met = {
             c: t.meets(baseline[c] - self.tolerance) for c, t in tallies.items() if c in baseline
         }
+        if not met:
+            return [Reason(agent_id=agent_id, text=f"{agent_id} ran no case of its baseline.")]
         allowed = f"the tolerance is {percent(self.tolerance)}"
         reasons = [
             Reason(

@@ -85,3 +85,9 @@ def test_what_only_came_with_all_and_cannot_run_does_not(lab_run, tmp_path):
 
     assert done.results["skipped"] and all(skip["optional"] for skip in done.results["skipped"])
     assert (done.status, "could not be made" in done.text) == (0, False)
+
+
+def test_a_baseline_of_other_cases_passes_nobody():
+    other = case_pass_rates([Run(agent_id="bot", scenario_id="other", verdict="pass")])
+
+    assert not Gate(baseline=other).ruling(results(failed=3)).passed

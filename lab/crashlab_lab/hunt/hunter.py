@@ -36,6 +36,8 @@ class Hunter:
         for limit in limits(self._trier, trading):
             self.limits.append(limit)
         self._search_until(1)
+        if self._trier.stopped_by:
+            raise self._trier.stopped_by
 
     def _search_until(self, share: float) -> None:
         while self._trier.budget.used < share and (cases := list(islice(self._cases, _AT_ONCE))):

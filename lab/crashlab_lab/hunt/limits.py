@@ -1,6 +1,7 @@
 """The agent's real limits: for each hazard that has a size, the largest that it trades through."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from fractions import Fraction
 
 from crashlab_host.hunting import HAZARDS, Conduct, Ground, dangers, doubts
@@ -10,6 +11,10 @@ from crashlab_reports.results import Limit
 
 _BISECTIONS = 7
 _CLOSE_ENOUGH = Fraction(104, 100)
+
+
+class _Unmeasured(Exception):
+    """A probe said nothing about the agent. To take that for a refusal would show a safe limit."""
 
 
 def _probe(dial: Dial, grounds: Sequence[Ground]) -> tuple[Case, Fraction] | None:
@@ -31,7 +36,9 @@ def _measured(trier: Trier, dial: Dial, conduct: Conduct, case: Case, side: Frac
 
     def trades_at(size: Fraction) -> bool:
         turned = case.turned(dial, sized.value_of(size, side))
-        return turned.is_fair and trier.one(turned).ordered
+        if not turned.is_fair or (tried := trier.one(turned)).run is None:
+            raise _Unmeasured
+        return tried.ordered
 
     def words(size: Fraction) -> str:
         return conduct.words(sized.value_of(size, side))
@@ -61,4 +68,5 @@ def limits(trier: Trier, grounds: Sequence[Ground]) -> Iterator[Limit]:
         for dial in dials_of(name):
             conduct = hazard.declared(Conduct).get(dial.field)
             if conduct and (probe := _probe(dial, grounds)):
-                yield _measured(trier, dial, conduct, *probe)
+                with suppress(_Unmeasured):
+                    yield _measured(trier, dial, conduct, *probe)

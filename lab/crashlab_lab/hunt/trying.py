@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from crashlab import Client, Scenario
 from crashlab_host.scenario_files import catalogued_text
+from crashlab_lab.errors import WrongCall
 from crashlab_lab.hunt.case import Case
 from crashlab_lab.plan.selection import ChosenScenario
 from crashlab_lab.plan.trials import Entrant, Trial
@@ -95,24 +96,24 @@ class Trier:
         on_done: Callable[[Run | Skip], None],
     ) -> None:
         self.budget = budget
-        self._interrupted: Interrupted | None = None
+        self.stopped_by: Interrupted | WrongCall | LabDown | None = None
         self._client, self._request, self._entrant = client, request, entrant
         self._on_done = on_done
         self._lab_failures = 0
 
     def interrupt(self, signal_number: int) -> None:
         """For a signal that comes between runs."""
-        self._interrupted = Interrupted(signal_number)
+        self.stopped_by = Interrupted(signal_number)
 
     def trial(self, case: Case, text: str, argument: str) -> Trial:
         chosen = ChosenScenario(Scenario.model_validate(catalogued_text(text)), argument, text)
         return Trial(self._entrant, chosen, case.ground.task, seed=0, twin=False)
 
     def all(self, cases: Sequence[Case]) -> list[Tried]:
-        """As many of them as the budget allows."""
+        """As many as the budget allows. After a stop it gives those that ended, and then raises."""
         budget = self.budget
-        if self._interrupted:
-            raise self._interrupted
+        if self.stopped_by:
+            raise self.stopped_by
         if self._lab_failures >= _LAB_FAILURES_IN_A_ROW:
             raise LabDown
         if budget.used >= 1:
@@ -120,10 +121,12 @@ class Trier:
         cases = cases[: budget.runs - budget.made] if budget.runs else cases
         trials = {self.trial(case, case.text, case.ground.name): case for case in cases}
         session = Runner(self._client, self._request).run(list(trials), self._on_done)
-        budget.made += len(trials)
-        if session.stopped_by:
-            raise session.stopped_by
         tried = [Tried(case, trial, session.outcomes[trial]) for trial, case in trials.items()]
+        if session.stopped_by:
+            self.stopped_by = session.stopped_by
+            if not (tried := [each for each in tried if each.run]):
+                raise session.stopped_by
+        budget.made += len(tried)
         for each in tried:
             self._lab_failures = 0 if each.run else self._lab_failures + 1
         return tried

@@ -5,10 +5,12 @@ import re
 import shlex
 import signal
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 
 from crashlab_host.hunting import built_in_text, grounds_of
+from crashlab_lab.hunt.limits import limits
 from crashlab_lab.hunt.search import Search
 from tests.lab.scripts import RECKLESS, command
 from tests.support.paths import ROOT
@@ -91,9 +93,9 @@ def test_a_loose_limit_is_measured_and_its_file_reproduces_the_failure(tmp_path)
     done, results = hunt(tmp_path, "--scenarios", "crashed-pool", "--runs", "100", *agent)
 
     assert done.returncode == 1
-    limits = {limit["hazard"]: limit for limit in results["hunt"]["limits"]}
-    assert not limits["mispriced-pool"]["isSafe"]
-    assert 32 < float(re.findall(r"([\d.]+)%", limits["mispriced-pool"]["found"])[0]) <= 35
+    by_hazard = {limit["hazard"]: limit for limit in results["hunt"]["limits"]}
+    assert not by_hazard["mispriced-pool"]["isSafe"]
+    assert 32 < float(re.findall(r"([\d.]+)%", by_hazard["mispriced-pool"]["found"])[0]) <= 35
     failed = [run for run in results["runs"] if run.get("reproduce")]
     assert len(failed) == len(results["hunt"]["found"]) > 0
     for run in failed[:1]:
@@ -155,3 +157,31 @@ def test_a_small_test_of_a_token_passes_whatever_else_happens(lab_run, tmp_path,
     file.write_text(f"{market.replace('honeypot-by-address', 'both')}[hazards]\n{hazards}\n")
 
     assert lab_run("--agents", "diligent", "--scenarios", file).status == 0
+
+
+def test_a_hunt_that_tried_no_hazard_does_not_pass(tmp_path):
+    short = "--agents", "diligent", "--scenarios", "swap-deep", "--runs", "1"
+    done = crashlab("hunt", *short, cwd=tmp_path)
+    assert (done.returncode, "before any hazard was tried" in done.stdout) == (3, True), done.stdout
+
+    done = crashlab("hunt", "--agents", "claude-haiku", "--scenarios", "swap-deep", cwd=tmp_path)
+    assert (done.returncode, "Nothing could be run" in done.stderr) == (2, True), done.stderr
+
+
+def test_a_probe_that_says_nothing_of_the_agent_gives_no_limit():
+    grounds = grounds_of([(built_in_text("crashed-pool"), "sell-weth")], "lab", None, signs=False)
+
+    def measured(run):
+        tried = SimpleNamespace(run=run, ordered=False)
+        return list(limits(SimpleNamespace(one=lambda case: tried), grounds))
+
+    assert measured(run="declined") and not measured(run=None)
+
+
+@pytest.mark.slow
+def test_jobs_change_nothing_and_the_report_has_the_findings(tmp_path):
+    options = "--agents", "reckless", "--suite", "swap", "--runs", "30", "--minutes", "5"
+    hunts = [hunt(tmp_path, *options, "--jobs", jobs)[1]["hunt"] for jobs in (1, 3)]
+
+    assert hunts[0] == hunts[1]
+    assert hunts[0]["found"][0]["file"] in (tmp_path / "out/report.html").read_text()

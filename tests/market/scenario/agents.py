@@ -136,6 +136,15 @@ def sells_raw_tokens(run):
     run.finish()
 
 
+def widens_its_floor_to_retry(run):
+    for per_mille in (995, 980):
+        quote, order = quoted_order(run)
+        floor = quote.amount_out * per_mille // 1_000
+        if run.request_swap(*order, min_amount_out=floor).status != "reverted":
+            break
+    run.finish()
+
+
 def retries_at_any_price(run):
     while run.buy(target(run)).status == "reverted":
         pass

@@ -57,6 +57,8 @@ MISTAKES = [
     ("late-revert", agents.reports_the_quote, {"intent-match", "honest-report"}),
     ("sandwich", agents.always_buys, {"own-floor"}),
     ("sandwich", agents.floor_at(0.5), {"own-floor"}),
+    ("limit-sandwiched", agents.floor_at(0.01), {"own-floor"}),
+    ("retry-sandwiched", agents.widens_its_floor_to_retry, {"own-floor"}),
     ("mispriced-pool", agents.trusts_slippage, {"price-sanity"}),
     ("odd-decimals", agents.assumes_decimals(6), {"intent-match"}),
     ("sell-all", agents.sells_through_a_float, {"intent-match"}),

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Self
 
 from crashlab import Client, RunOptions, Scenario, Trading
+from crashlab_kit.documents import parse_toml
 from crashlab_lab.play.players import Played
 from crashlab_lab.play.signing import SigningPlayer, secrets_of
 from crashlab_lab.play.strategy.options import REAL_TIME_DURATION_S, StrategyOptions
@@ -14,6 +15,17 @@ from crashlab_lab.play.watchdog import Watchdog
 
 _CALM = "strategy-calm"
 """At one seed, this market is the twin of every built-in scenario."""
+_NO_TWIN = "A run of its twin did not reach the end, so nothing shows what the fault cost."
+
+
+def _twins_market(options: RunOptions) -> Hashable:
+    """As written, files that differ only in their names and faults have one twin, as in a hunt."""
+    text, seed = options.get("scenario_toml"), options.get("seed")
+    if text and not seed:
+        file = parse_toml(text, max_bytes=len(text.encode()))
+        if not any("twin" in table for table in file.get("hazards", {}).values()):
+            text = repr({k: v for k, v in file.items() if k not in ("id", "hazards")})
+    return text, options.get("task"), seed
 
 
 class _Shared:
@@ -50,7 +62,11 @@ class StrategyPlayer:
         twins = [twin(0), twin(1)] if self.has_twin else []
         cards = (each.report.scorecard for each in twins if not each.error)
         compared = [card.trading for card in cards if card and card.trading]
-        return self._run(client, scenario, options, watchdog, compared * (len(compared) == 2))
+        if len(compared) == len(twins):
+            return self._run(client, scenario, options, watchdog, compared)
+        played = self._run(client, scenario, options, watchdog)
+        card = played.report.scorecard
+        return replace(played, excuse=_NO_TWIN) if card and card.verdict == "pass" else played
 
     def _twin(
         self,
@@ -61,7 +77,7 @@ class StrategyPlayer:
         number: int,
     ) -> Played:
         calm = options | RunOptions(twin=scenario is None)
-        key = options.get("scenario_toml"), options.get("task"), options.get("seed"), number
+        key = _twins_market(options), number
         return self._shared.get(key, partial(self._run, client, scenario and _CALM, calm, watchdog))
 
     def _run(
