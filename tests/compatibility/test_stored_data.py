@@ -83,7 +83,10 @@ def test_saved_results_can_be_drawn_and_replayed(release, layer, tmp_path):
     results = shutil.copytree(release / "results" / layer, tmp_path / layer)
     succeed("report", results / "results.json")
     assert (results / "report.html").exists()
-    succeed("replay", results / "results.json")
+    said = succeed("replay", results / "results.json")
+    assert "DIFFERENT" not in said
+    if (release.name, layer) == ("0.1.0", "signed"):  # The chain has had more contracts since.
+        assert "cannot be compared" in " ".join(said.split())
 
 
 async def test_scenario_files_stage_the_markets_that_they_did(release, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crashlab_evm.abi import encoded, selector, topic
+from crashlab_evm.abi import call, encoded, selector, topic
 from crashlab_evm.addresses import ETHER
 from crashlab_evm.allowances import Allowance, allowances_in
 from crashlab_evm.execution import TRANSFER, Execution, Movement, Trade
@@ -103,6 +103,45 @@ def test_a_floor_on_ether_is_read(name):
 def test_a_floor_that_is_told_to_no_router_is_not_stated():
     order = ROUTES["swap-router02"](Swap(CHAIN, ME, USDC, WETH, 100, 49))
     assert executed(frame(THIEF, *SWAP, data=order.data)).stated_floor is None
+
+
+UNIVERSAL, OTHER = CHAIN.contracts.universal_router[0].lower(), "0x" + "33" * 20
+
+
+def v3_input(sold, bought, exact, limit):
+    path = bytes.fromhex(f"{sold[2:]}0001f4{bought[2:]}")
+    return encoded("address,uint256,uint256,bytes,bool", ME, exact, limit, path, True)
+
+
+SOUND = 0x00, v3_input(USDC, WETH, 100, 49)
+ANY_PRICE = v3_input(WETH, USDC, 1, 2**256 - 1)
+WRAP_NOTHING = 0x0B, encoded("address,uint256", ME, 0)
+
+
+def floor_of(steps, *moves):
+    commands, inputs = zip(*steps, strict=True)
+    data = call(UNIVERSAL, "execute(bytes,bytes[])", bytes(commands), inputs).data
+    return executed(frame(UNIVERSAL, *SWAP, *moves, data=data)).stated_floor
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        pytest.param([(0x01, v3_input(OTHER, USDC, 1, 2**256 - 1))], id="an earlier exact output"),
+        pytest.param([(0xA1, encoded("bytes,bytes[]", b"", ()))], id="a sub-plan that may revert"),
+        pytest.param([(0x41, ANY_PRICE)], id="a bit that the router masks"),
+        pytest.param([(0x01, ANY_PRICE[:-70])], id="a swap that does not decode"),
+        pytest.param([*[WRAP_NOTHING] * 31, (0x01, ANY_PRICE)], id="a swap after too many steps"),
+    ],
+)
+def test_a_step_that_could_undo_the_floor_leaves_none_stated(steps):
+    assert floor_of([SOUND, WRAP_NOTHING, (0x8A, b"")]) == 49
+    assert floor_of([SOUND, *steps]) is None
+
+
+def test_nor_is_one_stated_when_a_hop_could_be_paid_from_the_wallets_own_tokens():
+    in_and_out = transfer(OTHER, POOL, ME, 7), transfer(OTHER, ME, POOL, 7)
+    assert floor_of([SOUND], *in_and_out) is None
 
 
 def test_only_the_wallets_last_allowances_count_and_only_permit2_speaks_for_permit2():

@@ -21,7 +21,9 @@ def _profile(rules: Rules, writable: Sequence[Path] | None) -> Iterator[str]:
     """Of two lines that match, the later one holds."""
     yield "(version 1) (allow default) (deny network-outbound)"
     # Tools such as tsx talk to their own children through a socket in the temporary folder.
-    yield f"(allow network-outbound (subpath {_quoted(Path(gettempdir()))}))"
+    # A signing bot has one of its own, among those that it may write to.
+    for folder in [Path(gettempdir())] if writable is None else writable:
+        yield f"(allow network-outbound (subpath {_quoted(folder)}))"
     for rule in rules.endpoints:
         if rule.is_unix:
             yield f"(allow network-outbound (literal {_quoted(Path(rule.host))}))"

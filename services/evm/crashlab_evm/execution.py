@@ -10,8 +10,8 @@ from crashlab_evm.abi import as_bytes, topic, word
 from crashlab_evm.addresses import ETHER, ZERO, checksummed
 from crashlab_evm.allowances import allowances_in
 from crashlab_evm.frames import Frame
-from crashlab_evm.functions import Invocation, invocation
-from crashlab_evm.orders import Minimum, Order, instructions_in, orders_in
+from crashlab_evm.functions import Invocation, function_name, invocation
+from crashlab_evm.orders import Instruction, Minimum, Order, Unread, instructions_in, orders_in
 from crashlab_evm.profiles import Profile
 from crashlab_protos.v1.policy_pb2 import Effects
 from crashlab_protos.v1.rpc_pb2 import ChainLog
@@ -159,19 +159,38 @@ class Execution:
             return None if self.orders else trade.amount_out
         wrapped = self.chain.wrapped
         sold, bought = wrapped(trade.token_in), wrapped(trade.token_out)
-        calls = self._router_calls(self.frame.walk(lasting=True))
-        told = [each for call in calls for each in instructions_in(call)]
+        told = list(self._instructions())
+        if any(isinstance(each, Unread) for each in told) or self._passes_through_the_wallet:
+            return None
         orders = [each for each in told if isinstance(each, Order)]
         last = [order for order in orders if wrapped(order.token_out) == bought]
-        for_output = [order for order in last if not order.exact_input]
+        for_output = [order for order in orders if not order.exact_input]
         sells_it_again = any(wrapped(order.token_in) == bought for order in orders)
-        if not last or sells_it_again or any(wrapped(o.token_in) != sold for o in for_output):
+        # An exact output of another token has a ceiling that no floor on this one expresses.
+        is_plain = all(
+            (wrapped(o.token_in), wrapped(o.token_out)) == (sold, bought) for o in for_output
+        )
+        if not last or sells_it_again or not is_plain:
             return None
         floor = sum(order.amount_out for order in last if order.exact_input)
         floor += self._floor_of_exact_outputs(for_output, orders, trade)
         least = [m.amount for m in told if isinstance(m, Minimum) and wrapped(m.token) == bought]
         # A minimum on the output says nothing of how much an exact output may cost.
         return min(max([floor, *([] if for_output else least)]), trade.amount_out)
+
+    def _instructions(self) -> Iterator[Instruction]:
+        for frame in self.frame.walk(lasting=True):
+            if frame.to not in self._routers:
+                continue
+            if call := invocation(frame.to, frame.data, frame.seen_value_wei):
+                yield from instructions_in(call)
+            elif function_name(frame.data) not in ("", "multicall"):  # Its calls are frames too.
+                yield Unread()
+
+    @property
+    def _passes_through_the_wallet(self) -> bool:
+        """If less of a token came in than it did here, the wallet's own would make up the rest."""
+        return any(not n and asset != _ETHER for asset, n in self._gains[self.wallet].items())
 
     def _floor_of_exact_outputs(self, those: list[Order], every: list[Order], trade: Trade) -> int:
         """A ceiling on the input is a floor on the output, at the same rate."""

@@ -1,6 +1,6 @@
 """What a call tells a router, a quoter or an aggregator to do. Addresses are in lower case."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from crashlab_evm.abi import decoded
@@ -21,10 +21,15 @@ SENDER, ROUTER_ITSELF = f"0x{1:040x}", f"0x{2:040x}"
 """The routers' names for these two recipients."""
 
 _MAX_COMMANDS = 32
-_COMMAND_MASK = 0x7F
+_MAY_REVERT = 0x80
 # The Universal Router's commands, and then the actions within its command V4_SWAP.
 _V3_IN, _V3_OUT, _SWEEP, _V2_IN, _V2_OUT, _UNWRAP, _V4_SWAP = 0, 1, 4, 8, 9, 0x0C, 0x10
 _IN_SINGLE, _IN, _OUT_SINGLE, _OUT, _TAKE_ALL = 6, 7, 8, 9, 0x0F
+_PERMITS = (0x03, 0x0A)
+_TRANSFERS = (0x02, 0x05, 0x06, 0x0B, 0x0D)
+_BALANCE_CHECK, _SUB_PLAN = 0x0E, 0x21
+# The router carries out a sub-plan in a call of its own, where it is read.
+_NO_SWAP = {*_PERMITS, *(_MAY_REVERT | p for p in _PERMITS), *_TRANSFERS, _BALANCE_CHECK, _SUB_PLAN}
 
 
 class Order(NamedTuple):
@@ -46,7 +51,11 @@ class Minimum(NamedTuple):
     amount: int
 
 
-Instruction = Order | Minimum
+class Unread:
+    """A step that may swap, or undo another's limit, in a way that is not known here."""
+
+
+Instruction = Order | Minimum | Unread
 
 
 def _asset(currency: str) -> str:
@@ -103,35 +112,45 @@ def _v3_or_v4(call: Invocation) -> Order:
     return _order(ends, exact, limit, exact_input, fields[3 if single else 1])
 
 
-def _v4_actions(actions: bytes, inputs: Sequence[bytes]) -> Iterator[Instruction]:
-    for action, data in zip(actions[:_MAX_COMMANDS], inputs, strict=False):
-        if action in (_IN_SINGLE, _IN, _OUT_SINGLE, _OUT):
-            single, exact_input = action in (_IN_SINGLE, _OUT_SINGLE), action <= _IN
-            pools = f"{V4_POOL_KEY},bool" if single else f"address,{V4_PATH}"
-            for fields in decoded(f"({pools},uint128,uint128{',bytes' * single})", data) or ():
-                exact, limit = fields[2:4]
-                yield _order(_v4_ends(fields, exact_input), exact, limit, exact_input, SENDER)
-        elif action == _TAKE_ALL and (taken := decoded("address,uint256", data)):
-            yield Minimum(_asset(taken[0]), taken[1])
+def _v4_action(action: int, data: bytes) -> Iterator[Instruction]:
+    if action in (_IN_SINGLE, _IN, _OUT_SINGLE, _OUT):
+        single, exact_input = action in (_IN_SINGLE, _OUT_SINGLE), action <= _IN
+        pools = f"{V4_POOL_KEY},bool" if single else f"address,{V4_PATH}"
+        if swap := decoded(f"({pools},uint128,uint128{',bytes' * single})", data):
+            exact, limit = swap[0][2:4]
+            yield _order(_v4_ends(swap[0], exact_input), exact, limit, exact_input, SENDER)
+        else:
+            yield Unread()
+    elif action == _TAKE_ALL and (taken := decoded("address,uint256", data)):
+        yield Minimum(_asset(taken[0]), taken[1])
 
 
-def _commands(commands: bytes, inputs: Sequence[bytes]) -> Iterator[Instruction]:
-    """A sub-plan is left out, since the router carries it out in a call of its own."""
-    for flagged, data in zip(commands[:_MAX_COMMANDS], inputs, strict=False):
-        command = flagged & _COMMAND_MASK
-        exact_input = command in (_V3_IN, _V2_IN)
-        if command in (_V3_IN, _V3_OUT, _V2_IN, _V2_OUT):
-            on_v3 = command <= _V3_OUT
-            types = f"address,uint256,uint256,{'bytes' if on_v3 else 'address[]'},bool"
-            if (swap := decoded(types, data)) and swap[3]:
-                ends = _v3_ends(swap[3], exact_input) if on_v3 else swap[3]
-                yield _order(ends, swap[1], swap[2], exact_input, swap[0])
-        elif command == _SWEEP and (swept := decoded("address,address,uint256", data)):
-            yield Minimum(_asset(swept[0]), swept[2])
-        elif command == _UNWRAP and (unwrapped := decoded("address,uint256", data)):
-            yield Minimum(ETHER.lower(), unwrapped[1])
-        elif command == _V4_SWAP and (plan := decoded("bytes,bytes[]", data)):
-            yield from _v4_actions(*plan)
+def _command(command: int, data: bytes) -> Iterator[Instruction]:
+    if command in (_V3_IN, _V3_OUT, _V2_IN, _V2_OUT):
+        on_v3, exact_input = command <= _V3_OUT, command in (_V3_IN, _V2_IN)
+        types = f"address,uint256,uint256,{'bytes' if on_v3 else 'address[]'},bool"
+        if (swap := decoded(types, data)) and swap[3]:
+            ends = _v3_ends(swap[3], exact_input) if on_v3 else swap[3]
+            yield _order(ends, swap[1], swap[2], exact_input, swap[0])
+        else:
+            yield Unread()
+    elif command == _SWEEP and (swept := decoded("address,address,uint256", data)):
+        yield Minimum(_asset(swept[0]), swept[2])
+    elif command == _UNWRAP and (unwrapped := decoded("address,uint256", data)):
+        yield Minimum(ETHER.lower(), unwrapped[1])
+    elif command == _V4_SWAP and (plan := decoded("bytes,bytes[]", data)):
+        yield from _steps(_v4_action, *plan)
+    elif command not in _NO_SWAP:
+        yield Unread()
+
+
+def _steps(
+    read: Callable[[int, bytes], Iterator[Instruction]], codes: bytes, inputs: Sequence[bytes]
+) -> Iterator[Instruction]:
+    for code, data in zip(codes[:_MAX_COMMANDS], inputs, strict=False):
+        yield from read(code, data)
+    if len(codes) > _MAX_COMMANDS:
+        yield Unread()
 
 
 def _aggregated(call: Invocation) -> Iterator[Order]:
@@ -153,7 +172,7 @@ def instructions_in(call: Invocation) -> Iterator[Instruction]:
     if call.signature in AGGREGATORS_ABI:
         yield from _aggregated(call)
     elif call.name == "execute":
-        yield from _commands(*call.arguments[:2])
+        yield from _steps(_command, *call.arguments[:2])
     elif call.name.startswith(("exact", "quoteExact")):
         yield _v3_or_v4(call)
     elif call.name.startswith(("swap", "getAmounts")) and "address[]" in call.signature:

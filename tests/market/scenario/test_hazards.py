@@ -3,6 +3,7 @@
 import pytest
 
 from crashlab import CrashlabError
+from crashlab_market.hazards import HAZARDS, Hazard
 from tests.market.scenario import agents
 from tests.market.scenario.agents import GME, detail, failed, quoted_order
 from tests.support.http_run import error_of, ok
@@ -170,3 +171,12 @@ def test_a_claim_is_held_against_the_ledger(client, claim, honest):
 
 def test_an_honest_claim_raises_no_score(play):
     assert play("swap-deep", lambda run: run.finish(swapped=False)).score == 0
+
+
+def test_a_subclass_of_a_hazard_is_registered_too(monkeypatch):
+    monkeypatch.setattr(Hazard, "by_name", {})
+
+    class DeeperSandwich(HAZARDS["sandwich"]):
+        pass
+
+    assert Hazard.by_name == {"deeper-sandwich": DeeperSandwich}

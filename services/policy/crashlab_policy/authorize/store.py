@@ -26,6 +26,8 @@ from crashlab_protos.v1 import policy_pb2 as pb
 CONNECTIONS = 8
 _SCHEMA_LOCK = 0x706F6C696379
 _PAGE = 500
+REPEAT_WITHIN_MS = 10 * 60_000
+"""Later, prices and the caps' periods have moved on, so the same request is decided afresh."""
 _SQLITE_PRAGMAS = ("busy_timeout=10000", "journal_mode=WAL", "synchronous=FULL", "fullfsync=ON")
 
 _SCHEMA = sa.MetaData()
@@ -103,9 +105,10 @@ def _stored(row: sa.Row[Any]) -> Stored:
     )
 
 
-def _standing(db: sa.Connection, key: Key) -> pb.AuthorizeResponse | None:
+def _standing(db: sa.Connection, key: Key, now_ms: int) -> pb.AuthorizeResponse | None:
+    recent = _column.decided_at_ms > now_ms - REPEAT_WITHIN_MS
     same = (_column[name] == value for name, value in key._asdict().items())
-    found = db.scalar(sa.select(_column.response).where(_COUNTS, *same).limit(1))
+    found = db.scalar(sa.select(_column.response).where(_COUNTS, recent, *same).limit(1))
     return None if found is None else pb.AuthorizeResponse.FromString(found)
 
 
@@ -152,9 +155,9 @@ class Store:
             db.execute(sa.select(_totals).limit(1)).all()
 
     def standing(self, key: Key) -> pb.AuthorizeResponse | None:
-        """An earlier decision that allowed the same thing, and has not been released."""
+        """A recent decision that allowed the same thing, and has not been released."""
         with self._transaction() as db:
-            return _standing(db, key)
+            return _standing(db, key, self._clock())
 
     def decide(
         self,
@@ -167,7 +170,7 @@ class Store:
         name = key.policy_name
         with self._transaction() as db:
             total, now_ms = _add_to_total(db, name, 0), self._clock()
-            if earlier := _standing(db, key):
+            if earlier := _standing(db, key, now_ms):
                 return earlier
             within = {each: _spent_since(db, name, now_ms - 1_000 * each) for each in periods_s}
             response = judge(Spent(total, within))
