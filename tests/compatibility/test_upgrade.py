@@ -26,7 +26,8 @@ def as_old(tmp_path):
     """The variable that runs that commit's code, on the libraries that are installed."""
     (source := tmp_path / "old").mkdir()
     archive = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=ROOT, capture_output=True)
-    assert archive.returncode == 0, "This test needs the repository's history."
+    if archive.returncode:
+        pytest.skip("A shallow clone lacks the first release's commit")
     subprocess.run(["tar", "-x"], cwd=source, input=archive.stdout, check=True)
     project = tomllib.loads((source / "pyproject.toml").read_text())
     packages = project["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]
