@@ -1,6 +1,6 @@
 """A throwaway copy of a bot's folder, in which all that is big, or not its own, is only a link.
 
-The copy keeps each file's whole path under a new root. So `../shared` and a `node_modules` further
+The copy keeps each file's whole path under a new root. So `../common` and a `node_modules` further
 up are found as before, and taking that root off any path gives the real one.
 """
 

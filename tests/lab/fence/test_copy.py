@@ -105,8 +105,8 @@ def test_allow_write_opens_a_real_folder(run_once, tmp_path_factory):
 
 
 def test_a_package_in_a_workspace_finds_what_lies_above_it(run_once, tmp_path, monkeypatch):
-    write(tmp_path, {"node_modules/lib/index.js": "exports.a = 1", "shared.js": "exports.b = 2"})
-    write(tmp_path, {"bot/main.js": "console.log(require('lib').a + require('../shared').b)"})
+    write(tmp_path, {"node_modules/lib/index.js": "exports.a = 1", "common.js": "exports.b = 2"})
+    write(tmp_path, {"bot/main.js": "console.log(require('lib').a + require('../common').b)"})
     monkeypatch.chdir(tmp_path / "bot")
 
     done = run_once("--out", "../out", "--rpc", "--", "node", "main.js")
