@@ -1,4 +1,4 @@
-# From the repository's root: docker build --file deploy/Dockerfile --tag crashlab:0.1.0 .
+# From the repository's root: docker build --file deploy/Dockerfile --tag crashlab:0.2.0 .
 
 FROM node:22-bookworm-slim AS node
 
@@ -23,7 +23,7 @@ RUN crashlab setup
 
 FROM base
 LABEL org.opencontainers.image.title=crashlab \
-      org.opencontainers.image.version=0.1.0
+      org.opencontainers.image.version=0.2.0
 COPY --from=build /opt/crashlab /opt/crashlab
 ENV HOME=/tmp
 USER 65532:65532

@@ -17,7 +17,7 @@ x-redis: &redis
   CRASHLAB_REDIS_URL: redis://:${PASSWORD}@redis:6379/0
 
 x-crashlab: &crashlab
-  image: crashlab:0.1.0
+  image: crashlab:0.2.0
   pull_policy: never
   read_only: true
   tmpfs: [/tmp]

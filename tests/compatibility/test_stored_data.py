@@ -5,6 +5,8 @@ import shutil
 import grpc
 import pytest
 
+from crashlab_evm.profiles import parse_profile
+from tests.compatibility.snapshot import RELEASES
 from tests.compatibility.stored import (
     ask_node,
     lab_on,
@@ -98,9 +100,18 @@ async def test_scenario_files_stage_the_markets_that_they_did(release, tmp_path)
             assert as_far_as(seen, today) == seen, name
 
 
-@pytest.mark.parametrize(("name", "scenario"), [("fork", "my-pair"), ("signing", "my-node")])
-def test_scenario_files_that_need_a_fork_or_a_wallet_are_still_read(release, name, scenario):
-    assert scenario in succeed("scenario", "check", "--json", release / f"files/{name}.toml")
+def test_scenario_files_that_need_a_fork_or_a_wallet_are_still_read(release):
+    files = [f for f in release.glob("files/*.toml") if f.stem in ("fork", "signing", "strategy")]
+    assert succeed("scenario", "check", *files).count(" is sound.") == len(files) > 1
+
+
+def test_chain_profiles_and_a_policys_cases_are_still_read():
+    profiles, cases = (list(RELEASES.glob(f"*/files/{name}.toml")) for name in ("chain", "cases"))
+    assert {parse_profile(file.read_text()).name for file in profiles} == {"my-chain"}
+    for file in cases:
+        assert "4 of 4 passed" in succeed(
+            "policy", "test", file.parent / "policies/desk.toml", file
+        )
 
 
 def test_policy_and_callers_files_decide_as_they_did(release, tmp_path):

@@ -43,5 +43,5 @@ configMapGenerator:
     files: [] # Named policies, one TOML file for each version.
 
 images:
-  - {name: crashlab, newTag: 0.1.0}
+  - {name: crashlab, newTag: 0.2.0}
   - {name: envoyproxy/envoy, newTag: v1.40.2}

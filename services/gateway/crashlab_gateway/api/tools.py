@@ -139,7 +139,7 @@ _SERVED_BY_THE_NODE = ("rpc", "transaction")
 
 
 def _plain_read(member: FieldDescriptor) -> Tool:
-    """A member of `Call` that is not listed above is a GET of its name, with its fields in the query."""
+    """A member of `Call` with no route above is a GET of its name, with its fields as a query."""
     arguments = member.message_type
     assert arguments
     query = [parameter(f.name, "query", comment_on(arguments, f.name)) for f in arguments.fields]
