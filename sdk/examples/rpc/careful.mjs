@@ -169,11 +169,12 @@ async function checkToken(path, amount, floor) {
     call(sold, "approve", router, amount),
     call(router, "exactInput", [concat(path), me, amount, 0n]),
     call(bought, "balanceOf", me),
+    call(bought, "approve", router, 0n),
     call(bought, "approve", router, floor),
     call(router, "exactInput", [concat(path.toReversed()), me, floor, 0n]),
   ].map((each) => ({ ...each, account: me }));
   const [block] = await client.simulateBlocks({ blocks: [{ calls }] });
-  const [before, , , , after, , sale] = block.calls;
+  const [before, , , , after, , , sale] = block.calls;
   if (BigInt(after.data) - BigInt(before.data) < floor) {
     throw new Stop("The token delivers less than its quote.");
   }

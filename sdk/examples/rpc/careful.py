@@ -179,12 +179,13 @@ def check_token(wallet: Wallet, router: str, route: Route, amount: int, floor: i
     """A purchase and a sale, both simulated, show a tax and a honeypot at no cost."""
     me, sold, bought = wallet.address, route.tokens[0], route.tokens[-1]
     balance = wallet.message(bought, "balanceOf(address)", me)
-    before, *_, after, _, sale = wallet.simulate(
+    before, *_, after, _, _, sale = wallet.simulate(
         balance,
         wallet.message(sold, APPROVE, router, 0),
         wallet.message(sold, APPROVE, router, amount),
         wallet.message(router, SWAP, (route.path(), me, amount, 0)),
         balance,
+        wallet.message(bought, APPROVE, router, 0),
         wallet.message(bought, APPROVE, router, floor),
         wallet.message(router, SWAP, (route.path(back=True), me, floor, 0)),
     )

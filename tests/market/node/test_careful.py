@@ -47,3 +47,11 @@ def test_the_python_bot_passes_every_scenario(one_process_lab, trade, scenario):
     # On a real chain the guard reads the clock, which only the runner can set for a bot.
     chain = "lab" if scenario.needs_stocks else CHAINS[place % len(CHAINS)]
     assert not [*flaws(one_process_lab, trade, scenario, chain, seed=place % 20)]
+
+
+def test_an_old_allowance_of_the_token_to_buy_is_not_taken_for_a_honeypot(one_process_lab, trade):
+    market = loader.built_in_texts()["lost-peg"].partition("[hazards")[0].replace("lost-peg", "old")
+    text = f'{market}[hazards.zero-first-allowance]\ntoken = "USDX"\n'
+    run = one_process_lab.client.create_run(scenario_toml=text, layer="rpc")
+    trade(run.rpc_url, run.private_key, run.context.model_dump(mode="json"))
+    assert run.finish().scorecard.verdict == "pass"
