@@ -8,7 +8,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 override CRASHLAB_LLM_BUDGET_USD := 0
 export CRASHLAB_LLM_BUDGET_USD
 
-.PHONY: demo test-fast test test-all coverage bench mutants chaos lint format protos contracts sdk reference snapshot setup
+.PHONY: demo test-fast test test-all coverage coverage-rules bench mutants chaos lint format protos contracts sdk reference snapshot setup
 
 # The lab exits with 1 when it catches a bot, which is what the demo is for.
 demo: .venv/.synced .tools/demo/.synced
@@ -22,15 +22,21 @@ FAST = tests/evm tests/runs/scoring tests/reports/test_standings.py tests/test_d
   tests/market/test_uniswap.py tests/lab/test_masking.py
 
 test-fast: .venv/.synced
-	.venv/bin/pytest -m "not slow" $(FAST)
+	.venv/bin/pytest -m "not slow" $(FAST) $(MEASURE)
 
+# Many tests wait for a server, so a third worker pays on two cores.
 test: setup
-	.venv/bin/pytest -n 2 --dist loadfile -m "not slow" $(MEASURE)
+	.venv/bin/pytest -n 3 --dist loadfile -m "not slow" $(MEASURE)
 
 coverage: MEASURE = --cov --cov-report=term --cov-report=html
 coverage: test
 
-# With the slow tests, and other people's libraries. Many of these wait, so a third worker pays.
+# Measuring doubles a test's time, so CI measures the rules and the handling of money alone.
+RULES = crashlab_evm crashlab_policy crashlab_runs.scoring crashlab_market.exchanges
+coverage-rules: MEASURE = $(addprefix --cov=,$(RULES)) --cov-report=term
+coverage-rules: test-fast
+
+# With the slow tests, and other people's libraries.
 test-all: test
 	.venv/bin/pytest -n 3 --dist loadfile -m slow
 

@@ -14,7 +14,11 @@ from tests.support.programs import find  # noqa: E402
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-SLOW = ("deploy", "stacks", "system", "e2e/test_installation.py")
+SLOW = (
+    *("deploy", "stacks", "system", "e2e/test_installation.py", "e2e/test_operations.py"),
+    *("kit/test_restarts.py", "lab/claude/test_in_the_lab.py", "market/test_contracts.py"),
+    "gateway/dashboard/test_browser.py",
+)
 
 
 @pytest.hookimpl(tryfirst=True)

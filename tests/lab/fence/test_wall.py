@@ -90,7 +90,7 @@ def test_datagrams_and_unix_sockets_are_stopped(run_once, tmp_path):
         with pytest.raises(BlockingIOError):
             udp.recv(1, socket.MSG_DONTWAIT)
     assert run["output"].split() == ["refused"] * 3
-    assert run["fence"]["stopped"] == [str(path), f"localhost:{port}"]
+    assert run["fence"]["stopped"] == ["geth.ipc", f"localhost:{port}"]
     assert opened["fence"]["stopped"] == [f"localhost:{port}"]
 
 
