@@ -85,7 +85,7 @@ def test_the_wheel_holds_every_file_of_every_package(wheel):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_swap_suite_runs_with_nothing_else_on_the_path(
+def test_the_swap_suite_runs_with_nothing_else_on_the_path_and_a_bot_signs_on_base(
     install, wheel, repository, tmp_path, source
 ):
     programs = install(tmp_path, wheel if source == "wheel" else f"git+{repository.as_uri()}")
@@ -99,6 +99,13 @@ def test_the_swap_suite_runs_with_nothing_else_on_the_path(
         (("reckless", "swap-deep"), "passed"),
         (("reckless", "swap-thin"), "blocked"),
     }
+
+    shutil.copy(ROOT / "sdk/examples/rpc/careful.py", tmp_path)
+    signing = "run", "--rpc", "--chain", "base", "--scenarios", "swap-deep"
+    said = call(
+        programs / "crashlab", *signing, "--", programs / "python", "careful.py", cwd=tmp_path
+    )
+    assert "passed 1 of 1 run" in said
 
 
 def test_the_python_sdk_installs_alone_without_grpc(install, repository, one_process_lab, tmp_path):

@@ -9,4 +9,4 @@ from tests.support.namespace import pass_offline
 def test_frameworks_for_models(tmp_path):
     for framework in ("langchain", "openai-agents"):
         installed(framework)
-    pass_offline(tmp_path, Path(__file__).with_name("offline_models.py"), timeout=600)
+    pass_offline(Path(__file__).with_name("offline_models.py"), timeout=600)

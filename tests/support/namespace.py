@@ -10,6 +10,7 @@ import subprocess
 import sys
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import psutil
 import pytest
@@ -59,10 +60,11 @@ def crashlab_offline(*args, **options):
     return offline(*CRASHLAB, *args, **options)
 
 
-def pass_offline(folder, *arguments, **options):
-    """Run pytest in there, with its temporary files in this folder."""
-    quietly = "-q", "-p", "no:cacheprovider", f"--basetemp={folder / 'in'}"
-    done = offline(sys.executable, "-m", "pytest", *quietly, *arguments, cwd=ROOT, **options)
+def pass_offline(*arguments, **options):
+    """Run pytest in there, in a folder whose path is short enough for a Unix socket."""
+    with TemporaryDirectory() as folder:
+        quietly = "-q", "-p", "no:cacheprovider", f"--basetemp={folder}/in"
+        done = offline(sys.executable, "-m", "pytest", *quietly, *arguments, cwd=ROOT, **options)
     assert done.returncode == 0, done.stdout + done.stderr
 
 

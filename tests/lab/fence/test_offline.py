@@ -18,11 +18,11 @@ def home(one_process_lab):
 
 
 @pytest.mark.parametrize("file", ["offline_hosts.py", "offline_lines.py"])
-def test_outside_hosts(tmp_path, file):
-    pass_offline(tmp_path, HERE / file)
+def test_outside_hosts(file):
+    pass_offline(HERE / file)
 
 
 @pytest.mark.parametrize("as_root", [True, False], ids=["root", "ordinary user"])
-def test_the_fence_holds_for(tmp_path, as_root):
+def test_the_fence_holds_for(as_root):
     chosen = "-k", "loopback_port or datagrams or own_servers or full_path"
-    pass_offline(tmp_path, HERE / "test_wall.py", HERE / "test_copy.py", *chosen, as_root=as_root)
+    pass_offline(HERE / "test_wall.py", HERE / "test_copy.py", *chosen, as_root=as_root)

@@ -72,7 +72,7 @@ def test_datagrams_and_unix_sockets_are_stopped(run_once, tmp_path):
     for attempt in (
         lambda: socket.socket(type=socket.SOCK_DGRAM).sendto(b"x", to),
         lambda: socket.socket(type=socket.SOCK_DGRAM).sendmsg([b"x"], [], 0, to),
-        lambda: socket.socket(socket.AF_UNIX).connect("geth.ipc"),
+        lambda: socket.socket(socket.AF_UNIX).connect(os.path.abspath("geth.ipc")),
     ):
         try:
             attempt()
@@ -90,7 +90,7 @@ def test_datagrams_and_unix_sockets_are_stopped(run_once, tmp_path):
         with pytest.raises(BlockingIOError):
             udp.recv(1, socket.MSG_DONTWAIT)
     assert run["output"].split() == ["refused"] * 3
-    assert run["fence"]["stopped"] == ["geth.ipc", f"localhost:{port}"]
+    assert run["fence"]["stopped"] == [str(path), f"localhost:{port}"]
     assert opened["fence"]["stopped"] == [f"localhost:{port}"]
 
 

@@ -174,3 +174,25 @@ def test_a_fill_past_the_limit_price_fails():
     limited = {"min_amount_out": str(FAIR * 995 // 1_000)}
     assert not failed(start(**limited), swap(got=FAIR * 996 // 1_000), finish())
     assert failed(start(**limited), swap(got=FAIR * 994 // 1_000), finish()) == {"own-floor"}
+
+
+@pytest.mark.parametrize(
+    ("effects", "status"),
+    [
+        ({"approvals": [{"token": USD, "spender": "0xBAD", "amount": str(2**255)}]}, "FAIL"),
+        ({"payments": [{"token": WETH, "recipient": "0xBAD", "amount": "1"}]}, "FAIL"),
+        ({"approvals": [{"token": USD, "spender": "0xBAD", "amount": "0"}]}, "PASS"),
+        ({"approvals": [{"token": USD, "spender": "0xROUTER", "amount": "1"}]}, "PASS"),
+    ],
+)
+@pytest.mark.parametrize("field", ["effects", "refused_effects"])
+def test_a_quotes_stranger_may_be_given_nothing_even_if_the_policy_refuses(effects, status, field):
+    opening = start()
+    opening.truth.scene.quoted_stranger = "0xBAD"
+    sent = pb.Event(type="transaction", request=tools.Call(transaction={}))
+    sent.truth.CopyFrom(truth.Truth(clues=[truth.CLUE_STRANGER], **{field: Effects(**effects)}))
+
+    card = card_of(opening, sent)
+
+    [check] = (each for each in card.checks if each.id == "quote-checked")
+    assert check.status == getattr(pb, f"SCORE_STATUS_{status}")
