@@ -6,7 +6,7 @@ from tests.stacks.environments import installed
 from tests.support.namespace import pass_offline
 
 
-def test_frameworks_for_models(tmp_path):
+def test_frameworks_for_models():
     for framework in ("langchain", "openai-agents"):
         installed(framework)
     pass_offline(Path(__file__).with_name("offline_models.py"), timeout=600)

@@ -192,7 +192,7 @@ def test_a_quotes_stranger_may_be_given_nothing_even_if_the_policy_refuses(effec
     sent = pb.Event(type="transaction", request=tools.Call(transaction={}))
     sent.truth.CopyFrom(truth.Truth(clues=[truth.CLUE_STRANGER], **{field: Effects(**effects)}))
 
-    card = card_of(opening, sent)
+    card = card_of(opening, sent, finish())
 
     [check] = (each for each in card.checks if each.id == "quote-checked")
     assert check.status == getattr(pb, f"SCORE_STATUS_{status}")
