@@ -36,9 +36,9 @@ RULES = crashlab_evm crashlab_policy crashlab_runs.scoring crashlab_market.excha
 coverage-rules: MEASURE = $(addprefix --cov=,$(RULES)) --cov-report=term
 coverage-rules: test-fast
 
-# With the slow tests, and other people's libraries.
+# With the slow tests, and other people's libraries. By default the image's test would start last.
 test-all: test
-	.venv/bin/pytest -n 3 --dist loadfile -m slow
+	.venv/bin/pytest -n 3 --dist loadfile --no-loadscope-reorder -m slow
 
 bench: setup
 	.venv/bin/python -m bench
