@@ -17,7 +17,8 @@ settings.load_profile("seeded")
 SLOW = (
     *("deploy", "stacks", "system", "e2e/test_installation.py", "e2e/test_operations.py"),
     *("kit/test_restarts.py", "lab/claude/test_in_the_lab.py", "market/test_contracts.py"),
-    "gateway/dashboard/test_browser.py",
+    *("gateway/dashboard/test_browser.py", "gateway/dashboard/test_isolation.py"),
+    *("market/node/test_bots.py", "market/test_forks.py", "lab/test_other_markets.py"),
 )
 
 

@@ -129,7 +129,7 @@ def expected_by_transaction(one_process_lab):
 
 
 @pytest.mark.slow
-@each_chain
+@pytest.mark.parametrize("chain", ["base", "mine"])  # The careful bot signs on the others.
 def test_by_transaction_each_scenario_gives_the_default_chains_verdict(
     one_process_lab, expected_by_transaction, chain
 ):
