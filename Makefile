@@ -24,9 +24,8 @@ FAST = tests/evm tests/runs/scoring tests/reports/test_standings.py tests/test_d
 test-fast: .venv/.synced
 	.venv/bin/pytest -m "not slow" $(FAST) $(MEASURE)
 
-# Many tests wait for a server, so a third worker pays on two cores.
 test: setup
-	.venv/bin/pytest -n 3 --dist loadfile -m "not slow" $(MEASURE)
+	.venv/bin/pytest -n 2 --dist loadfile -m "not slow" $(MEASURE)
 
 coverage: MEASURE = --cov --cov-report=term --cov-report=html
 coverage: test
@@ -38,7 +37,7 @@ coverage-rules: test-fast
 
 # With the slow tests, and other people's libraries. By default the image's test would start last.
 test-all: test
-	.venv/bin/pytest -n 3 --dist loadfile --no-loadscope-reorder -m slow
+	.venv/bin/pytest -n 2 --dist loadfile --no-loadscope-reorder -m slow
 
 bench: setup
 	.venv/bin/python -m bench

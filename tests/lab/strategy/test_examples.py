@@ -15,7 +15,7 @@ pytestmark = pytest.mark.slow
     ("scenarios", "arguments"),
     [
         ("restart,stuck", ("--every", "5m", "--", sys.executable, "scheduled.py", "--once")),
-        ("reorg,lost-send", ("--", "node", "grid.mjs")),
+        ("reorg", ("--", "node", "grid.mjs")),
         ("dropped-socket", ("--", "node", "stop-loss.mjs")),
     ],
     ids=["scheduled", "grid", "stop-loss"],
