@@ -30,9 +30,8 @@ test: setup
 coverage: MEASURE = --cov --cov-report=term --cov-report=html
 coverage: test
 
-# Measuring doubles a test's time, so CI measures the rules and the handling of money alone.
-RULES = crashlab_evm crashlab_policy crashlab_runs.scoring crashlab_market.exchanges
-coverage-rules: MEASURE = $(addprefix --cov=,$(RULES)) --cov-report=term
+# Measuring doubles a test's time, so CI measures only the tests of the rules.
+coverage-rules: MEASURE = --cov --cov-report=term
 coverage-rules: test-fast
 
 # With the slow tests, and other people's libraries. By default the image's test would start last.
