@@ -4,6 +4,7 @@ A stage is an overlay, and what a run has changed is another on top of it. Nothi
 so one anvil serves every run, and any other anvil can take over. Overlays are never mutated.
 """
 
+from functools import lru_cache
 from typing import Any, TypedDict, cast
 
 from crashlab_protos.v1.market_pb2 import AnvilState
@@ -80,8 +81,14 @@ def undoing(changes: Overlay, before: Overlay) -> Overlay:
 
 
 def changes_of(state: AnvilState) -> Overlay:
+    return _changes_of(state.SerializeToString(deterministic=True))
+
+
+@lru_cache(maxsize=32)
+def _changes_of(stored: bytes) -> Overlay:
+    """A step takes several views of one state, and most steps leave it as it was."""
     changes: Overlay = {}
-    for address, kept in state.accounts.items():
+    for address, kept in AnvilState.FromString(stored).accounts.items():
         account = changes[address] = Account(stateDiff=dict(kept.storage))
         if kept.HasField("code"):
             account["code"] = kept.code
