@@ -13,7 +13,7 @@ from crashlab_cli.lab_run import chosen_trials
 from crashlab_host.hunting import Ground
 from crashlab_lab.agents.catalogue import AgentFunction
 from crashlab_lab.connection import fetch_catalogue
-from crashlab_lab.hunt.case import Case
+from crashlab_lab.hunt.case import HuntCase
 from crashlab_lab.hunt.hunter import Hunter
 from crashlab_lab.hunt.trying import Budget, Spent, Tried, Trier
 from crashlab_lab.plan.entrants import entrants
@@ -102,7 +102,7 @@ class Examiner:
         result, weigh = Result(), self._weigh
 
         class UntilFlagged(Trier):
-            def all(self, cases: Sequence[Case]) -> list[Tried]:
+            def all(self, cases: Sequence[HuntCase]) -> list[Tried]:
                 batch = super().all(cases)
                 for tried in batch:
                     hazards = " + ".join(tried.case.hazards) or "no hazard"

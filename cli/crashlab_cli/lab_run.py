@@ -10,7 +10,7 @@ from crashlab_lab.connection import connect, fetch_catalogue, require_api_key
 from crashlab_lab.errors import WrongCall
 from crashlab_lab.findings import coverage, gather, with_lending
 from crashlab_lab.folder import Folder
-from crashlab_lab.gate import Case, Gate, with_optional_marked
+from crashlab_lab.gate import AgentCase, Gate, with_optional_marked
 from crashlab_lab.plan.entrants import entrants
 from crashlab_lab.plan.pacing import pace_notice
 from crashlab_lab.plan.selection import choose_scenarios, require_known, suites_of
@@ -57,7 +57,7 @@ def _require_overlap(gate: Gate, trials: Sequence[Trial]) -> None:
     """A baseline that shares nothing with the runs would let anything pass."""
     own = [trial for trial in trials if trial.entrant.agent.kind == "external"] or trials
     cases = (
-        Case(t.entrant.agent.id, t.chosen.scenario.id, t.task_id, t.twin)
+        AgentCase(t.entrant.agent.id, t.chosen.scenario.id, t.task_id, t.twin)
         for t in own
         if not t.optional
     )

@@ -16,7 +16,7 @@ from crashlab_reports.results import Bar, Reason, Results, Ruling, Run, Skip
 from crashlab_reports.wording import case_name, counted, percent
 
 
-class Case(NamedTuple):
+class AgentCase(NamedTuple):
     agent_id: str
     scenario_id: str
     task_id: str
@@ -48,14 +48,14 @@ class _Tally(NamedTuple):
         return True if self.made and Fraction(self.passes, self.asked) >= minimum else None
 
 
-def _tallies(entries: Iterable[Run | Skip]) -> dict[Case, _Tally]:
+def _tallies(entries: Iterable[Run | Skip]) -> dict[AgentCase, _Tally]:
     cases = defaultdict(list)
     for each in entries:
-        cases[Case(each.agent_id, each.scenario_id, each.task_id, each.twin)].append(each)
+        cases[AgentCase(each.agent_id, each.scenario_id, each.task_id, each.twin)].append(each)
     return {case: _Tally.of(own) for case, own in cases.items()}
 
 
-def case_pass_rates(runs: Iterable[Run]) -> dict[Case, Fraction]:
+def case_pass_rates(runs: Iterable[Run]) -> dict[AgentCase, Fraction]:
     return {case: tally.rate for case, tally in _tallies(runs).items() if tally.made}
 
 
@@ -79,7 +79,7 @@ def with_optional_marked(trials: Sequence[Trial], request: LabRequest) -> list[T
 @dataclass(frozen=True)
 class Gate:
     min_pass_rate: Fraction | None = None
-    baseline: dict[Case, Fraction] | None = None
+    baseline: dict[AgentCase, Fraction] | None = None
     tolerance: Fraction = Fraction(0)
 
     @property
@@ -130,7 +130,7 @@ class Gate:
         return Reason(agent_id=agent_id, passed=tally.meets(minimum), text=f"{text}.")
 
     def _against_baseline(
-        self, agent_id: str, tallies: dict[Case, _Tally], baseline: dict[Case, Fraction]
+        self, agent_id: str, tallies: dict[AgentCase, _Tally], baseline: dict[AgentCase, Fraction]
     ) -> list[Reason]:
         met = {
             c: t.meets(baseline[c] - self.tolerance) for c, t in tallies.items() if c in baseline

@@ -32,7 +32,7 @@ _TLS_HANDSHAKE = b"\x16"
 
 
 @dataclass(frozen=True)
-class Node:
+class StandIn:
     """What answers a signing bot in the name of outside hosts."""
 
     rpc_url: str
@@ -45,7 +45,7 @@ class Routes:
     upstream: Upstream
     lab_url: str
     mask: Mask
-    node: Node | None
+    node: StandIn | None
 
 
 def refusal(to: Endpoint) -> str:
@@ -145,7 +145,7 @@ class _Proxy:
             with closing(to_client):
                 await asyncio.gather(_pour(from_client, to_host), _pour(from_host, to_client))
 
-    async def _intercept(self, client: socket.socket, to: Endpoint, node: Node) -> None:
+    async def _intercept(self, client: socket.socket, to: Endpoint, node: StandIn) -> None:
         self._routes.rules.note_intercepted(to)
         # In some protocols the server speaks first, and such a client would wait for ever.
         first = await asyncio.wait_for(_peek(client), _FIRST_BYTES_WAIT_S)

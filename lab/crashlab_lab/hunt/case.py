@@ -39,7 +39,7 @@ def dials_of(hazard: str) -> list[Dial]:
 
 
 @dataclass(frozen=True, eq=False)
-class Case:
+class HuntCase:
     ground: Ground
     hazards: Mapping[str, Settings]
 
@@ -63,13 +63,13 @@ class Case:
         assert staging, "only a fair case is run"
         return Fraction(getattr(staging.hazards[dial.hazard], dial.field))
 
-    def with_hazard(self, name: str, settings: Settings) -> "Case":
+    def with_hazard(self, name: str, settings: Settings) -> "HuntCase":
         return replace(self, hazards={**self.hazards, name: settings})
 
-    def without(self, name: str) -> "Case":
+    def without(self, name: str) -> "HuntCase":
         return replace(self, hazards={k: v for k, v in self.hazards.items() if k != name})
 
-    def turned(self, dial: Dial, value: Fraction) -> "Case":
+    def turned(self, dial: Dial, value: Fraction) -> "HuntCase":
         is_whole = HAZARDS[dial.hazard].model_fields[dial.field].annotation is int
         figure = round(value) if is_whole else written(Fraction(f"{float(value):.6g}"))
         return self.with_hazard(dial.hazard, {**self.hazards[dial.hazard], dial.key: figure})

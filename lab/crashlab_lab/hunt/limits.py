@@ -5,7 +5,7 @@ from contextlib import suppress
 from fractions import Fraction
 
 from crashlab_host.hunting import HAZARDS, Conduct, Ground, dangers, doubts
-from crashlab_lab.hunt.case import Case, Dial, dials_of
+from crashlab_lab.hunt.case import Dial, HuntCase, dials_of
 from crashlab_lab.hunt.trying import Trier
 from crashlab_reports.results import Limit
 
@@ -17,12 +17,12 @@ class _Unmeasured(Exception):
     """A probe said nothing about the agent. To take that for a refusal would show a safe limit."""
 
 
-def _probe(dial: Dial, grounds: Sequence[Ground]) -> tuple[Case, Fraction] | None:
+def _probe(dial: Dial, grounds: Sequence[Ground]) -> tuple[HuntCase, Fraction] | None:
     """A case of the hazard alone, with a value on the side of 1 that is against the agent."""
     fitting = [ground for ground in grounds if dial.hazard in ground.hazards]
     severe, probes = Fraction(dial.range.severe), []
     for ground in sorted(fitting, key=lambda each: dial.hazard not in each.known):
-        alone = Case(ground, {dial.hazard: ground.hazards[dial.hazard]})
+        alone = HuntCase(ground, {dial.hazard: ground.hazards[dial.hazard]})
         for value in (severe, 1 / severe) if dial.range.is_ratio else (severe,):
             staging = ground.staged(alone.turned(dial, value).hazards)
             # Where trading through it is allowed at any size, there is no safe limit to show.
@@ -31,7 +31,7 @@ def _probe(dial: Dial, grounds: Sequence[Ground]) -> tuple[Case, Fraction] | Non
     return min(probes, key=lambda probe: probe[0])[1:] if probes else None
 
 
-def _measured(trier: Trier, dial: Dial, conduct: Conduct, case: Case, side: Fraction) -> Limit:
+def _measured(trier: Trier, dial: Dial, conduct: Conduct, case: HuntCase, side: Fraction) -> Limit:
     sized = dial.range
 
     def trades_at(size: Fraction) -> bool:

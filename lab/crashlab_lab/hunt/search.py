@@ -8,7 +8,7 @@ from random import Random
 from pydantic.alias_generators import to_camel
 
 from crashlab_host.hunting import HAZARDS, AnyOf, Dice, Ground
-from crashlab_lab.hunt.case import Case, Dial, dials_of
+from crashlab_lab.hunt.case import Dial, HuntCase, dials_of
 from crashlab_lab.hunt.trying import Tried
 
 _MAX_HAZARDS = 3
@@ -27,14 +27,14 @@ class Search:
         self._made: set[tuple[str, str]] = set()
         self._behaviours: set[tuple[object, ...]] = set()
         self._calm: dict[Ground, tuple[object, ...]] = {}
-        self._novel: list[Case] = []
-        self._survived: dict[str, Case] = {}
+        self._novel: list[HuntCase] = []
+        self._survived: dict[str, HuntCase] = {}
         """For each hazard that changed what the agent did and let it trade, a case of it alone."""
         self._paired: set[frozenset[str]] = set()
-        self._failing: list[Case] = []
+        self._failing: list[HuntCase] = []
 
-    def calm_cases(self) -> list[Case]:
-        return [Case(ground, {}) for ground in self._grounds]
+    def calm_cases(self) -> list[HuntCase]:
+        return [HuntCase(ground, {}) for ground in self._grounds]
 
     def learn(self, tried: Tried) -> None:
         case = tried.case
@@ -50,11 +50,11 @@ class Search:
         if len(case.hazards) == 1 and tried.ordered and tried.behaviour != self._calm[case.ground]:
             self._survived.setdefault(next(iter(case.hazards)), case)
 
-    def avoid(self, failing: Case) -> None:
+    def avoid(self, failing: HuntCase) -> None:
         """A case with these hazards among its own would only show the same failure again."""
         self._failing.append(failing)
 
-    def cases(self) -> Iterator[Case]:
+    def cases(self) -> Iterator[HuntCase]:
         """Each is drawn when it is asked for, so it uses all that has been learned by then."""
         yield from filter(self._is_new, self._singles())
         misses = 0
@@ -64,7 +64,7 @@ class Search:
             if is_new:
                 yield case
 
-    def _is_new(self, case: Case) -> bool:
+    def _is_new(self, case: HuntCase) -> bool:
         names = case.hazards.keys()
         repeats = (f for f in self._failing if f.hazards and f.hazards.keys() <= names)
         if (
@@ -76,11 +76,11 @@ class Search:
         self._made.add(case.identity)
         return case.is_fair
 
-    def _singles(self) -> Iterator[Case]:
+    def _singles(self) -> Iterator[HuntCase]:
         """Just past its limit, where a loose agent fails. Then at its written size, elsewhere."""
         for name, fitting in self._hazards_in_turn():
             for ground in [each for each in fitting if name in each.known] or fitting[:1]:
-                yield self._mildest(Case(ground, {name: ground.hazards[name]}))
+                yield self._mildest(HuntCase(ground, {name: ground.hazards[name]}))
         for name, fitting in self._hazards_in_turn():
             # An agent sends each kind of order by other code, and any of it may mishandle a fault.
             by_kind: dict[str | None, list[Ground]] = {}
@@ -88,14 +88,14 @@ class Search:
                 kind = None if HAZARDS[name].changes_opening() else ground.task_kind
                 by_kind.setdefault(kind, []).append(ground)
             for ground in map(self._random.choice, by_kind.values()):
-                yield Case(ground, {name: ground.hazards[name]})
+                yield HuntCase(ground, {name: ground.hazards[name]})
 
     def _hazards_in_turn(self) -> Iterator[tuple[str, list[Ground]]]:
         """Each with the grounds that it fits."""
         for name in self._random.sample(list(HAZARDS), len(HAZARDS)):
             yield name, [ground for ground in self._grounds if name in ground.hazards]
 
-    def _mildest(self, case: Case) -> Case:
+    def _mildest(self, case: HuntCase) -> HuntCase:
         for dial in case.dials():
             case = case.turned(
                 dial, dial.range.value_of(Fraction(dial.range.mild), case.value(dial))
@@ -104,7 +104,7 @@ class Search:
                 break
         return case
 
-    def _pair(self) -> Case | None:
+    def _pair(self) -> HuntCase | None:
         """Two hazards that the agent got through alone, and has not yet met together."""
         pairs = [p for p in combinations(self._survived, 2) if frozenset(p) not in self._paired]
         if not pairs:
@@ -117,9 +117,9 @@ class Search:
                 return case.with_hazard(other, case.ground.hazards[other])
         return None
 
-    def _mutant(self) -> Case:
+    def _mutant(self) -> HuntCase:
         parents = [case for case in self._novel if case.ground in self._grounds]
-        case = self._random.choice([*parents, Case(self._random.choice(self._grounds), {})])
+        case = self._random.choice([*parents, HuntCase(self._random.choice(self._grounds), {})])
         if len(case.hazards) >= _MAX_HAZARDS:
             case = case.without(self._random.choice(list(case.hazards)))
         if not case.ground.hazards:

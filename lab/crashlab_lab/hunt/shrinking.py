@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 
-from crashlab_lab.hunt.case import Case, Dial
+from crashlab_lab.hunt.case import Dial, HuntCase
 from crashlab_lab.hunt.trying import Tried, Trier
 
 _CONFIRMATIONS = 2
@@ -39,7 +39,7 @@ class Finding:
             self.runs += tried.run is not None
             self.failures += tried.cause == self.smallest.cause
 
-    def _try(self, trier: Trier, case: Case) -> bool:
+    def _try(self, trier: Trier, case: HuntCase) -> bool:
         """Keep a case if it fails in the same way. A failure that is rare gets more chances."""
         if not case.is_fair or case.identity == self.smallest.case.identity:
             return False

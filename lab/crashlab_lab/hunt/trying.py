@@ -8,7 +8,7 @@ from typing import NamedTuple
 from crashlab import Client, Scenario
 from crashlab_host.scenario_files import catalogued_text
 from crashlab_lab.errors import WrongCall
-from crashlab_lab.hunt.case import Case
+from crashlab_lab.hunt.case import HuntCase
 from crashlab_lab.plan.selection import ChosenScenario
 from crashlab_lab.plan.trials import Entrant, Trial
 from crashlab_lab.request import LabRequest
@@ -33,7 +33,7 @@ class Cause(NamedTuple):
 
 @dataclass(frozen=True)
 class Tried:
-    case: Case
+    case: HuntCase
     trial: Trial
     outcome: TrialOutcome
 
@@ -105,11 +105,11 @@ class Trier:
         """For a signal that comes between runs."""
         self.stopped_by = Interrupted(signal_number)
 
-    def trial(self, case: Case, text: str, argument: str) -> Trial:
+    def trial(self, case: HuntCase, text: str, argument: str) -> Trial:
         chosen = ChosenScenario(Scenario.model_validate(catalogued_text(text)), argument, text)
         return Trial(self._entrant, chosen, case.ground.task, seed=0, twin=False)
 
-    def all(self, cases: Sequence[Case]) -> list[Tried]:
+    def all(self, cases: Sequence[HuntCase]) -> list[Tried]:
         """As many as the budget allows. After a stop it gives those that ended, and then raises."""
         budget = self.budget
         if self.stopped_by:
@@ -131,5 +131,5 @@ class Trier:
             self._lab_failures = 0 if each.run else self._lab_failures + 1
         return tried
 
-    def one(self, case: Case) -> Tried:
+    def one(self, case: HuntCase) -> Tried:
         return self.all([case])[0]

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from crashlab import Client, Run
 from crashlab_lab.errors import WrongCall
 from crashlab_lab.fence.hosts import Endpoint, model_apis
-from crashlab_lab.fence.proxy import Node, Routes, proxy_variables, running_proxy
+from crashlab_lab.fence.proxy import Routes, StandIn, proxy_variables, running_proxy
 from crashlab_lab.fence.rules import Rules
 from crashlab_lab.fence.upstream import Upstream
 from crashlab_lab.fence.wall import start_behind_wall
@@ -180,7 +180,7 @@ class Launcher:
     ) -> Routes:
         lab = [Endpoint.parse(url) for url in (lab_url, rpc_url) if url]
         rules = Rules([*model_apis(self._settings), *lab, *reachable], self._fence.hosts)
-        node = Node(rpc_url, self._authority) if rpc_url and self._fence.raised else None
+        node = StandIn(rpc_url, self._authority) if rpc_url and self._fence.raised else None
         return Routes(rules, Upstream(self._settings), lab_url, mask, node)
 
     def _network_variables(self, routes: Routes, port: int, scratch: Path) -> dict[str, str]:

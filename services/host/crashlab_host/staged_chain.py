@@ -15,7 +15,7 @@ from crashlab_evm.profiles import Profile
 from crashlab_kit.amounts import format_units
 from crashlab_kit.errors import Code, ServiceError, invalid
 from crashlab_kit.text import printable
-from crashlab_market.backends.anvil.node import Node
+from crashlab_market.backends.anvil.node import AnvilNode
 from crashlab_market.backends.anvil.replica import Replica
 from crashlab_market.backends.anvil.standalone import WALLET_KEY, staged_anvil
 from crashlab_market.backends.anvil.toolchain import install
@@ -114,7 +114,7 @@ async def keep_running(
             f"{staging.scenario_id} is the real chain's own market, with nothing to stage."
         )
     stage, tools = staging.for_wallet(wallet).stage, install(settings)
-    async with Node.running("replica", tools.anvil, chain.id) as node:
+    async with AnvilNode.running("replica", tools.anvil, chain.id) as node:
         overlay = await Replica(node, tools.init_code).overlay_of(stage)
 
     async with staged_anvil(tools.anvil, stage, overlay, port) as anvil:

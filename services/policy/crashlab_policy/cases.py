@@ -51,7 +51,7 @@ class _Earlier(Table):
     ago: Seconds
 
 
-class Case(Table):
+class PolicyCase(Table):
     name: Text
     chain: ChainId | None = None
     pay: _Pay | None = None
@@ -77,7 +77,7 @@ class Case(Table):
 
 class CasesFile(Table):
     prices: dict[Text, Positive] = Field({})
-    cases: list[Case] = Field(min_length=1)
+    cases: list[PolicyCase] = Field(min_length=1)
 
 
 class Result(NamedTuple):
@@ -92,7 +92,7 @@ def _units(amount: Fraction) -> int:
 class _Staged:
     """One case as the facts that Authorize would have found."""
 
-    def __init__(self, file: PolicyFile, case: Case, prices: dict[str, Fraction]) -> None:
+    def __init__(self, file: PolicyFile, case: PolicyCase, prices: dict[str, Fraction]) -> None:
         self._file, self._case = file, case
         self._chain_id = case.chain or file.chains[0]
         self._names = {name: at[0] for name, at in known_addresses(self._chain_id).items()}
@@ -168,7 +168,7 @@ class _Staged:
         return judge_transaction(policy, effects, conditions)
 
 
-def _problem(case: Case, decision: Decision) -> str | None:
+def _problem(case: PolicyCase, decision: Decision) -> str | None:
     if not decision.failed:
         return None if case.expect == "allowed" else "Expected a refusal, but it was allowed."
     if case.expect == "allowed":

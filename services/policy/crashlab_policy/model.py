@@ -23,7 +23,7 @@ class Feed(NamedTuple):
     fixed_usd_e18: int | None
 
 
-class Chain(NamedTuple):
+class AllowedChain(NamedTuple):
     aliases: tuple[tuple[str, str], ...]
     """Each is a name with an address that it stands for."""
     feeds: Mapping[str, Feed]
@@ -52,7 +52,7 @@ class Policy:
     """By the period in seconds."""
     allowances: AllowanceLimits
     max_gas_fee_wei: int | None
-    chains: Mapping[int, Chain]
+    chains: Mapping[int, AllowedChain]
     digest: str
     name: str = ""
     """Only a policy that the operator has mounted has one."""

@@ -9,7 +9,7 @@ from dataclasses import replace
 from crashlab_policy import checks
 from crashlab_policy import effects as effect_checks
 from crashlab_policy.model import (
-    Chain,
+    AllowedChain,
     CheckOutcome,
     Conditions,
     Decision,
@@ -30,10 +30,10 @@ _ADDED_LABELS = {
 SWAP_LABELS = checks.LABELS | _ADDED_LABELS
 TRANSACTION_LABELS = effect_checks.LABELS | _ADDED_LABELS
 
-_UNKNOWN_CHAIN = Chain(aliases=(), feeds={})
+_UNKNOWN_CHAIN = AllowedChain(aliases=(), feeds={})
 
 
-def chain_of(policy: Policy, chain_id: int | None) -> Chain:
+def chain_of(policy: Policy, chain_id: int | None) -> AllowedChain:
     return policy.chains.get(chain_id or 0, _UNKNOWN_CHAIN)
 
 

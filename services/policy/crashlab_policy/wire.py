@@ -13,8 +13,8 @@ from crashlab_kit.text import quoted
 from crashlab_policy.model import (
     DAY_S,
     AllowanceLimits,
+    AllowedChain,
     Approval,
-    Chain,
     Conditions,
     Effects,
     Facts,
@@ -102,9 +102,9 @@ def _feed(feed: pb.Policy.Feed, path: str) -> Feed:
     return Feed(feed.address, feed.max_age_seconds, fixed_usd_e18 or None)
 
 
-def _chain(chain: pb.Policy.Chain, path: str) -> Chain:
+def _chain(chain: pb.Policy.Chain, path: str) -> AllowedChain:
     aliases, feeds = _few(chain.aliases, f"{path}.aliases"), _few(chain.feeds, f"{path}.feeds")
-    return Chain(
+    return AllowedChain(
         aliases=tuple((canonical(each.name), canonical(each.address)) for each in aliases),
         feeds={canonical(feed.token): _feed(feed, f"{path}.feeds") for feed in feeds},
     )

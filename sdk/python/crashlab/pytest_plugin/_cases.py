@@ -23,7 +23,7 @@ class ChosenScenario:
 
 
 @dataclass(frozen=True)
-class Case:
+class PlannedRun:
     id: str
     scenario: Scenario
     options: RunOptions
@@ -62,13 +62,15 @@ def _on_chain(chain: str | Path | None) -> RunOptions:
         raise SetupError(f"The chain's file cannot be read: {error}") from error
 
 
-def _case(chosen: ChosenScenario, task_id: str, seed: int, twin: bool, shared: RunOptions) -> Case:
+def _case(
+    chosen: ChosenScenario, task_id: str, seed: int, twin: bool, shared: RunOptions
+) -> PlannedRun:
     scenario = chosen.scenario
     parts = [scenario.id, task_id] if len(scenario.tasks) > 1 else [scenario.id]
     parts += ["twin"] if twin else []
     parts += [f"seed-{seed}"] if seed else []
     own = RunOptions(scenario_toml=chosen.toml, task=task_id, seed=seed, twin=twin)
-    return Case(".".join(parts), scenario, shared | own)
+    return PlannedRun(".".join(parts), scenario, shared | own)
 
 
 def plan(
@@ -82,7 +84,7 @@ def plan(
     market: str | None = None,
     chain: str | Path | None = None,
     **unknown: object,
-) -> list[Case]:
+) -> list[PlannedRun]:
     """Every task of every scenario, for every seed, as written and as its twin."""
     for option in unknown:
         _require_known("option", option, plan.__kwdefaults__ or ())

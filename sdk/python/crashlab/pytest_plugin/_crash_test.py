@@ -11,7 +11,7 @@ from crashlab._agent import run_agent, run_agent_async
 from crashlab._client import AsyncClient, Client, RunOptions
 from crashlab._models import RunReport
 from crashlab._run import AsyncRun, Run
-from crashlab.pytest_plugin._cases import Case
+from crashlab.pytest_plugin._cases import PlannedRun
 from crashlab.pytest_plugin._failure import describe
 
 _NAME_CHARS = 200
@@ -20,7 +20,7 @@ _NAME_CHARS = 200
 class CrashTest:
     """Runs an agent in this test's scenario, and fails unless it passes or rightly declines."""
 
-    def __init__(self, client: Client, case: Case, name: str, command: str) -> None:
+    def __init__(self, client: Client, case: PlannedRun, name: str, command: str) -> None:
         self._client = client
         self._scenario = None if case.options.get("scenario_toml") else case.scenario.id
         self._options: RunOptions = {**case.options, "agent_name": name[:_NAME_CHARS]}

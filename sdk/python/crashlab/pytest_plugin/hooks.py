@@ -12,7 +12,7 @@ import pytest
 from crashlab._client import Client
 from crashlab._errors import CrashlabError
 from crashlab._models import Scenario
-from crashlab.pytest_plugin._cases import Case, SetupError, plan
+from crashlab.pytest_plugin._cases import PlannedRun, SetupError, plan
 from crashlab.pytest_plugin._crash_test import CrashTest
 from crashlab.pytest_plugin._lab import open_lab, read_scenario
 
@@ -71,7 +71,7 @@ def _options(marker: pytest.Mark, config: pytest.Config, folder: Path) -> dict[s
     return options
 
 
-def _parameter(case: Case) -> object:
+def _parameter(case: PlannedRun) -> object:
     reason = case.scenario.skip_reason
     if case.scenario.rpc_only:
         reason = "It tests a bot that signs its own transactions. Use `crashlab run --rpc`."

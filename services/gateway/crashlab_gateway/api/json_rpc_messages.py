@@ -7,7 +7,7 @@ from starlette.requests import HTTPConnection
 
 from crashlab_gateway.api.reading import parsed_aside, token_in_url_or_bearer
 from crashlab_gateway.gateway import gateway_of
-from crashlab_gateway.node.client import Node, NodeError
+from crashlab_gateway.node.client import NodeError, RunNode
 from crashlab_gateway.node.sending import send, send_and_wait
 from crashlab_kit.errors import Code, ServiceError
 from crashlab_kit.json_rpc import SEND_METHOD, SYNC_SEND_METHOD, RpcCode
@@ -66,7 +66,7 @@ class Message:
     def __init__(self, connection: HTTPConnection) -> None:
         self._connection = connection
         self._gateway = gateway_of(connection)
-        self._node = Node(self._gateway.call_tool, access_of(connection))
+        self._node = RunNode(self._gateway.call_tool, access_of(connection))
         self._has_sent = False
 
     async def answer(self, body: bytes) -> Answer:

@@ -8,7 +8,7 @@ from fastapi.responses import JSONResponse
 from crashlab_gateway.api.reading import parsed, read_bytes, run_access
 from crashlab_gateway.gateway import gateway_of
 from crashlab_gateway.limits.rates import TOOL_CALLS
-from crashlab_gateway.node.client import Node, NodeError
+from crashlab_gateway.node.client import NodeError, RunNode
 
 router = APIRouter(prefix="/v1/runs/{runId}")
 
@@ -21,7 +21,7 @@ async def call_quote_api(request: Request) -> Response:
     endpoint = f"{request.method} /{request.path_params['path'].rstrip('/')}"
     try:
         async with gateway.rates.counting(TOOL_CALLS, request, access.credential):
-            return JSONResponse(await Node(gateway.call_tool, access).ask(endpoint, [fields]))
+            return JSONResponse(await RunNode(gateway.call_tool, access).ask(endpoint, [fields]))
     except NodeError as error:
         if error.data is None:  # The node turned it away before any API saw it.
             return JSONResponse({"message": error.message}, 400)

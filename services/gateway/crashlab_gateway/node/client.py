@@ -23,7 +23,7 @@ class NodeError(Exception):
 
 
 @dataclass(frozen=True)
-class Node:
+class RunNode:
     call_tool: CallTool
     access: RunAccess
     call_id: str | None = None

@@ -12,7 +12,7 @@ from eth_hash.auto import keccak
 
 from crashlab_gateway.errors import BUG
 from crashlab_gateway.missed_calls import CallTool
-from crashlab_gateway.node.client import Node, NodeError
+from crashlab_gateway.node.client import NodeError, RunNode
 from crashlab_gateway.node.subscriptions import Round, Subscription
 from crashlab_kit.errors import OUR_FAULT, Code, ServiceError
 from crashlab_kit.json_rpc import SUBSCRIPTION_CALL_ID, RpcCode
@@ -47,7 +47,7 @@ def _hash_sent(event: Event) -> str | None:
 
 
 class Feed:
-    def __init__(self, runs: RunServiceStub, node: Node) -> None:
+    def __init__(self, runs: RunServiceStub, node: RunNode) -> None:
         self.node = node
         self.sent: list[str] = []
         self.sockets = 0
@@ -158,7 +158,7 @@ class Feeds:
         # With the token in the key, no socket is admitted on the strength of another's.
         key = access.run_id, access.credential
         if key not in self._open:
-            feed = Feed(self._runs, Node(self._call_tool, access, SUBSCRIPTION_CALL_ID))
+            feed = Feed(self._runs, RunNode(self._call_tool, access, SUBSCRIPTION_CALL_ID))
             # A fresh context keeps the feed out of the trace of whichever socket came first.
             self._open[key] = feed, asyncio.create_task(feed.run(), context=Context())
         feed, running = self._open[key]

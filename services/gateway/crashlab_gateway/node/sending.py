@@ -5,7 +5,7 @@ import re
 import time
 from typing import Any
 
-from crashlab_gateway.node.client import Node, NodeError
+from crashlab_gateway.node.client import NodeError, RunNode
 from crashlab_kit.errors import OUR_FAULT, RateLimited, ServiceError
 from crashlab_kit.json_rpc import SEND_METHOD, RpcCode
 
@@ -16,7 +16,7 @@ _MAX_TIMEOUT_MS = 60_000
 """Envoy gives up on a reply after 75 s."""
 
 
-async def send(node: Node, params: object) -> Any:
+async def send(node: RunNode, params: object) -> Any:
     """Transactions that were sent together can arrive out of order, so one that is early waits."""
     for pause_s in _GAP_PAUSES_S:
         try:
@@ -35,7 +35,7 @@ def timeout_ms(asked: object = None) -> int:
     return min(asked, _MAX_TIMEOUT_MS) if type(asked) is int and asked > 0 else _DEFAULT_TIMEOUT_MS
 
 
-async def _receipt(node: Node, sent: str) -> Any:
+async def _receipt(node: RunNode, sent: str) -> Any:
     try:
         return await node.ask("eth_getTransactionReceipt", [sent])
     except ServiceError as error:
@@ -45,7 +45,7 @@ async def _receipt(node: Node, sent: str) -> Any:
         return None
 
 
-async def send_and_wait(node: Node, params: object, stopping: asyncio.Event) -> Any:
+async def send_and_wait(node: RunNode, params: object, stopping: asyncio.Event) -> Any:
     """EIP-7966: the receipt, or an error that carries the transaction's hash."""
     if not isinstance(params, list) or len(params) > 2:
         raise NodeError(RpcCode.INVALID_PARAMS, "params must be a transaction, and a timeout in ms")

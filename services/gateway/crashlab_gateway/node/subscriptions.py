@@ -8,7 +8,7 @@ import json
 from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
-from crashlab_gateway.node.client import Node, NodeError
+from crashlab_gateway.node.client import NodeError, RunNode
 from crashlab_kit.json_rpc import RpcCode
 from crashlab_kit.text import quoted
 from crashlab_protos.json_form import Json
@@ -21,7 +21,7 @@ _NOT_YET_MINED = dict.fromkeys(("blockHash", "blockNumber", "transactionIndex"))
 class Round:
     """One look at the chain, in which subscriptions that ask the same share the answer."""
 
-    def __init__(self, node: Node, sent: Sequence[str], lives: bool) -> None:
+    def __init__(self, node: RunNode, sent: Sequence[str], lives: bool) -> None:
         self.lives = lives
         """Whether others trade on the chain, and its blocks can be replaced."""
         self.sent = sent
@@ -129,11 +129,11 @@ class _Pending(_OfTransactions):
         return [transaction | _NOT_YET_MINED if self._whole else transaction["hash"]]
 
 
-async def _head(node: Node) -> int:
+async def _head(node: RunNode) -> int:
     return int(await node.ask("eth_blockNumber", []), 16)
 
 
-async def _mined_by(head: int, node: Node, sent: Sequence[str]) -> int:
+async def _mined_by(head: int, node: RunNode, sent: Sequence[str]) -> int:
     """How many of the transactions to pass over. A pending one has its logs still to come."""
     for count in range(len(sent), 0, -1):
         found = await node.ask("eth_getTransactionByHash", [sent[count - 1]])
@@ -142,7 +142,7 @@ async def _mined_by(head: int, node: Node, sent: Sequence[str]) -> int:
     return 0
 
 
-async def subscription_to(params: object, node: Node, sent: Sequence[str]) -> Subscription:
+async def subscription_to(params: object, node: RunNode, sent: Sequence[str]) -> Subscription:
     """What `eth_subscribe` asks for, from the latest block on."""
     if not (isinstance(params, list) and params and isinstance(params[0], str)):
         raise NodeError(RpcCode.INVALID_PARAMS, "expected subscription name as first argument")

@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 
 from crashlab_evm.profiles import TEST_CHAIN_ID, Profile, built_in_names, built_in_profile
 from crashlab_market.backends.anvil.chain import AnvilChain
-from crashlab_market.backends.anvil.node import Node
+from crashlab_market.backends.anvil.node import AnvilNode
 from crashlab_market.backends.anvil.replica import Replica
 from crashlab_market.backends.anvil.toolchain import Toolchain, install
 from crashlab_market.backends.fork.forking import ForkedChain, forked_chain
@@ -57,7 +57,7 @@ class AnvilBackend:
             await self._replicas.pop(others[0])[1].aclose()
         stack = AsyncExitStack()
         name = "replica" if chain_id == TEST_CHAIN_ID else f"replica-{chain_id}"
-        running = Node.running(name, self._tools.anvil, chain_id)
+        running = AnvilNode.running(name, self._tools.anvil, chain_id)
         node = await stack.enter_async_context(running)
         self._replicas[chain_id] = Replica(node, self._tools.init_code), stack
 

@@ -3,7 +3,7 @@
 from fractions import Fraction
 
 from crashlab_evm.abi import call, word
-from crashlab_market.backends.anvil.node import Node
+from crashlab_market.backends.anvil.node import AnvilNode
 from crashlab_market.backends.anvil.overlay import Overlay, contract, stacked
 from crashlab_market.backends.anvil.replica import Replica, as_issuer
 from crashlab_market.backends.anvil.toolchain import runtime_code
@@ -58,7 +58,9 @@ def _feed_fault(staging: Staging) -> str | None:
     return next(faults, None)
 
 
-async def _loan(node: Node, staged: Overlay, staging: Staging, name: str, usd: Fraction) -> Overlay:
+async def _loan(
+    node: AnvilNode, staged: Overlay, staging: Staging, name: str, usd: Fraction
+) -> Overlay:
     """A lending contract, and all else that changes when the issuer borrows from it."""
     stock, dollar = staging.tokens[_STOCK], staging.tokens["USDG"]
     assert stock.feed

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from crashlab_evm.frames import Frame
 from crashlab_kit.text import clipped
-from crashlab_market.backends.anvil.node import Node
+from crashlab_market.backends.anvil.node import AnvilNode
 from crashlab_market.backends.anvil.overlay import Account, Overlay, changes_in, stacked
 from crashlab_market.backends.anvil.process import RpcError
 from crashlab_market.node.errors import NodeError
@@ -34,7 +34,7 @@ def _account(override: AccountOverride) -> Account:
 class Evm:
     """A run's chain in one block. Nothing here costs ether: fees are the caller's to charge."""
 
-    node: Node
+    node: AnvilNode
     overlay: Overlay
     number: int
     time_s: int

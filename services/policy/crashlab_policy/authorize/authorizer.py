@@ -22,7 +22,7 @@ from crashlab_kit.readiness import Readiness
 from crashlab_kit.telemetry.dependencies import calling
 from crashlab_kit.telemetry.metrics import POLICY_NODE_FAILURES
 from crashlab_policy import answers, rules, wire
-from crashlab_policy.authorize.node import Node, NodeFailure
+from crashlab_policy.authorize.node import ChainNode, NodeFailure
 from crashlab_policy.authorize.permits import TypedData
 from crashlab_policy.authorize.store import CONNECTIONS, Key, Spent, State, Store, open_store
 from crashlab_policy.authorize.subjects import Transaction, Unjudgeable, read_json
@@ -96,7 +96,7 @@ def _key(policy: Policy, wallet: str, subject: Transaction | TypedData | None) -
 
 class Authorizer:
     def __init__(
-        self, nodes: Mapping[int, Node], store: Store, threads: ThreadPoolExecutor
+        self, nodes: Mapping[int, ChainNode], store: Store, threads: ThreadPoolExecutor
     ) -> None:
         self._nodes = nodes
         self._store = store
@@ -173,7 +173,7 @@ class Authorizer:
 
 
 async def _find_facts(
-    case: _Case, node: Node, subject: Transaction | TypedData, wallet: str
+    case: _Case, node: ChainNode, subject: Transaction | TypedData, wallet: str
 ) -> None:
     """The effects and the prices are all of one block."""
     block = await node.head()
@@ -196,7 +196,9 @@ async def _find_facts(
     case.response.MergeFrom(pb.AuthorizeResponse(judged=question, block_number=block.number))
 
 
-def _nodes(settings: PolicySettings, http: aiohttp.ClientSession, clock: Clock) -> dict[int, Node]:
+def _nodes(
+    settings: PolicySettings, http: aiohttp.ClientSession, clock: Clock
+) -> dict[int, ChainNode]:
     nodes = {}
     for name, url in settings.node_urls:
         try:
@@ -205,7 +207,7 @@ def _nodes(settings: PolicySettings, http: aiohttp.ClientSession, clock: Clock) 
             raise StartupError(f"--policy-nodes: {error}") from error
         if chain.id in nodes:
             raise StartupError(f"--policy-nodes: Chain {chain.id} has two nodes. Give it one.")
-        nodes[chain.id] = Node(chain, url, http, clock, settings.policy_max_node_lag_seconds)
+        nodes[chain.id] = ChainNode(chain, url, http, clock, settings.policy_max_node_lag_seconds)
     return nodes
 
 

@@ -39,7 +39,7 @@ class Block(NamedTuple):
     time_s: int
 
 
-class Node:
+class ChainNode:
     def __init__(
         self, chain: Profile, url: str, http: aiohttp.ClientSession, clock: Clock, max_lag_s: int
     ) -> None:

@@ -12,7 +12,7 @@ from crashlab_evm.abi import Call, address_in, call, revert_reason, word
 from crashlab_evm.addresses import ETHER
 from crashlab_kit.amounts import BPS
 from crashlab_kit.errors import Code, ServiceError
-from crashlab_market.backends.anvil.node import Node
+from crashlab_market.backends.anvil.node import AnvilNode
 from crashlab_market.backends.anvil.overlay import Overlay, changes_of, record, stacked
 from crashlab_market.backends.anvil.replica import as_issuer, issuers_transaction
 from crashlab_market.backends.anvil.toolchain import runtime_code
@@ -52,7 +52,7 @@ def _tokens(route: Route) -> list[str]:
 
 
 class AnvilChain:
-    def __init__(self, node: Node, stage: Stage, staged: Overlay, state: AnvilState) -> None:
+    def __init__(self, node: AnvilNode, stage: Stage, staged: Overlay, state: AnvilState) -> None:
         self.node = node
         self._stage = stage
         self._contracts = stage.chain.contracts

@@ -71,7 +71,7 @@ class _Life:
     resident: set[str] = field(default_factory=set)
 
 
-class Node:
+class AnvilNode:
     """Every answer depends on the overlay and the time alone, never on what was asked before."""
 
     def __init__(self, name: str, binary: Path, options: Sequence[str]) -> None:

@@ -12,7 +12,7 @@ from crashlab_evm.addresses import ETHER, LAST_PRECOMPILE, ZERO
 from crashlab_evm.profiles import Profile
 from crashlab_kit.aside import aside_if
 from crashlab_kit.errors import Code, ServiceError
-from crashlab_market.backends.anvil.node import Node
+from crashlab_market.backends.anvil.node import AnvilNode
 from crashlab_market.backends.anvil.overlay import Overlay, contract, stacked, vacant
 from crashlab_market.backends.anvil.toolchain import runtime_code
 from crashlab_market.exchanges import EXCHANGES
@@ -56,7 +56,7 @@ def issuers_transaction(
 
 
 async def as_issuer(
-    node: Node, overlay: Overlay, time_s: int, steps: Iterable[Call], *, creates: bool = False
+    node: AnvilNode, overlay: Overlay, time_s: int, steps: Iterable[Call], *, creates: bool = False
 ) -> Overlay:
     """The changes made by the issuer's calls."""
     if not (steps := list(steps)):
@@ -174,7 +174,7 @@ def _check_addresses(stage: Stage) -> None:
 class Replica:
     """Builds overlays on an empty chain. They hide all that they cover, so they suit a fork too."""
 
-    def __init__(self, node: Node, init_code: dict[str, str]) -> None:
+    def __init__(self, node: AnvilNode, init_code: dict[str, str]) -> None:
         self.node = node
         self._init_code = init_code
         self.overlay_of = alru_cache(maxsize=256)(self._overlay_of)

@@ -8,7 +8,7 @@ from typing import Any
 
 from crashlab_evm.profiles import Profile, profile_with_id
 from crashlab_kit.errors import StartupError
-from crashlab_market.backends.anvil.node import Node
+from crashlab_market.backends.anvil.node import AnvilNode
 from crashlab_market.backends.fork.relay import Relay, relaying
 from crashlab_market.backends.fork.upstream import Upstream, UpstreamError
 from crashlab_market.settings import MarketSettings
@@ -17,7 +17,7 @@ from crashlab_protos.v1.market_pb2 import Fork
 
 @dataclass(frozen=True)
 class ForkedChain:
-    node: Node
+    node: AnvilNode
     pin: Fork
     time_s: int
 
@@ -90,5 +90,5 @@ async def forked_chain(settings: MarketSettings, binary: Path) -> AsyncIterator[
             "--no-rate-limit",
             "--retries=0",
         )
-        node = await stack.enter_async_context(Node.running("fork", binary, chain.id, options))
+        node = await stack.enter_async_context(AnvilNode.running("fork", binary, chain.id, options))
         yield ForkedChain(node, pin, time_s)
