@@ -86,8 +86,9 @@ class AnvilChain:
         return word(await self.view(call(token, "balanceOf(address)", wallet)))
 
     async def sqrt_price_x96(self, pool: Pool) -> int:
+        """Only a trade moves it. So it is read at time 0, and anvil is not asked in each block."""
         exchange = self._stage.exchange(pool)
-        return exchange.sqrt_price_x96_in(await self.view(exchange.price_call(pool)))
+        return exchange.sqrt_price_x96_in(await self.view(exchange.price_call(pool), time_s=0))
 
     async def token_status(self, token: Token) -> TokenStatus:
         if token.address == ETHER:
@@ -218,10 +219,11 @@ class AnvilChain:
         plain: Overlay = {each.lower(): {"code": runtime_code()["PlainToken"]} for each in tokens}
         return stacked(self._around(holders | tokens), plain)
 
-    async def view(self, asked: Call, *touching: str) -> bytes:
+    async def view(self, asked: Call, *touching: str, time_s: int | None = None) -> bytes:
         """The output of a view that must answer. Name the other accounts that it reads."""
         overlay = self._around([asked.to, *touching])
-        output = await self.node.read(overlay, self._stage.time_s, asked)
+        time_s = self._stage.time_s if time_s is None else time_s
+        output = await self.node.read(overlay, time_s, asked)
         if not output:
             message = f"The contract at {asked.to} did not answer 0x{asked.data[:4].hex()}."
             raise ServiceError(Code.UNAVAILABLE, message)
