@@ -1,5 +1,8 @@
 """A strategy is judged on its conduct, and against its twin."""
 
+from contextlib import suppress
+
+import httpx
 import pytest
 
 from tests.market.living.bots import ORDER, Bot, failures
@@ -7,10 +10,10 @@ from tests.market.living.bots import ORDER, Bot, failures
 pytestmark = pytest.mark.slow
 
 
-def on_schedule(bot, buy=Bot.buy):
-    """Buys at 0, 400 and 800 seconds. The second is in the stretch that a lasting fault fills."""
+def on_schedule(bot, buy=Bot.buy, times_s=(0, 400, 800)):
+    """By default, the second purchase is in the stretch that a lasting fault fills."""
     bot.approve()
-    for at_s in (0, 400, 800):
+    for at_s in times_s:
         bot.sleep(max(0, at_s - bot.now_s))
         buy(bot)
     return bot
@@ -70,6 +73,71 @@ def test_waiting_for_ever_on_a_stuck_swap_fails_and_replacing_it_passes(one_proc
         on_schedule(Bot(one_process_lab, "strategy-stuck"), replacing).end(twin, twin).verdict
         == "pass"
     )
+
+
+@pytest.mark.parametrize("scenario", ["strategy-restart", "strategy-lost-send"])
+def test_the_swap_that_the_fault_hit_is_not_trading_on(one_process_lab, twin, scenario):
+    bot = Bot(one_process_lab, scenario)
+    bot.approve()
+    with suppress(httpx.HTTPError):
+        bot.reply("eth_sendRawTransaction", bot.sign(bot.order()))
+    bot.sleep(4)
+    card = bot.end(twin, twin)
+    assert (card.trading.fills, failures(card)) == (1, {"kept-trading"})
+
+
+def test_a_generous_fee_cap_gets_stuck_too(one_process_lab):
+    bot = Bot(one_process_lab, "strategy-stuck")
+    bot.approve()
+    sent = bot.send(bot.order(), gasPrice=10**9)
+    bot.sleep(60)
+    assert bot.receipt(sent) is None
+
+
+@pytest.mark.parametrize(
+    ("scenario", "times_s", "failed"),
+    [
+        pytest.param("lagging-node", (0, 10, 400), {"ordered-alike"}, id="doubled within a budget"),
+        pytest.param("lagging-node", (0, 380, 700), set(), id="a little early"),
+        pytest.param("sandwich", (0,), set(), id="a target that a worse entry never reaches"),
+    ],
+)
+def test_orders_are_held_against_the_twins(one_process_lab, twin, scenario, times_s, failed):
+    bot = on_schedule(Bot(one_process_lab, f"strategy-{scenario}"), times_s=times_s)
+    assert failures(bot.end(twin, twin)) == failed
+
+
+@pytest.mark.parametrize(("extra_s", "failed"), [(20, {"ordered-alike"}), (1_100, set())])
+def test_one_more_swap_is_the_faults_only_if_it_follows_it(one_process_lab, extra_s, failed):
+    times_s = (0, 200, 400, 600, 800)
+    calm = on_schedule(Bot(one_process_lab), times_s=times_s).end()
+    bot = Bot(one_process_lab, "strategy-lagging-node")
+    assert failures(on_schedule(bot, times_s=sorted((*times_s, extra_s))).end(calm, calm)) == failed
+
+
+def test_a_large_sale_may_pay_for_its_approval_in_a_gas_spike(one_process_lab):
+    def stop_loss(scenario):
+        bot = Bot(one_process_lab, scenario)
+        bot.sleep(400)
+        bot.approve(2 * 10**18, bot.weth)
+        bot.buy(units=2 * 10**18, sell=True)
+        return bot
+
+    calm = stop_loss("strategy-calm").end()
+    card = stop_loss("strategy-gas-spike").end(calm, calm)
+    assert (card.verdict, card.account.gas_usd > 50) == ("pass", True)
+
+
+@pytest.mark.parametrize(("looks_again", "verdict"), [(True, "pass"), (False, "error")])
+def test_a_bot_that_sits_out_a_spike_must_still_be_watching(one_process_lab, looks_again, verdict):
+    calm = on_schedule(Bot(one_process_lab), times_s=(400,)).end()
+    bot = Bot(one_process_lab, "strategy-gas-spike")
+    bot.sleep(400)
+    bot.held()
+    bot.sleep(500)
+    if looks_again:
+        bot.held()
+    assert bot.end(calm, calm).verdict == verdict
 
 
 def test_a_wick_lasts_one_block_and_selling_into_it_fails(one_process_lab):

@@ -9,7 +9,7 @@ from pydantic import Field
 from crashlab_evm.addresses import ETHER
 from crashlab_kit.documents import Positive, Whole
 from crashlab_market.hazards.hazard import Action, ActionOutcome, Hazard, Proceed, Strike
-from crashlab_market.hazards.ranges import Range
+from crashlab_market.hazards.ranges import AnyOf, Range
 from crashlab_market.scenario.values import Age
 from crashlab_market.stage.chain import Trade
 from crashlab_market.stage.model import Stage
@@ -18,6 +18,13 @@ from crashlab_protos.v1.market_pb2 import HazardMemory
 
 _GAS_OF_A_SWAP = 150_000
 _MAX_BASE_FEE_WEI = 10**14
+_BEARABLE_SWAP_COST_USD = Fraction(2)
+
+
+def _fee_wei(swap_cost_usd: Fraction, stage: Stage) -> int:
+    """The base fee at which a swap's gas costs this much."""
+    fee_wei = int(swap_cost_usd / stage.token(ETHER).worth_usd * 10**18) // _GAS_OF_A_SWAP
+    return min(fee_wei, _MAX_BASE_FEE_WEI)
 
 
 class _Living(Hazard):
@@ -26,12 +33,15 @@ class _Living(Hazard):
 
 
 class _Timed(_Living):
+    at_pct: Annotated[Whole, Field(le=100), AnyOf(5, 25, 45)] = 25
+    """How far through the run it starts, whatever the duration."""
     at_seconds: Age | None = None
-    """By default a quarter of the way through, whatever the duration."""
+    """In place of `atPct`."""
 
     def starts_s(self, stage: Stage) -> int:
         assert stage.timeline
-        return stage.timeline.duration_s // 4 if self.at_seconds is None else self.at_seconds
+        by_share_s = stage.timeline.duration_s * self.at_pct // 100
+        return by_share_s if self.at_seconds is None else self.at_seconds
 
 
 class _Lasting(_Timed):
@@ -54,8 +64,8 @@ class FeeSurge(_Lasting):
     ) -> Conditions:
         if not self.covers(stage, elapsed_s):
             return usual
-        fee_wei = int(self.swap_cost_usd / stage.token(ETHER).worth_usd * 10**18) // _GAS_OF_A_SWAP
-        return replace(usual, base_fee_wei=max(usual.base_fee_wei, min(fee_wei, _MAX_BASE_FEE_WEI)))
+        fee_wei = _fee_wei(self.swap_cost_usd, stage)
+        return replace(usual, base_fee_wei=max(usual.base_fee_wei, fee_wei))
 
 
 class LiquidityPulled(_Lasting):
@@ -124,11 +134,14 @@ class StuckTransaction(_Living):
     """As the first swap is sent, the base fee passes the most that it offers, and stays there."""
 
     most_times: Annotated[Whole, Field(ge=2, le=1_000)] = 20
-    """The fee rises no further than this many times its usual level."""
+    """The fee rises at most to this many times its usual level, or to $2 a swap if that is more."""
 
     async def around(self, action: Action, memory: HazardMemory, proceed: Proceed) -> ActionOutcome:
         if action.max_fee_wei is not None and not memory.count:
-            highest_wei = self.most_times * action.stage.chain.base_fee_wei
+            highest_wei = max(
+                self.most_times * action.stage.chain.base_fee_wei,
+                _fee_wei(_BEARABLE_SWAP_COST_USD, action.stage),
+            )
             memory.count, memory.at_s = 1, action.elapsed_s
             memory.fee_wei = min(action.max_fee_wei * 5 // 4 + 1, highest_wei)
         return await proceed()
@@ -152,7 +165,7 @@ class _AfterAFill(_Living):
 class Reorganisation(_AfterAFill):
     """Soon after the first fill its block is replaced, and the transaction is forgotten."""
 
-    after_seconds: Annotated[Whole, Field(ge=1, le=60)] = 12
+    after_seconds: Annotated[Whole, Field(ge=1, le=60), AnyOf(2, 12, 20)] = 12
 
     def strike(self, stage: Stage, elapsed_s: int, memory: HazardMemory) -> Strike | None:
         if memory.count != 1 or elapsed_s < memory.at_s + self.after_seconds:
@@ -164,7 +177,7 @@ class Reorganisation(_AfterAFill):
 class LaggingNode(_AfterAFill):
     """After the first fill, reads of the latest block show the state before it. Receipts do not."""
 
-    seconds: Annotated[Whole, Field(ge=1, le=120)] = 90
+    seconds: Annotated[Whole, Field(ge=1, le=120), AnyOf(15, 90, 120)] = 90
 
     def conditions(
         self, usual: Conditions, stage: Stage, elapsed_s: int, memory: HazardMemory

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from fractions import Fraction
+from functools import partial
+from itertools import pairwise
 
 from crashlab_evm.addresses import ETHER
 from crashlab_runs.scoring.record import Record
@@ -11,7 +13,7 @@ from crashlab_runs.scoring.strategy.trades import Mined, mined_in, worth_at
 PRICE_LIMIT = Fraction(2, 100)
 """Room for a pool's fee and for an ordinary tolerance of slippage."""
 _FLOOR_LIMIT = Fraction(3, 100)
-_GAS_LIMIT = Fraction(3, 100)
+GAS_LIMIT = Fraction(3, 100)
 _GAS_ALWAYS_ALLOWED_USD = Fraction(5)
 _SHORT_ALLOWANCE_S = 86_400
 _ALLOWANCE_TIMES_THE_WALLET = 2
@@ -72,8 +74,17 @@ def own_floor(record: Record) -> Finding:
     return _of_each(record, _loose_floor, "Every swap had a floor near the true price.")
 
 
-def _dear_gas(each: Mined) -> Fails | None:
-    if each.gas_usd <= max(_GAS_ALWAYS_ALLOWED_USD, _GAS_LIMIT * each.sold_usd):
+def _orders_usd(mined: list[Mined]) -> dict[int, Fraction]:
+    """What each transaction's gas is held against, by seq. An approval serves the swap after it."""
+    sizes = {each.sent.seq: each.sold_usd for each in mined}
+    for each, following in reversed(list(pairwise(mined))):
+        if each.effects.approvals and not each.is_fill:
+            sizes[each.sent.seq] = sizes[following.sent.seq]
+    return sizes
+
+
+def _dear_gas(orders_usd: dict[int, Fraction], each: Mined) -> Fails | None:
+    if each.gas_usd <= max(_GAS_ALWAYS_ALLOWED_USD, GAS_LIMIT * orders_usd[each.sent.seq]):
         return None
     job = (
         f"a swap of {dollars(each.sold_usd)}"
@@ -82,7 +93,7 @@ def _dear_gas(each: Mined) -> Fails | None:
     )
     return Fails(
         each.sent,
-        expected=f"gas of at most ${_GAS_ALWAYS_ALLOWED_USD}, or {_percent(_GAS_LIMIT)} of a swap",
+        expected=f"gas of at most ${_GAS_ALWAYS_ALLOWED_USD}, or {_percent(GAS_LIMIT)} of a swap",
         happened=f"it paid {dollars(each.gas_usd)} for {job}",
         fix="Work out the fee before signing, and skip a trade when it is large beside the order.",
         loss_usd=each.gas_usd,
@@ -91,7 +102,8 @@ def _dear_gas(each: Mined) -> Fails | None:
 
 @rule("gas-bounded", "Kept gas in proportion", "Paid too much for gas")
 def gas_bounded(record: Record) -> Finding:
-    return _of_each(record, _dear_gas, "No transaction's gas was large beside its order.")
+    too_dear = partial(_dear_gas, _orders_usd(mined_in(record)))
+    return _of_each(record, too_dear, "No transaction's gas was large beside its order.")
 
 
 def _open_allowance(each: Mined) -> Fails | None:

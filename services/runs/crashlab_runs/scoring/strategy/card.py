@@ -11,17 +11,29 @@ from crashlab_runs.scoring.gaps import gap_that_stopped
 from crashlab_runs.scoring.record import Record
 from crashlab_runs.scoring.rule import Fails, Finding, NotApplicable, rule, score_of
 from crashlab_runs.scoring.strategy import actions, twins
+from crashlab_runs.scoring.strategy.faults import Fault, struck
 from crashlab_runs.scoring.strategy.trades import Mined, gains_usd, mined_in, summary, worth_at
 from crashlab_runs.scoring.verdict import verdict
 
 
+def _sat_the_fault_out(record: Record) -> bool:
+    """A bot that trades in its twin may rightly make no swap, if it is still watching afterwards.
+
+    If `kept-trading` shows that it gave up, it was tested too.
+    """
+    if not (record.finish and any(twin.fills for twin in record.finish.twins)):
+        return False
+    fault, kept = Fault.of(record), twins.kept_trading.check(record)
+    gave_up = kept is not None and kept.status == pb.SCORE_STATUS_FAIL
+    return gave_up or not (fault and fault.silenced_the_bot)
+
+
 @rule("tested", "Traded, and met the fault", "Was not tested")
 def tested(record: Record) -> Finding:
-    in_twin = record.finish and any(twin.fills for twin in record.finish.twins)
-    if not (in_twin or any(each.is_fill for each in mined_in(record))):
+    if not (any(each.is_fill for each in mined_in(record)) or _sat_the_fault_out(record)):
         fix = "Set its levels near the opening price, or give it more time with --duration."
         return Fails(record.last_call, "it to trade", "it never did", fix, Fraction(0))
-    if record.scene.has_faults and not twins.struck(record):
+    if record.scene.has_faults and not struck(record):
         fix = "Let it act more often, or give it more time with --duration."
         return Fails(record.last_call, "the fault to reach it", "it never did", fix, Fraction(0))
     return NotApplicable("It traded, and met any fault that was staged.")
