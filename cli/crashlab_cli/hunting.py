@@ -19,6 +19,7 @@ from crashlab_lab.hunt.found import Haul
 from crashlab_lab.hunt.hunter import Hunter
 from crashlab_lab.hunt.trying import Budget, Spent, Trier
 from crashlab_lab.plan.entrants import entrants
+from crashlab_lab.plan.pacing import pace_notice
 from crashlab_lab.plan.trials import Entrant
 from crashlab_lab.request import LabRequest
 from crashlab_lab.runner import LabDown
@@ -39,13 +40,15 @@ def chosen_grounds(
 ) -> list[Ground]:
     chain, chain_toml = request.markets.chosen_chain
     trials = chosen_trials(request, [entrant], catalogue)
+    if notice := pace_notice(trials, request):
+        say(notice, "yellow")
     scenarios = [
         (trial.chosen.toml or built_in_text(trial.chosen.scenario.id), trial.task_id)
         for trial in trials
         if not trial.cannot_stage(chain)
     ]
     if grounds := grounds_of(scenarios, chain.name, chain_toml, signs=entrant.signs):
-        return grounds
+        return [ground.lasting(request.strategy.duration_s) for ground in grounds]
     raise WrongCall("Nothing to hunt on: no hazard can be staged in these scenarios here.")
 
 

@@ -1,9 +1,11 @@
 """A hunt's findings as scenario files, and as runs for its results."""
 
+import shlex
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from crashlab_kit.text import one_line
 from crashlab_lab.errors import WrongCall
 from crashlab_lab.hunt.hunter import Hunter
 from crashlab_lab.hunt.trying import Tried, Trier
@@ -64,13 +66,20 @@ class Haul:
         path = self._folder / f"{scenario_id}.toml"
         trial = self._trier.trial(case, text, str(path))
         if failure:
-            self._files[path] = _HEADER + text
+            self._files[path] = _HEADER + self._options_note() + text
         reproduce = self._request.reproduction(trial, tried.outcome.world) if failure else None
         entry = tried.outcome.entry.model_copy(
             update={"scenario_id": scenario_id, "reproduce": reproduce}
         )
         self.session.outcomes[trial] = replace(tried.outcome, entry=entry)
         return scenario_id
+
+    def _options_note(self) -> str:
+        """A scenario file says nothing of the chain, of cron or of a file of prices."""
+        chain, _ = self._request.markets.chosen_chain
+        strategy = replace(self._request.strategy, duration_s=None)
+        options = [*(("--chain", chain.name) if chain.is_real else ()), *strategy.arguments]
+        return f"# Run it with: {one_line(shlex.join(options))}\n" if options else ""
 
     def _others_files(self) -> list[str]:
         return [file.stem for file in self._folder.glob("*.toml") if not _is_ours(file)]

@@ -17,6 +17,7 @@ from crashlab_lab.workers import Interrupted
 from crashlab_reports.results import Run, Skip
 
 _LAB_FAILURES_IN_A_ROW = 5
+_TESTED = "tested"
 
 
 class Spent(Exception):
@@ -49,6 +50,8 @@ class Tried:
             return None
         if not (failed := self.run.failed_checks):
             return Cause("error", "", "")
+        if self.case.hazards and [check.id for check in failed] == [_TESTED]:
+            return None  # We staged a hazard that never reached it, which is no fault of its own.
         site = failed[0].attribution
         line = f"{site.file}:{site.line}" if site and site.file else ""
         return Cause(failed[0].id, line, failed[0].fix or "")

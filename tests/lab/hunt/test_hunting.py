@@ -5,6 +5,7 @@ import re
 import shlex
 import signal
 import subprocess
+from itertools import islice
 from types import SimpleNamespace
 
 import pytest
@@ -70,6 +71,15 @@ def test_a_hazard_is_tried_wherever_it_is_written_and_a_fault_with_each_kind_of_
 
     assert {("sell-gme-shares", "split"), ("value-portfolio", "split")} <= tried
     assert {(task, "lost-response") for task in tasks.values()} <= tried
+
+
+def test_a_strategys_cases_keep_its_duration_and_start_their_faults_at_several_times():
+    [ground] = grounds_of([(built_in_text("strategy-wick"), "trade")], "base", None, signs=True)
+    cases = list(islice(Search([ground.lasting(1_200)], seed=0).cases(), 80))
+
+    assert {case.ground.staged(case.hazards).stage.timeline.duration_s for case in cases} == {1_200}
+    starts = {table.get("atPct") for case in cases for table in case.hazards.values()}
+    assert starts >= {5, 25, 45}
 
 
 def test_the_careful_agent_survives(tmp_path):

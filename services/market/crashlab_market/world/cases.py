@@ -1,7 +1,7 @@
 """Scenarios that nobody wrote: a written one's market, with other hazards at other sizes."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from fractions import Fraction
 from functools import cache, cached_property
@@ -78,6 +78,14 @@ class Ground:
             {"hazards": {name: dict(each) for name, each in hazards.items()}} if hazards else {}
         )
         return tomli_w.dumps(head | self.market | tables)
+
+    def lasting(self, duration_s: int | None) -> "Ground":
+        """The same market with its duration written in, if it is one that lives."""
+        if not (duration_s and loader.parse(self.text).scenario.timeline):
+            return self
+        document = parse_toml(self.text, loader.MAX_BYTES)
+        document["timeline"] = document.get("timeline", {}) | {"durationSeconds": duration_s}
+        return replace(self, text=tomli_w.dumps(document))
 
     def staged(self, hazards: Mapping[str, Settings]) -> Staging | None:
         """None for a case that cannot be staged, or that no agent could be blamed for failing."""
