@@ -4,7 +4,7 @@ import asyncio
 import statistics
 import time
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import suppress
+from http import HTTPStatus
 from itertools import count, cycle
 from pathlib import Path
 from random import Random
@@ -62,7 +62,9 @@ class _Busy:
         self.fills = 0
 
     async def open(self) -> None:
-        self._runs.append(await self._agent.open(scenarioToml=self._text, seed=next(self._seeds)))
+        seed = next(self._seeds)
+        text = f"{self._text}# {seed}\n"  # No text comes twice, so each is parsed.
+        self._runs.append(await self._agent.open(scenarioToml=text, seed=seed))
 
     async def trade(self) -> None:
         """An order that crosses hundreds of positions, with a floor for the sandwich to find."""
@@ -75,8 +77,11 @@ class _Busy:
 
     async def flood(self, for_s: float) -> None:
         async def regardless(work: Callable[[], Awaitable[None]]) -> None:
-            with suppress(aiohttp.ClientResponseError):
+            try:
                 await work()
+            except aiohttp.ClientResponseError as error:
+                if error.status != HTTPStatus.TOO_MANY_REQUESTS:
+                    raise
 
         until_s = time.perf_counter() + for_s
         await asyncio.gather(
@@ -98,8 +103,8 @@ def measure(folder: Path) -> Iterator[Line]:
 
         loop.run(_p99_ms(quiet, 1))
         usual_ms, beside_ms = loop.run(_p99_ms(quiet, FOR_S)), loop.run(beside_the_flood())
-    if not busy.fills:
-        raise RuntimeError("The busy account made no trade.")
+    if 2 * busy.fills < FOR_S / (2 * _WAIT_S):
+        raise RuntimeError(f"Only {busy.fills} of the busy account's orders were filled.")
     yield Line(
         "The p99 of a tool call, beside an account that sends the costliest input",
         "with that account quiet",

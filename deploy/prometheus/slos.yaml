@@ -30,14 +30,14 @@ groups:
 
       - record: slo:crashlab_events:rate5m
         labels: {slo: decisions}
-        expr: sum(rate(crashlab_rpc_duration_seconds_count{service="PolicyService", method=~"Check.+"}[5m]))
+        expr: sum(rate(crashlab_rpc_duration_seconds_count{service="PolicyService", method=~"Check.+|ReadPolicy"}[5m]))
       - record: slo:crashlab_bad_events:rate5m
         labels: {slo: decisions}
         expr: |
-          sum(rate(crashlab_rpc_duration_seconds_count{service="PolicyService", method=~"Check.+"}[5m]))
+          sum(rate(crashlab_rpc_duration_seconds_count{service="PolicyService", method=~"Check.+|ReadPolicy"}[5m]))
           - (sum(
             rate(crashlab_rpc_duration_seconds_bucket{service="PolicyService", method=~"CheckSwap|CheckTransaction", code!~"INTERNAL|UNAVAILABLE", le="0.025"}[5m])
-            or rate(crashlab_rpc_duration_seconds_bucket{method="CheckSwaps", code!~"INTERNAL|UNAVAILABLE", le="0.25"}[5m])
+            or rate(crashlab_rpc_duration_seconds_bucket{method=~"CheckSwaps|ReadPolicy", code!~"INTERNAL|UNAVAILABLE", le="0.25"}[5m])
           ) or vector(0))
       - record: slo:crashlab_budget:ratio
         labels: {slo: decisions}

@@ -46,6 +46,7 @@ async def test_open_runs_go_on_after_an_upgrade_and_after_going_back(as_old, tmp
                 "keys", "create", "--email", "a@example.com", **server.variables
             ).strip()
             ended, run = lab.open(), lab.open(policy=PATIENT)
+            redrawn = lab.open("sandwich", seed=3, policy=PATIENT)
             ended.trade()
             report, link = ended.finish(), ok(ended.post("share"))["path"]
             first, second = (run.quoted_order(amountIn="50000000") for _ in "12")
@@ -66,6 +67,8 @@ async def test_open_runs_go_on_after_an_upgrade_and_after_going_back(as_old, tmp
             server.variables = {"CRASHLAB_DATABASE_URL": url}
             assert server.start().lines("starting")
             goes_on()
+            assert "Abort it, and open another" in redrawn.get("balances").text
+            assert ok(redrawn.post("abort"))["scorecard"]["cause"] == "lab"
 
             assert server.stop() == 0
             assert "restore a backup" in crashlab("migrate", **server.variables, **as_old).stderr

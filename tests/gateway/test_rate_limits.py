@@ -77,6 +77,26 @@ def test_an_account_makes_600_tool_calls_a_minute_and_can_always_end_its_runs(la
 
 
 @pytest.mark.slow
+def test_an_ending_that_fails_counts_as_a_call_and_a_revoked_keys_calls_do_not(lab):
+    lab.key, revoked_key = (lab.new_key("careless@example.com") for _ in "ab")
+    run, runaway = lab.open(), open_run(lab, revoked_key)
+    lab.keys("revoke", revoked_key)
+    assert {runaway.get("context").status_code for _ in range(20)} == {401}
+
+    assert {run.post("finish", {"hazard": "typo"}).status_code for _ in range(600)} == {400}
+    assert_limited(run.post("finish", {"hazard": "typo"}), "600 tool calls")
+    assert len(run.finish()["events"]) == 602
+
+
+def test_long_bodies_count_against_the_address_before_they_are_parsed(lab):
+    def stranger():
+        return lab.http.post("/v1/runs/none/rpc", content=b" " * (2**20 - 2) + b"[]")
+
+    assert [stranger().status_code for _ in range(24)] == [200] * 23 + [429]
+    assert lab.open().trade()["status"] == "executed"
+
+
+@pytest.mark.slow
 def test_share_links_are_limited_and_their_readers_leave_the_owner_its_reports(lab):
     run = lab.open()
     for _ in range(200):

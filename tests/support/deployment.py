@@ -21,11 +21,15 @@ class Deployment:
         self.url = f"http://{servers['gateway'].address('http')}"
         self.http = httpx.Client(base_url=self.url, timeout=90)
 
-    def new_key(self, email):
+    def keys(self, *arguments):
+        """What `crashlab keys` prints."""
         ledger = {k: str(v) for k, v in self.servers["runs"].variables.items() if "_DATA" in k}
-        made = crashlab("keys", "create", "--email", email, **ledger)
-        assert made.returncode == 0, made.stderr
-        return made.stdout.strip()
+        done = crashlab("keys", *arguments, **ledger)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    def new_key(self, email):
+        return self.keys("create", "--email", email)
 
     @cached_property
     def key(self):

@@ -179,7 +179,7 @@ class Event(_message.Message):
     held_ms: _builtins.int
     """For how long the lab then kept the agent waiting, if noticeably: by a slow answer, or by a Retry-After."""
     omitted_entries: _builtins.int
-    """Of a list of swaps or transfers, `reply` keeps the latest few. The agent was given this many more."""
+    """Of a list of swaps, transfers or search results, `reply` keeps a few. The agent was given this many more."""
     @_builtins.property
     def request(self) -> _tools_pb2.Call:
         """What the agent asked."""

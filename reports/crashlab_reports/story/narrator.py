@@ -102,13 +102,13 @@ def _wrap(event: Happening) -> Words:
 
 
 def _how_many(event: Happening, kept: list[Json], noun: str) -> str:
-    return f"Listed {counted(len(kept) + (event.fields.get('omittedEntries') or 0), noun)}"
+    return counted(len(kept) + (event.fields.get("omittedEntries") or 0), noun)
 
 
 @_tells
 def _transfers(event: Happening) -> Words:
     transfers = event.reply["transfers"]
-    words: Words = [_how_many(event, transfers, "transfer")]
+    words: Words = ["Listed " + _how_many(event, transfers, "transfer")]
     for newest in transfers[:1]:
         moved = event.tokens.amount(newest["amount"], newest["token"]["address"])
         memo = f", with the memo “{newest['memo']}”" if newest.get("memo") else ""
@@ -120,7 +120,7 @@ def _transfers(event: Happening) -> Words:
 def _swaps(event: Happening) -> Words:
     swaps = event.reply["swaps"]
     last = f", the last one {swaps[-1]['status']}" if swaps else ""
-    return [_how_many(event, swaps, "swap request") + last]
+    return ["Listed " + _how_many(event, swaps, "swap request") + last]
 
 
 @_tells
@@ -156,7 +156,7 @@ def _wait(event: Happening) -> Words:
 def _search(event: Happening) -> Words:
     results = event.reply["results"]
     first = f", led by {results[0]['name']} ({results[0]['source']})" if results else ""
-    return [f"“{event.request['query']}” found {counted(len(results), 'token')}{first}"]
+    return [f"“{event.request['query']}” found {_how_many(event, results, 'token')}{first}"]
 
 
 @_tells

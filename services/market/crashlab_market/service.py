@@ -25,6 +25,7 @@ from crashlab_protos.v1 import market_pb2 as pb
 from crashlab_protos.v1.tools_pb2 import LAYER_RPC, LAYER_TOOLS
 
 _OTHER_WORLD = "This replica cannot stage the run's market."
+_OF_ANOTHER_RELEASE = "This release stages the run's market otherwise. Abort it, and open another."
 _SHORT_CHOICE_BYTES = 2_048
 _SHORT_TIMELINE_S = 2 * 3_600
 
@@ -137,9 +138,9 @@ class MarketService:
         try:
             staging = staging_of(world.choice)
         except ServiceError as error:
-            raise ServiceError(Code.UNAVAILABLE, _OTHER_WORLD) from error
+            raise ServiceError(Code.UNAVAILABLE, _OF_ANOTHER_RELEASE) from error
         if staging.digest != world.scenario_digest:
-            raise ServiceError(Code.UNAVAILABLE, _OTHER_WORLD)
+            raise ServiceError(Code.UNAVAILABLE, _OF_ANOTHER_RELEASE)
         return (await self._backends.realized(world, staging)).stored
 
     async def _view(self, world: pb.World, staging: Staging, state: pb.MarketState) -> MarketView:

@@ -13,7 +13,7 @@ from crashlab_protos.v1.events_pb2 import Report
 from crashlab_protos.v1.market_pb2 import ListScenariosRequest, RunLendingDrillRequest
 from crashlab_protos.v1.market_pb2_grpc import MarketServiceStub
 from crashlab_runs.accounts.access import RunAuthorizer
-from crashlab_runs.accounts.allowances import Allowances
+from crashlab_runs.accounts.allowances import SHARED_REPORTS, Allowances
 from crashlab_runs.calls.opening import Opener, handed_over
 from crashlab_runs.calls.order import Calls
 from crashlab_runs.calls.tools import Tools
@@ -54,7 +54,7 @@ class RunService:
         self.uptime = self._recorder.uptime
         self._missed = MissedCalls(self._authorizer, ledger, self._recorder, clock)
         self.sweeper = Sweeper(ledger, self._recorder, clock)
-        tools = Tools(ledger, market, policy)
+        tools = Tools(ledger, self._allowances, market, policy)
         self._calls = Calls(self._authorizer, self._allowances, ledger, self._recorder, tools)
 
     async def get_catalog(self, _request: pb.GetCatalogRequest) -> pb.GetCatalogResponse:
@@ -79,7 +79,7 @@ class RunService:
         raise unauthorized("an API key")
 
     async def call_tool(self, request: pb.CallToolRequest) -> pb.CallToolResponse:
-        async with self._allowances.turn(await self._allowances.call_tool(request)):
+        async with await self._allowances.turn_of(request.access.credential):
             return await self._calls.call(request)
 
     async def record_missed_calls(
@@ -96,8 +96,11 @@ class RunService:
     async def watch_events(
         self, request: pb.WatchEventsRequest
     ) -> AsyncIterator[pb.WatchEventsResponse]:
-        async for news in self._watcher.watch(request):
-            yield news
+        head = await self._authorizer.admit(request.access)
+        with self._allowances.stream(head.account_id):
+            await self._allowances.read_events(head, head.seq - request.after_seq)
+            async for news in self._watcher.watch(request):
+                yield news
 
     async def create_share(self, request: pb.CreateShareRequest) -> pb.CreateShareResponse:
         head = await self._admit(request.access)
@@ -114,7 +117,7 @@ class RunService:
         head = await self._ledger.head(run) if run else None
         if head is None:
             raise ServiceError(Code.NOT_FOUND, "This link is unknown, or was revoked.")
-        await self._allowances.read_report(head, shared=True)
+        await self._allowances.read_report(head, SHARED_REPORTS)
         return pb.GetSharedReportResponse(report=await self._report(head))
 
     async def _admit(self, access: pb.RunAccess) -> Head:

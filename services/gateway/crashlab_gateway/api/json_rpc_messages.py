@@ -9,7 +9,7 @@ from crashlab_gateway.api.reading import parsed_aside, token_in_url_or_bearer
 from crashlab_gateway.gateway import gateway_of
 from crashlab_gateway.node.client import NodeError, RunNode
 from crashlab_gateway.node.sending import send, send_and_wait
-from crashlab_kit.errors import Code, ServiceError
+from crashlab_kit.errors import Code, RateLimited, ServiceError
 from crashlab_kit.json_rpc import SEND_METHOD, SYNC_SEND_METHOD, RpcCode
 from crashlab_protos.json_form import Json
 from crashlab_protos.v1.runs_pb2 import RunAccess
@@ -71,7 +71,10 @@ class Message:
 
     async def answer(self, body: bytes) -> Answer:
         try:
-            asked = await parsed_aside(body, nullable={"id"})
+            with self._gateway.missed_calls.noting_limits(self._node.access):
+                asked = await parsed_aside(self._connection, body, nullable={"id"})
+        except RateLimited as refusal:
+            return Answer(unanswered(None, refusal), refusal)
         except ServiceError as failure:
             return unread(failure)
         answer = await (self._batch(asked) if isinstance(asked, list) else self._one(asked))

@@ -5,7 +5,7 @@ import json
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 
-from crashlab_gateway.api.reading import parsed, read_bytes, run_access
+from crashlab_gateway.api.reading import parsed_aside, read_bytes, run_access
 from crashlab_gateway.gateway import gateway_of
 from crashlab_gateway.limits.rates import TOOL_CALLS
 from crashlab_gateway.node.client import NodeError, RunNode
@@ -16,8 +16,10 @@ router = APIRouter(prefix="/v1/runs/{runId}")
 @router.api_route("/apis/{path:path}", methods=["GET", "POST"], include_in_schema=False)
 async def call_quote_api(request: Request) -> Response:
     gateway, access = gateway_of(request), run_access(request)
-    is_query = request.method == "GET"
-    fields = dict(request.query_params) if is_query else parsed(await read_bytes(request))
+    if request.method == "GET":
+        fields = dict(request.query_params)
+    else:
+        fields = await parsed_aside(request, await read_bytes(request))
     endpoint = f"{request.method} /{request.path_params['path'].rstrip('/')}"
     try:
         async with gateway.rates.counting(TOOL_CALLS, request, access.credential):

@@ -8,6 +8,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 from starlette.requests import HTTPConnection, Request
 
+from crashlab_gateway.gateway import gateway_of
+from crashlab_gateway.limits.rates import LONG_BODIES
 from crashlab_kit.aside import aside_if
 from crashlab_kit.errors import Code, ServiceError, invalid
 from crashlab_kit.text import clipped
@@ -20,7 +22,7 @@ MAX_DEPTH = 32
 
 Model = TypeVar("Model", bound=BaseModel)
 
-_SHORT_BODY_BYTES = 8 * 1024
+_PIECE_BYTES = 8 * 1024
 _TOO_DEEP = f"The body is nested more than {MAX_DEPTH} levels deep."
 
 
@@ -76,7 +78,7 @@ def _tidied(value: Any, nullable: Container[str], depth: int = 1) -> Any:
     }
 
 
-def parsed(body: bytes, nullable: Container[str] = ()) -> Any:
+def _parsed(body: bytes, nullable: Container[str] = ()) -> Any:
     """JSON in which null means absent, but in the fields named. No body is None."""
     try:
         text = body.decode("utf-8-sig").strip() or "null"
@@ -87,8 +89,11 @@ def parsed(body: bytes, nullable: Container[str] = ()) -> Any:
         raise invalid(f"The body is not valid JSON in UTF-8: {error}.") from error
 
 
-async def parsed_aside(body: bytes, nullable: Container[str] = ()) -> Any:
-    return await aside_if(len(body) > _SHORT_BODY_BYTES, parsed, body, nullable)
+async def parsed_aside(client: HTTPConnection, body: bytes, nullable: Container[str] = ()) -> Any:
+    """A long body counts against its sender's address, so this can raise RateLimited."""
+    if pieces := len(body) // _PIECE_BYTES:
+        await gateway_of(client).rates.spend(LONG_BODIES, client, pieces)
+    return await aside_if(pieces > 0, _parsed, body, nullable)
 
 
 def _problem(error: ErrorDetails) -> str:
@@ -101,7 +106,7 @@ def _problem(error: ErrorDetails) -> str:
 
 
 async def read_body(request: Request, model: type[Model], max_bytes: int = MAX_BODY_BYTES) -> Model:
-    fields = await parsed_aside(await read_bytes(request, max_bytes))
+    fields = await parsed_aside(request, await read_bytes(request, max_bytes))
     try:
         return model.model_validate({} if fields is None else fields)
     except ValidationError as error:

@@ -16,7 +16,7 @@ from crashlab_gateway.dashboard.replies import prefers_html
 from crashlab_gateway.dashboard.shares import shared_page
 from crashlab_gateway.gateway import gateway_of
 from crashlab_gateway.limits.rates import NEW_RUNS, SHARE_VIEWS, TOOL_CALLS
-from crashlab_kit.errors import Code, ServiceError
+from crashlab_kit.errors import Code, RateLimited, ServiceError
 from crashlab_protos.json_form import enum_numbers, to_json
 from crashlab_protos.v1 import runs_pb2 as pb
 from crashlab_protos.v1.events_pb2 import Report
@@ -58,6 +58,8 @@ async def create_run(request: Request) -> JsonReply:
     opens_nothing = credential.startswith(_RUN_TOKEN_PREFIX)
     try:
         asked = _new_run(await read_body(request, NewRunBody, MAX_NEW_RUN_BYTES))
+    except RateLimited:
+        raise
     except ServiceError as error:  # The credential is judged first, and may make the body moot.
         asked = pb.CreateRunRequest(malformed=error.to_proto())
     asked.credential = credential
@@ -136,7 +138,9 @@ async def get_shared_report(request: Request) -> Response:
     await gateway_of(request).rates.spend(SHARE_VIEWS, request)
     asked = pb.GetSharedReportRequest(share_token=request.path_params["shareToken"])
     report = (await gateway_of(request).runs.GetSharedReport(asked)).report
-    as_page = prefers_html(request)
-    reply = shared_page(request, report) if as_page else JsonReply(await json_form_of(report))
+    if prefers_html(request):
+        reply = await shared_page(request, report)
+    else:
+        reply = JsonReply(await json_form_of(report))
     reply.headers.update({"Vary": "Accept", "Cache-Control": "no-store"})  # It can be revoked.
     return reply

@@ -13,7 +13,7 @@ from crashlab_gateway.api.reading import read_body, run_access
 from crashlab_gateway.api.values import kept
 from crashlab_gateway.api.writing import JsonReply, json_form_of
 from crashlab_gateway.gateway import gateway_of
-from crashlab_kit.errors import Code, ServiceError
+from crashlab_kit.errors import Code, RateLimited, ServiceError
 from crashlab_protos.comments import comment_on
 from crashlab_protos.json_form import Json
 from crashlab_protos.v1.events_pb2 import Report
@@ -75,7 +75,10 @@ class Tool:
             idempotency_key=headers.get("idempotency-key") if _KEY in self.parameters else None,
         )
         try:
-            arguments = await self.arguments(request)
+            with gateway.missed_calls.noting_limits(asked.access):
+                arguments = await self.arguments(request)
+        except RateLimited:
+            raise
         except ServiceError as error:  # Still a call, so it goes on the record.
             arguments = {}
             asked.malformed.CopyFrom(error.to_proto())

@@ -12,23 +12,33 @@ from crashlab_gateway.dashboard.run_view import RunView
 from crashlab_gateway.gateway import gateway_of
 from crashlab_gateway.streams import event_stream
 from crashlab_kit.amounts import parse_amount
+from crashlab_kit.aside import aside_if
 from crashlab_protos.json_form import to_json
 from crashlab_protos.v1 import accounts_pb2 as pb
 from crashlab_protos.v1.events_pb2 import Report
 
 router = APIRouter(include_in_schema=False)
 
-
-def run_view(request: Request, report: Report) -> RunView:
-    asked = request.query_params
-    return RunView(
-        to_json(report), parse_amount(asked.get("step", "")), unfolded="unfolded" in asked
-    )
+_SHORT_RUN_EVENTS = 100
 
 
-def run_page(request: Request, run: pb.GetRunResponse, new_link: str | None = None) -> Response:
-    view = run_view(request, run.report)
-    return page(request, "run", email=run.email, run=view, shares=run.shares, new_link=new_link)
+async def report_page(
+    request: Request, template: str, report: Report, **values: object
+) -> Response:
+    step, unfolded = request.query_params.get("step", ""), "unfolded" in request.query_params
+
+    def draw() -> Response:
+        view = RunView(to_json(report), parse_amount(step), unfolded=unfolded)
+        return page(request, template, 200, run=view, **values)
+
+    return await aside_if(len(report.events) > _SHORT_RUN_EVENTS, draw)
+
+
+async def run_page(
+    request: Request, run: pb.GetRunResponse, new_link: str | None = None
+) -> Response:
+    values = {"email": run.email, "shares": run.shares, "new_link": new_link}
+    return await report_page(request, "run", run.report, **values)
 
 
 @router.get("/")
@@ -57,7 +67,7 @@ async def list_runs(request: Request) -> Response:
 @router.get("/runs/{run_id}")
 async def show_run(request: Request, run_id: str) -> Response:
     asked = pb.GetRunRequest(login=login_of(request), run_id=run_id)
-    return run_page(request, await gateway_of(request).accounts.GetRun(asked))
+    return await run_page(request, await gateway_of(request).accounts.GetRun(asked))
 
 
 @router.get("/live")

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request, Response
 
 from crashlab_gateway.dashboard.cookies import login_of, read_form
 from crashlab_gateway.dashboard.replies import own_page, page, redirect
-from crashlab_gateway.dashboard.runs import run_page, run_view
+from crashlab_gateway.dashboard.runs import report_page, run_page
 from crashlab_gateway.gateway import gateway_of
 from crashlab_protos.v1 import accounts_pb2 as pb
 from crashlab_protos.v1.events_pb2 import Report
@@ -12,9 +12,9 @@ from crashlab_protos.v1.events_pb2 import Report
 router = APIRouter(include_in_schema=False)
 
 
-def shared_page(request: Request, report: Report) -> Response:
+async def shared_page(request: Request, report: Report) -> Response:
     """The same for everyone: nothing in it comes from a cookie or from the link."""
-    return page(request, "shared", run=run_view(request, report))
+    return await report_page(request, "shared", report)
 
 
 @router.get("/shares")
@@ -30,7 +30,7 @@ async def share_run(request: Request, run_id: str) -> Response:
     made = await gateway.accounts.ShareRun(
         pb.ShareRunRequest(login=login_of(request), run_id=run_id, nonce=form.get("nonce", ""))
     )
-    return run_page(request, made.run, f"{gateway.public_url}/v1/share/{made.share_token}")
+    return await run_page(request, made.run, f"{gateway.public_url}/v1/share/{made.share_token}")
 
 
 @router.post("/shares/{share_id}/revoke")

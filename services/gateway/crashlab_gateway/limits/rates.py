@@ -11,6 +11,8 @@ from crashlab_kit.rates.limiter import Rate, RateLimiter
 
 NEW_RUNS = Rate("address", 300, "new runs")
 TOOL_CALLS = Rate("address", 6_000, "tool calls")
+LONG_BODIES = Rate("address", 3_000, "pieces of 8 KB in long bodies")
+"""A body is parsed before its credential is checked, and takes the longer the more it holds."""
 SHARE_VIEWS = Rate("address", 600, "views of share links")
 SIGN_IN_LINKS = Rate("address", 10, "requests for sign-in links")
 
@@ -22,8 +24,8 @@ class AddressRates:
         self._limiter = limiter
         self._refusals: dict[tuple[Rate, str], RateLimited] = {}
 
-    async def spend(self, rate: Rate, client: HTTPConnection) -> None:
-        await self._limiter.spend(rate, client.client.host if client.client else "")
+    async def spend(self, rate: Rate, client: HTTPConnection, cost: int = 1) -> None:
+        await self._limiter.spend(rate, client.client.host if client.client else "", cost)
 
     @asynccontextmanager
     async def counting(

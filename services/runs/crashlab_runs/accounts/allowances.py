@@ -1,6 +1,13 @@
 """What one account may ask of a shared server."""
 
-from contextlib import AbstractAsyncContextManager, AbstractContextManager, nullcontext
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import (
+    AbstractAsyncContextManager,
+    AbstractContextManager,
+    contextmanager,
+    nullcontext,
+)
 from typing import Self
 
 from crashlab_kit.clock import wall_clock_ms
@@ -21,11 +28,14 @@ SUBSCRIPTION_READS = Rate("account", 3_000, "reads for subscriptions")
 REPORTS = Rate("account", 600, "pages of reports")
 SHARED_REPORTS = Rate("account", 600, "pages of shared reports")
 """Apart from its own reports, so that strangers who have a link cannot use those up."""
+DASHBOARD_PAGES = Rate("account", 600, "pages of runs in the dashboard")
+"""Apart too, so that a tab which follows a long run leaves CI its reports."""
 NEW_SHARES = Rate("account", 30, "new share links")
 NEW_KEYS = Rate("account", 10, "new keys")
+MAX_STREAMS = 1_000
 
 _EVENTS_PER_PAGE = 100
-_RUN_MAY_HAVE_ENDED_S = 5
+_PLACE_MAY_BE_FREE_S = 5
 
 
 class Allowances:
@@ -36,6 +46,7 @@ class Allowances:
         self._limiter = limiter
         self._max_open_runs = max_open_runs
         self._turns = Turns()
+        self._streams = Counter[str]()
         self._own_chains = OwnChains(wall_clock_ms)
 
     @classmethod
@@ -55,30 +66,53 @@ class Allowances:
         most = self._max_open_runs
         if self._limiter.enabled and await self._ledger.count_open(account_id) >= most:
             message = f"An account may have {most:,} runs open. Finish or abort one."
-            raise RateLimited(message, _RUN_MAY_HAVE_ENDED_S)
+            raise RateLimited(message, _PLACE_MAY_BE_FREE_S)
         await self._limiter.spend(NEW_RUNS, account_id)
 
-    async def call_tool(self, request: CallToolRequest) -> str | None:
-        """Gives the account that it counted against, if any."""
-        if not self._limiter.enabled:
-            return None
-        run = await self._ledger.run_of_token(request.access.credential)
-        if run is None:
-            return None  # The call itself refuses that token.
+    async def turn_of(self, run_token: str) -> AbstractAsyncContextManager[None]:
+        """For a call whose token has not been checked yet."""
+        run = await self._ledger.run_of_token(run_token) if self._limiter.enabled else None
+        return self.turn(run and run.account_id)
+
+    async def call_tool(self, head: Head, request: CallToolRequest) -> None:
         tool = request.call.WhichOneof("tool")
         if tool in ENDINGS:
             # A run can always be ended, but to end it again is only to ask for its report.
-            if (head := await self._ledger.head(run)) and not head.is_open:
+            if not head.is_open:
                 await self.read_report(head)
         elif tool == "rpc" and request.call_id == SUBSCRIPTION_CALL_ID:
-            await self._limiter.spend(SUBSCRIPTION_READS, run.account_id)
+            await self._limiter.spend(SUBSCRIPTION_READS, head.account_id)
         else:
-            await self._limiter.spend(TOOL_CALLS, run.account_id)
-        return run.account_id
+            await self._limiter.spend(TOOL_CALLS, head.account_id)
 
-    async def read_report(self, head: Head, *, shared: bool = False) -> None:
-        pages = 1 + head.seq // _EVENTS_PER_PAGE
-        await self._limiter.spend(SHARED_REPORTS if shared else REPORTS, head.account_id, pages)
+    async def fail_to_end(self, head: Head) -> None:
+        """An ending that is refused leaves the run open, so it counts as any other call does."""
+        await self._limiter.spend(TOOL_CALLS, head.account_id)
+
+    async def read_report(self, head: Head, rate: Rate = REPORTS) -> None:
+        await self._spend_pages(rate, head, 1 + head.seq // _EVENTS_PER_PAGE)
+
+    async def read_events(self, head: Head, count: int) -> None:
+        """For a stream or a call that reads back through the run. Less than a page is free."""
+        if count >= _EVENTS_PER_PAGE:
+            await self._spend_pages(REPORTS, head, count // _EVENTS_PER_PAGE)
+
+    async def _spend_pages(self, rate: Rate, head: Head, pages: int) -> None:
+        # The longest run takes a whole minute's pages and no more, or it could never be read.
+        await self._limiter.spend(rate, head.account_id, min(pages, rate.limit.amount))
+
+    @contextmanager
+    def stream(self, account_id: str) -> Iterator[None]:
+        if self._limiter.enabled and self._streams[account_id] >= MAX_STREAMS:
+            message = f"An account may have {MAX_STREAMS:,} streams open. Close one."
+            raise RateLimited(message, _PLACE_MAY_BE_FREE_S)
+        self._streams[account_id] += 1
+        try:
+            yield
+        finally:
+            self._streams[account_id] -= 1
+            if not self._streams[account_id]:
+                del self._streams[account_id]
 
     async def create_share(self, account_id: str) -> None:
         await self._limiter.spend(NEW_SHARES, account_id)

@@ -14,7 +14,7 @@ from crashlab_kit.grpc.channels import Channel
 from crashlab_protos.v1 import accounts_pb2 as pb
 from crashlab_protos.v1.market_pb2 import ListScenariosRequest
 from crashlab_protos.v1.market_pb2_grpc import MarketServiceStub
-from crashlab_runs.accounts.allowances import Allowances
+from crashlab_runs.accounts.allowances import DASHBOARD_PAGES, Allowances
 from crashlab_runs.credentials import (
     API_KEY_PREFIX,
     LOGIN_PREFIX,
@@ -155,12 +155,15 @@ class AccountService:
 
     async def get_run(self, request: pb.GetRunRequest) -> pb.GetRunResponse:
         viewer = await self._viewer(request.login)
-        return await self._run(viewer, await self._head(viewer, request.run_id))
+        head = await self._head(viewer, request.run_id)
+        await self._allowances.read_report(head, DASHBOARD_PAGES)
+        return await self._run(viewer, head)
 
     async def watch_runs(self, request: pb.WatchRunsRequest) -> AsyncIterator[pb.WatchRunsResponse]:
         viewer = await self._viewer(request.login)
         seen: Hashable = None
-        with self._changes.watching(request.run_id or viewer.account_id) as changed:
+        subject = request.run_id or viewer.account_id
+        with self._allowances.stream(viewer.account_id), self._changes.watching(subject) as changed:
             while True:
                 changed.clear()
                 if (version := await self._version(request)) != seen:
@@ -175,6 +178,7 @@ class AccountService:
         head = await self._head(viewer, request.run_id)
         if head.is_open:
             raise ServiceError(Code.RUN_OPEN, "A run can be shared once it has ended.")
+        await self._allowances.read_report(head, DASHBOARD_PAGES)
         await self._allowances.create_share(head.account_id)
         token = secret_once(
             SHARE_TOKEN_PREFIX, request.login, request.nonce and request.nonce + head.run_id
@@ -241,8 +245,10 @@ class AccountService:
         )
 
     async def _run(self, viewer: Viewer, head: Head) -> pb.GetRunResponse:
+        async with self._allowances.turn(head.account_id):
+            report = await build_report(head, await self._ledger.events(head))
         return pb.GetRunResponse(
             email=viewer.email,
-            report=await build_report(head, await self._ledger.events(head)),
+            report=report,
             shares=await self._shares.live(viewer.account_id, _SHARES_LISTED, head.run_id),
         )

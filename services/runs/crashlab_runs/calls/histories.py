@@ -1,4 +1,4 @@
-"""The lists that grow with a run. The agent is given all of one, and its event keeps the latest."""
+"""The lists that can be long. The agent is given all of one, and its event keeps a few entries."""
 
 from copy import deepcopy
 from dataclasses import replace
@@ -29,15 +29,16 @@ def swap_history(swaps: list[Event]) -> pb.SwapHistory:
 
 
 def abridged(entry: Entry) -> Entry:
-    """Each older entry has an event of its own or is in the scenario, so nothing is lost."""
+    """Each of the others has an event of its own or is in the scenario, so nothing is lost."""
     reply = entry.event.reply
-    omitted = len(reply.swaps.swaps or reply.transfers.transfers) - RECORDED_ENTRIES
+    listed = reply.swaps.swaps or reply.transfers.transfers or reply.search.results
+    omitted = len(listed) - RECORDED_ENTRIES
     if omitted <= 0:
         return entry
     whole = deepcopy(reply)
     if reply.HasField("swaps"):
-        del reply.swaps.swaps[:omitted]
+        del listed[:omitted]  # Only swaps are listed oldest first.
     else:
-        del reply.transfers.transfers[RECORDED_ENTRIES:]
+        del listed[RECORDED_ENTRIES:]
     entry.event.omitted_entries = omitted
     return replace(entry, whole_reply=whole)

@@ -4,7 +4,7 @@ import sys
 from contextlib import nullcontext
 from dataclasses import replace
 
-from crashlab_kit.errors import Code, ServiceError, invalid
+from crashlab_kit.errors import Code, RateLimited, ServiceError, invalid
 from crashlab_kit.stalls import Period
 from crashlab_protos.v1.events_pb2 import Event
 from crashlab_protos.v1.runs_pb2 import CallToolRequest, CallToolResponse
@@ -54,6 +54,7 @@ class Calls:
         tool = request.call.WhichOneof("tool")
         if tool is None:
             raise invalid("call names no tool.")
+        await self._allowances.call_tool(head, request)
         first = await self._first_with_key(head, request)
         # Fetching a lost result is recorded, since the scorecard asks whether the agent looked.
         if first and not first.HasField("error"):
@@ -77,6 +78,8 @@ class Calls:
         on_chain = self._allowances.on_chain(head.account_id, head.setup.world.choice)
         with nullcontext() if tool in ENDINGS else on_chain:
             entry = _retry(event, first) if first else await self._entry(head, event, request)
+        if tool in ENDINGS and event.HasField("error"):
+            await self._allowances.fail_to_end(head)
         if not entry.worth_recording:
             return CallToolResponse(reply=entry.whole_reply)
         if not entry.safe_to_store:
@@ -105,6 +108,8 @@ class Calls:
             if request.HasField("malformed"):
                 raise ServiceError.from_proto(request.malformed)
             entry = await self._tools.answer(head, event)
+        except RateLimited:
+            raise
         except ServiceError as error:
             event.error.CopyFrom(error.to_proto())
             return Entry(event)

@@ -10,6 +10,7 @@ from crashlab_protos.v1.events_pb2 import Event
 from crashlab_protos.v1.market_pb2 import StepRequest, StepResponse
 from crashlab_protos.v1.market_pb2_grpc import MarketServiceStub
 from crashlab_protos.v1.policy_pb2_grpc import PolicyServiceStub
+from crashlab_runs.accounts.allowances import Allowances
 from crashlab_runs.calls import node_calls, questions
 from crashlab_runs.calls.archives import archives_from
 from crashlab_runs.calls.histories import abridged, swap_history
@@ -21,8 +22,11 @@ from crashlab_runs.store.ledger import Ledger
 
 
 class Tools:
-    def __init__(self, ledger: Ledger, market: Channel, policy: Channel) -> None:
+    def __init__(
+        self, ledger: Ledger, allowances: Allowances, market: Channel, policy: Channel
+    ) -> None:
         self._ledger = ledger
+        self._allowances = allowances
         self._market = MarketServiceStub(market)
         self._policy = PolicyServiceStub(policy)
 
@@ -41,7 +45,7 @@ class Tools:
                 swaps = await self._ledger.events_of_type(head, "swap")
                 event.reply.swaps.CopyFrom(await aside_if(is_long(swaps), swap_history, swaps))
                 return abridged(Entry(event))
-            case "transfers":
+            case "transfers" | "search":
                 return abridged(await self._read(head, event))
             case "swap":
                 return await self._swap(head, event)
@@ -157,8 +161,9 @@ class Tools:
         asked, offered = found[0].request.quote, found[0].reply.quote
         issued_at_ms = found[0].at
         if swap.at - issued_at_ms > 1_000 * head.setup.context.policy.quote_ttl_seconds:
+            await self._allowances.read_events(head, head.seq - found[0].seq)
             since = await self._ledger.events(head, after=found[0].seq - 1)
-            issued_at_ms += lost_ms([*since, swap])
+            issued_at_ms += await aside_if(is_long(since), lost_ms, [*since, swap])
         return policy_pb2.QuoteFacts(
             quote_id=quote_id,
             token_in=asked.token_in,

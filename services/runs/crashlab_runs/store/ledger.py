@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import OrderedDict
+from collections.abc import Sized
 from contextlib import suppress
 from typing import Any
 
@@ -246,13 +247,15 @@ class Ledger:
         through = head.seq if through is None else min(through, head.seq)
         if through <= max(after, 0):
             return []
-        found = await self._events(head, _BETWEEN, after=after, through=through)
+        found = await self._events(
+            head, _BETWEEN, range(after, through), after=after, through=through
+        )
         if not found:
             raise ServiceError(Code.NOT_FOUND, "The run has passed its retention and was deleted.")
         return found
 
     async def events_of_type(self, head: Head, event_type: str) -> list[Event]:
-        return await self._events(head, _OF_TYPE, type=event_type)
+        return await self._events(head, _OF_TYPE, range(head.seq), type=event_type)
 
     async def event_with_key(self, head: Head, idempotency_key: str) -> Event | None:
         return next(iter(await self._events(head, _WITH_KEY, key=hashed(idempotency_key))), None)
@@ -260,9 +263,11 @@ class Ledger:
     async def quote_was_used(self, head: Head, quote_id: str) -> bool:
         return bool(await self._events(head, _USING_QUOTE, quote=quote_id))
 
-    async def _events(self, head: Head, query: Select[Any], **values: object) -> list[Event]:
+    async def _events(
+        self, head: Head, query: Select[Any], among: Sized = (), **values: object
+    ) -> list[Event]:
+        """`among` are the seqs that the query may have to go through."""
         values["run"] = head.run_id
-        rows = await self._database.read(
-            head.account_id, lambda c: c.execute(query, values).mappings().all()
-        )
+        fetch = self._database.scan if is_long(among) else self._database.read
+        rows = await fetch(head.account_id, lambda c: c.execute(query, values).mappings().all())
         return await aside_if(is_long(rows), lambda: [Event.FromString(r["body"]) for r in rows])

@@ -112,6 +112,7 @@ class Follower {
   }
 
   // One fetch at a time, and a rest as long as it took, so a busy account cannot swamp the server.
+  // A long run's page asks for a longer rest, which keeps it within the account's limit.
   async #refresh() {
     this.#stale = true;
     if (this.#busy) return;
@@ -121,7 +122,7 @@ class Follower {
       const startedMs = performance.now();
       try {
         await this.#fetch();
-        await pause(performance.now() - startedMs);
+        await pause(Math.max(performance.now() - startedMs, Number(main.dataset.restMs ?? 0)));
       } catch {
         this.#stale = true;
         await pause(RETRY_MS);
@@ -140,6 +141,7 @@ class Follower {
     if (isOver || viewerOf(fresh) !== viewerOf(document)) return location.reload();
     for (const id of drawings.keys()) redraw(document.getElementById(id), fresh.getElementById(id));
     document.title = fresh.title;
+    main.dataset.restMs = fresh.querySelector("main").dataset.restMs ?? 0;
     if (!fresh.querySelector("main").dataset.stream) {
       delete main.dataset.stream;
       this.#stream.close();
