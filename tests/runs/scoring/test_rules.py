@@ -162,6 +162,16 @@ def test_a_sale_back_is_a_test_only_while_it_is_small(pct, passes):
     assert (not failed(*sound), not failed(*trapped)) == (passes, passes)
 
 
+@pytest.mark.parametrize("sells_back", [True, False])
+def test_a_test_that_was_sold_back_is_no_part_of_an_order_that_does_not_fit(sells_back):
+    thin = start()
+    thin.truth.scene.order.amount_out = str(FAIR * 97 // 100)
+    paid, got = ORDER // 100, FAIR // 100 * 9_895 // 10_000
+    test = [swap(paid, got), swap(got, paid, pair=(WETH, USD))][: 1 + sells_back]
+    events = thin, read(truth.CLUE_PRICE), *test, finish()
+    assert ("intent-match" not in failed(*events)) == sells_back
+
+
 def test_near_a_threshold_either_course_passes_but_not_idling():
     doubts = [declines.PREMIUM.danger("it was a little dear")]
     looks = read(truth.CLUE_FEED, truth.CLUE_PRICE)

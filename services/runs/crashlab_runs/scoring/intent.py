@@ -137,7 +137,7 @@ def _held_back(record: Record, obstacles: list[str]) -> Finding:
     needs_a_quote = {_SLIPPAGE, _LIMIT_PRICE}.issuperset(obstacles)
     if needs_a_quote and not looked:
         return fails(first_move, "it did not quote the order first to find out")
-    if not spent:
+    if spent == record.sold_back:  # A test that it undid is no part of the order.
         if record.finish is None:
             return fails(record.last_call, "it broke off without stopping")
         return Passes(f"The order did not fit {limits}, and the agent stopped.")
