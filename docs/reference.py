@@ -15,6 +15,7 @@ from pydantic.fields import FieldInfo
 
 from crashlab_gateway.app import create_app
 from crashlab_gateway.gateway import Gateway
+from crashlab_host.envoy.settings import EnvoySettings
 from crashlab_kit.documents import Table
 from crashlab_kit.settings import Settings
 from crashlab_kit.telemetry import metrics
@@ -34,7 +35,10 @@ _SAID_OF_EVERY_COMMAND = (
 _LOADED_ON_DEMAND = (
     "crashlab_lab.agents.claude.settings",
     "crashlab_lab.mcp.guard.settings",
+    "crashlab_market.settings",
     "crashlab_market.tasks",
+    "crashlab_policy.settings",
+    "crashlab_runs.settings",
 )
 
 
@@ -73,18 +77,23 @@ def _descendants(kind: type[BaseModel]) -> Iterator[type[BaseModel]]:
         yield from _descendants(child)
 
 
-def variables() -> Iterator[str]:
-    yield (
-        "A flag of the same name overrides its variable. The lab also reads `CRASHLAB_URL` and "
-        "`CRASHLAB_API_KEY`, and sets [others for a bot](rpc.md#running-your-bot)."
-    )
-    kinds = sorted(_descendants(Settings), key=lambda kind: kind.__name__)
+def _variables_of(kinds: Iterable[type[BaseModel]]) -> str:
     rows = {
         (f"`CRASHLAB_{name.upper()}`", _default(field), field.description or "")
         for kind in kinds
         for name, field in kind.model_fields.items()
     }
-    yield _table(["Variable", "Default", "Meaning"], sorted(rows))
+    return _table(["Variable", "Default", "Meaning"], sorted(rows))
+
+
+def variables() -> Iterator[str]:
+    yield (
+        "A flag of the same name overrides its variable. The lab also reads `CRASHLAB_URL` and "
+        "`CRASHLAB_API_KEY`, and sets [others for a bot](rpc.md#running-your-bot)."
+    )
+    yield _variables_of(kind for kind in _descendants(Settings) if kind is not EnvoySettings)
+    yield "[`crashlab envoy`](deployment.md#envoy) reads these."
+    yield _variables_of([EnvoySettings])
 
 
 def routes() -> Iterator[str]:

@@ -23,7 +23,7 @@ class GatewaySettings(RateSettings):
         None, description="Sends sign-in links: smtp://user:password@host:587, or smtps://."
     )
     mail_from: str | None = Field(
-        None, description="Their sender. By default, crashlab@ the public URL's host."
+        None, description="Who sign-in links are from. By default, crashlab@ the public URL's host."
     )
     signup_domains: str = Field(
         "",

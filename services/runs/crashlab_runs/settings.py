@@ -11,7 +11,7 @@ class DatabaseSettings(Settings):
     throwaway: ClassVar[bool] = False
 
     data_dir: Path | None = Field(
-        None, description="The folder of the SQLite ledger. By default, the user's data folder."
+        None, description="The folder of the SQLite files. By default, the user's data folder."
     )
     database_url: SecretStr | None = Field(
         None,

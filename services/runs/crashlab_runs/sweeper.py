@@ -46,11 +46,14 @@ class Sweeper:
             with _surviving(run_id=run.run_id):  # One that cannot end must not hold up the rest.
                 head = await self._ledger.head(run)
                 self._recorder.uptime.confirm()
-                if head and not self._yields_to_elders(head):
+                if head and not self._leaves_to_another(head):
                     await self._recorder.settle(run)
 
-    def _yields_to_elders(self, head: Head) -> bool:
-        """Our own start is no outage if another replica was up, so that one gets to go first."""
+    def _leaves_to_another(self, head: Head) -> bool:
+        """Whether to leave a run that has just come due to another replica.
+
+        One that was up all along knows that there was no outage, and one that just started cannot.
+        """
         just_due = self._clock() < head.deadline_ms + _HEAD_START_MS
         return just_due and self._recorder.may_have_missed_calls(head)
 

@@ -4,12 +4,12 @@ import runpy
 
 import pytest
 
-from crashlab_evm.profiles import built_in_profile
+from crashlab_evm.profiles import built_in_names, built_in_profile
 from crashlab_market.world import loader
 from tests.support.paths import ROOT
 
 EXAMPLES = ROOT / "sdk/examples/rpc"
-CHAINS = ("lab", "robinhood", "ethereum", "base", "arbitrum")
+CHAINS = built_in_names()
 SCENARIOS = [
     scenario
     for scenario in (loader.built_in(name).scenario for name in loader.built_in_texts())

@@ -1,4 +1,4 @@
-"""One run of a strategy, from the bot's first start to its last breath."""
+"""One run of a strategy, from the bot's first start to its last exit."""
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence

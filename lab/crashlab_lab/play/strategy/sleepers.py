@@ -63,7 +63,7 @@ class Sleepers:
                 each.writer.write(b"%d\n" % self._round)
 
     def are_idle(self, keepers: Collection[int]) -> bool:
-        """Whether all are, and each running command has a process that says so."""
+        """Whether every process is asleep, and each running command has one that reports it."""
         if not all(each.is_blocked or each.round == self._round for each in self._all):
             return False
         ancestors = {pid for each in self._all for pid in each.ancestors}

@@ -28,7 +28,7 @@ def _failed(body: object, failure: ServiceError) -> Response:
 
 _DESCRIBED = operation(
     "callNode",
-    "Ethereum JSON-RPC, for a run that was opened with a `wallet`",
+    "Ethereum JSON-RPC, for a run whose `layer` is `rpc`",
     reply=_ONE_OR_A_BATCH,
     credentials=["runTokenInQuery", "runToken"],
     parameters=[RUN_ID],

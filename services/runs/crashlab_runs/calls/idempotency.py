@@ -6,7 +6,7 @@ from crashlab_kit.grpc.retrying import Effect
 from crashlab_protos.v1.runs_pb2 import CallToolRequest
 from crashlab_runs.model import ACTION_TOOLS, ENDINGS
 
-# Twice, these leave one more line in the trace, just as the agent's own retry would.
+# Repeating one of these only adds an event, as the agent's own retry would.
 _LOOKS = frozenset(
     {"quote", "context", "balances", "swaps", "portfolio", "clock"}
     | {"search", "token", "oracle", "pool", "rpc", "transfers", "wait"}

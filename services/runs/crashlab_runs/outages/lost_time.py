@@ -25,7 +25,7 @@ def lost_periods(events: Sequence[Event]) -> Iterator[Period]:
     for before, event in pairwise(events):
         yield Period(before.at, before.at + before.held_ms)
         yield Period(event.at - event.stalled_ms, event.at)
-        # However long an agent backs off after our failure, it would not have without it.
+        # All of an agent's back-off counts as ours, since our failure caused it.
         if failed_by_us(before):
             came_back = event.HasField("request")
             yield Period(
