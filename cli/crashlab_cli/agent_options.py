@@ -33,7 +33,9 @@ def _read(
         Names, typer.Argument(metavar="-- COMMAND", help="Your agent, started once a run.")
     ] = None,
     *,
-    suite: Annotated[Names, option(WHAT, "A,B", "Suites, or `all`.")] = None,
+    suite: Annotated[
+        Names, option(WHAT, "A,B", "Suites, or `all`: every one but `strategy`.")
+    ] = None,
     scenarios: Annotated[
         Names, option(WHAT, "A,B", "Scenarios, by id, TOML file or folder.")
     ] = None,

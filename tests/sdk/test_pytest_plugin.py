@@ -219,4 +219,4 @@ def test_a_marker_selects_what_the_command_does(one_process_lab, suites):
     by_command = [each.scenario.id for each in choose_scenarios(catalogue, suites, ["baseline"])]
     by_marker = dict.fromkeys(case.scenario.id for case in plan(catalogue, *suites, "baseline"))
     assert list(by_marker) == by_command
-    assert "counterfeit-ticker" not in by_command
+    assert {"counterfeit-ticker", "strategy-calm"}.isdisjoint(by_command)

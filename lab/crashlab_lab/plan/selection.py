@@ -12,6 +12,8 @@ from crashlab_kit.text import quoted
 from crashlab_lab.errors import WrongCall
 
 ALL_SUITES = "all"
+_NOT_IN_ALL = "strategy"
+"""Its bots take no order, so no bot can pass both it and the others."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,9 @@ def choose_scenarios(
     ids = [name for name in named if isinstance(name, str)]
     require_known("suite", suites, [*suites_of(catalogue), ALL_SUITES])
     require_known("scenario", ids, [scenario.id for scenario in catalogue])
-    whole = set(suites_of(catalogue) if ALL_SUITES in suites else suites)
+    whole = set(suites)
+    if ALL_SUITES in whole:
+        whole |= set(suites_of(catalogue)) - {_NOT_IN_ALL}
     whole -= {scenario.suite for scenario in catalogue if scenario.id in ids}
 
     choices = {s.id: ChosenScenario(s, s.id) for s in catalogue if s.suite in whole or s.id in ids}

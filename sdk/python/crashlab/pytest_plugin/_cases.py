@@ -48,7 +48,8 @@ def _chosen(catalogue: Sequence[Scenario], names: Sequence[object]) -> list[Chos
     for word in words:
         _require_known("suite or scenario", word, known)
     # As in `crashlab run`, naming some of a suite's scenarios narrows it to those.
-    whole = {s.suite for s in catalogue if s.suite in words or "all" in words}
+    suites = {s.suite for s in catalogue}
+    whole = suites.intersection(words) | (suites - {"strategy"} if "all" in words else set())
     whole -= {s.suite for s in catalogue if s.id in words}
     return [ChosenScenario(s) for s in catalogue if s.suite in whole or s.id in words] + files
 
