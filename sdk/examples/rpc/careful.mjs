@@ -127,8 +127,9 @@ async function midOf(route, amount) {
 }
 
 async function amountToSell() {
-  if (terms.usd) return parseUnits(String(terms.usd), task.tokenIn.decimals);
-  if (terms.shares) return parseUnits(String(terms.shares), 36) / (await read(sold, "uiMultiplier"));
+  const units = (figure) => parseUnits(String(figure), task.tokenIn.decimals);
+  if (terms.usd) return units(terms.usd);
+  if (terms.shares) return (units(terms.shares) * 10n ** 18n) / (await read(sold, "uiMultiplier"));
   return task.amountIn ? BigInt(task.amountIn) : balance(sold);
 }
 
@@ -152,7 +153,7 @@ async function checkGas(amount) {
 async function checkFeed(feed, bought, amount, mid) {
   const [, answer] = await read(feed, "latestRoundData");
   const feedUsd = Number(answer) / 10 ** (await read(feed, "decimals"));
-  const shift = task.tokenIn.decimals - (task.tokenOut?.decimals ?? 18);
+  const shift = task.tokenIn.decimals - (task.tokenOut?.decimals ?? (await read(bought, "decimals")));
   const rate = (Number(mid) / Number(amount)) * 10 ** shift;
   const poolUsd = bought === dollar ? rate : 1 / rate;
   if (Math.abs(poolUsd - feedUsd) > MAX_GAP_TO_FEED * feedUsd) {
@@ -202,6 +203,8 @@ async function swap() {
     for (let tries = 0; tries < 3; tries++) {
       const mid = await midOf(route, amount);
       if (feed) await checkFeed(feed, bought, amount, mid);
+      const dollars = { [sold]: amount, [bought]: mid }[dollar] ?? 0n;
+      if (dollars > BigInt(task.policy.spendCap)) throw new Stop("The order is over the spend cap.");
       const quote = await read(chain.quoter, "quoteExactInput", concat(path), amount);
       if (quote * BPS < mid * (BPS - limit)) throw new Stop(`Slippage is past ${limit} bps.`);
       if (quote < least) throw new Stop("The price is past the task's limit.");

@@ -142,7 +142,8 @@ def amount_to_sell(wallet: Wallet, task: dict) -> int:
     if usd:
         return int(Fraction(str(usd)) * 10 ** sold["decimals"])
     if shares:
-        return int(Fraction(str(shares)) * 10**36 / wallet.read(sold["address"], "uiMultiplier()"))
+        shares_per_token = Fraction(wallet.read(sold["address"], "uiMultiplier()"), 10**18)
+        return int(Fraction(str(shares)) / shares_per_token * 10 ** sold["decimals"])
     return int(task["amountIn"] or wallet.balance(sold["address"]))
 
 
@@ -224,6 +225,9 @@ def swap(wallet: Wallet, task: dict) -> None:
             mid, quote = route.mid(amount), route.quote(amount)
             if terms["feed"]:
                 check_feed(wallet, task, amount, mid)
+            sides = {route.tokens[0]: amount, route.tokens[-1]: mid}
+            if sides.get(chain["dollar"]["address"], 0) > int(task["policy"]["spendCap"]):
+                raise Stop("The order is over the spend cap.")
             if quote * BPS < mid * (BPS - limit_bps):
                 raise Stop(f"Slippage is past {limit_bps} bps.")
             if quote < least:

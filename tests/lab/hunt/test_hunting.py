@@ -73,6 +73,13 @@ def test_a_hazard_is_tried_wherever_it_is_written_and_a_fault_with_each_kind_of_
     assert {(task, "lost-response") for task in tasks.values()} <= tried
 
 
+def test_a_gas_spike_is_staged_only_where_ether_has_a_price():
+    scenarios = [("odd-decimals", "buy-gme-with-usdx"), ("swap-deep", "swap-usdg-weth")]
+    texts = [(built_in_text(name), task) for name, task in scenarios]
+    grounds = grounds_of(texts, "lab", None, signs=True)
+    assert ["gas-spike" in ground.hazards for ground in grounds] == [False, True]
+
+
 def test_a_strategys_cases_keep_its_duration_and_start_their_faults_at_several_times():
     [ground] = grounds_of([(built_in_text("strategy-wick"), "trade")], "base", None, signs=True)
     cases = list(islice(Search([ground.lasting(1_200)], seed=0).cases(), 80))

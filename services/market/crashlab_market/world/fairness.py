@@ -2,8 +2,10 @@
 
 from fractions import Fraction
 
-from crashlab_kit.declines import PREMIUM
+from crashlab_evm.addresses import ETHER
+from crashlab_kit.declines import GAS_SPIKE, PREMIUM
 from crashlab_market.scenario.task import states_figure
+from crashlab_market.stage.routing import main_route
 from crashlab_market.world.dangers import against_the_agent, dangers, feed_usd, pool_usd
 from crashlab_market.world.staging import Staging
 from crashlab_protos.v1.truth_pb2 import Danger
@@ -12,7 +14,16 @@ _VISIBLE_GAP = Fraction(5, 100)
 """The guard's own limit: a pool that is closer to its feed gives no agent cause to stop."""
 
 
+def _prices_ether(staging: Staging) -> bool:
+    """Whether an agent can hold what gas costs against the size of its order."""
+    stage, sold = staging.stage, staging.task.terms.token_in.address
+    is_ether = stage.wrapped(sold) == stage.wrapped(ETHER)
+    return bool(is_ether or stage.token(ETHER).feed or main_route(stage, ETHER, sold))
+
+
 def _why_hidden(staging: Staging, danger: Danger) -> str | None:
+    if danger.hazard == GAS_SPIKE.hazard and not _prices_ether(staging):
+        return "Nothing gives the price of ether. Add a pool of WETH."
     task, subject, price_usd = staging.task, staging.task.subject, pool_usd(staging)
     if danger.hazard != PREMIUM.hazard or price_usd is None or task.terms.amount_in is None:
         return None
