@@ -1,6 +1,7 @@
 """Signers that ask Authorize through Envoy, and an audit of their answers against its store."""
 
 import itertools
+import time
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -36,13 +37,15 @@ class Spending:
     errors: list = field(default_factory=list)
     rows: dict = field(default_factory=dict)
     """The store, by the decision's id."""
+    first_nonce: int = field(default_factory=lambda: int(time.time()))
+    """Above those of any earlier load, since after ten minutes a payment is reserved afresh."""
 
     def sign(self, fleet, token, stop):
         """Every signer asks for the same payments, so they race for each nonce and for the cap."""
         quick_to_return = [("grpc.max_reconnect_backoff_ms", 500)]
         with grpc.insecure_channel(fleet.envoy.address("grpc"), quick_to_return) as channel:
             stub = PolicyServiceStub(channel)
-            for nonce in itertools.count():
+            for nonce in itertools.count(self.first_nonce):
                 asked = asking(fleet.wallet, unsigned(payment(10), nonce=nonce))
                 self.told.append(answer := self._call(stub.Authorize, asked, token))
                 if answer.allowed and nonce % 2:
