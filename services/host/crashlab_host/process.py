@@ -26,6 +26,9 @@ log = structlog.get_logger()
 FIRST_ACCOUNT = "owner@localhost"
 _OPEN_FILES = 2**20
 
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
+"""At the default of 700, one call starts several searches of what the calls in hand are using."""
+
 
 async def _welcome(wired: Wired, host: str, port: int) -> None:
     print(f"Crashlab is at http://{host_port(host, port)}", flush=True)
@@ -82,6 +85,7 @@ async def serve(names: Collection[str], config: Configuration) -> None:
         await stack.enter_async_context(in_background(wired.readiness.report_forever()))
         # Modules and wiring are here to stay. Searching them for garbage would stall calls.
         gc.freeze()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         probes.readiness = wired.readiness
         log.info("serving", services=list(names), host=process.host, ports=ports)
 

@@ -2,10 +2,13 @@
 
 import asyncio
 import sys
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import copy_context
 from functools import partial
+from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
@@ -14,8 +17,20 @@ T = TypeVar("T")
 _SWITCH_INTERVAL_S = 50e-6
 """After each system call, the loop waits this long to run Python again. The default is 5 ms."""
 
+_TIMER_SLACK_NS = 5_000_000
+
+
+def _wait_patiently() -> None:
+    """The short interval would also let this thread interrupt the loop, twenty times a millisecond.
+
+    It does so when a timer runs out, and Linux lets each thread say how late its timers may be.
+    """
+    with suppress(OSError):
+        Path(f"/proc/{threading.get_native_id()}/timerslack_ns").write_text(str(_TIMER_SLACK_NS))
+
+
 # Threads share one core's worth of Python, so a second would only take more of it from the loop.
-_WORKER = ThreadPoolExecutor(1, "aside")
+_WORKER = ThreadPoolExecutor(1, "aside", initializer=_wait_patiently)
 
 
 def _giving_way(work: Callable[[], T]) -> T:

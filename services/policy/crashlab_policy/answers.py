@@ -22,16 +22,15 @@ _MAX_LOGGED_ITEMS = 8
 
 
 @cache
-def _all_passed(is_swap: bool, *check_ids: str) -> tuple[pb.CheckResult, ...]:
-    """The usual answer. To set its fields one by one would make a batch a third slower."""
-    labels = SWAP_LABELS if is_swap else TRANSACTION_LABELS
-    return tuple(pb.CheckResult(id=each, label=labels[each], passed=True) for each in check_ids)
+def _all_passed(kind: type[Response], *check_ids: str) -> Any:
+    """The usual answer. To add its checks one by one would make a batch a fifth slower."""
+    labels = SWAP_LABELS if kind is pb.CheckSwapResponse else TRANSACTION_LABELS
+    return kind(checks=[{"id": each, "label": labels[each], "passed": True} for each in check_ids])
 
 
 def write_decision(response: Response, policy: Policy, decision: Decision) -> None:
     """Fill a response in place, which spares a batch a copy."""
-    is_swap = isinstance(response, pb.CheckSwapResponse)
-    response.checks.extend(_all_passed(is_swap, *decision.outcomes))
+    response.MergeFrom(_all_passed(type(response), *decision.outcomes))
     for (passed, detail), check in zip(decision.outcomes.values(), response.checks, strict=True):
         check.detail = detail
         if not passed:

@@ -18,13 +18,15 @@ class _Cap(NamedTuple):
 def _tightest(policy: Policy, spent: int | None, conditions: Conditions) -> _Cap:
     """One whose spending is unknown comes first."""
     total = _Cap("", policy.spend_cap, spent)
+    if not policy.rolling_caps and policy.transaction_cap is None:
+        return total
     others = [
         _Cap(f" within {period_s} s", most, conditions.spent_within.get(period_s))
         for period_s, most in policy.rolling_caps.items()
     ]
     if policy.transaction_cap is not None:
         others.append(_Cap(" in one transaction", policy.transaction_cap, 0))
-    return min(total, *others, key=_looseness) if others else total
+    return min(total, *others, key=_looseness)
 
 
 def _looseness(cap: _Cap) -> tuple[bool, int]:
