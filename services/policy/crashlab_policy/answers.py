@@ -22,15 +22,16 @@ _MAX_LOGGED_ITEMS = 8
 
 
 @cache
-def _all_passed(kind: type[Response], *check_ids: str) -> Any:
+def _all_passed(kind: type[Response], *ids: str) -> Any:
     """The usual answer. To add its checks one by one would make a batch a fifth slower."""
     labels = SWAP_LABELS if kind is pb.CheckSwapResponse else TRANSACTION_LABELS
-    return kind(checks=[{"id": each, "label": labels[each], "passed": True} for each in check_ids])
+    return kind(checks=[pb.CheckResult(id=id_, label=labels[id_], passed=True) for id_ in ids])
 
 
 def write_decision(response: Response, policy: Policy, decision: Decision) -> None:
     """Fill a response in place, which spares a batch a copy."""
-    response.MergeFrom(_all_passed(type(response), *decision.outcomes))
+    kind: Any = type(response)
+    response.MergeFrom(_all_passed(kind, *decision.outcomes))
     for (passed, detail), check in zip(decision.outcomes.values(), response.checks, strict=True):
         check.detail = detail
         if not passed:
