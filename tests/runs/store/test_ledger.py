@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 
 import pytest
 from prometheus_client import REGISTRY
@@ -88,14 +89,18 @@ async def test_replicas_that_race_leave_no_gap_and_lose_no_spend(scribe, replica
 async def test_work_that_fails_is_undone_and_spoils_no_other(scribe):
     heads = [(await scribe.open()).head for _ in range(8)]
 
-    def spoil(connection):
-        connection.execute(update(tables.runs).values(deadline_ms=0))
+    def spoil(head, connection):
+        of_run = tables.runs.c.id == head.run_id  # Updates of many rows could deadlock.
+        connection.execute(update(tables.runs).where(of_run).values(deadline_ms=0))
         raise ZeroDivisionError
 
     writes = [
         write
         for head in heads
-        for write in (scribe.append(head), scribe.database.write(scribe.account_id, spoil))
+        for write in (
+            scribe.append(head),
+            scribe.database.write(scribe.account_id, partial(spoil, head)),
+        )
     ]
     outcomes = await asyncio.gather(*writes, return_exceptions=True)
 
