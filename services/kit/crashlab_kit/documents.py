@@ -6,7 +6,7 @@ import tomllib
 from decimal import Decimal
 from difflib import get_close_matches
 from fractions import Fraction
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -112,11 +112,16 @@ class Table(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys_only(cls, table: object) -> object:
-        known = [to_camel(name) for name in cls.model_fields]
+        known = _keys_of(cls)
         for key in table if isinstance(table, dict) else ():
             if key not in known:
                 raise ValueError(not_among(key, "a key here", known))
         return table
+
+
+@cache
+def _keys_of(table: type[Table]) -> list[str]:
+    return [to_camel(name) for name in table.model_fields]
 
 
 def _number(value: object) -> Fraction:

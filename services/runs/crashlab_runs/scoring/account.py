@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from fractions import Fraction
 
 from crashlab_evm.addresses import ETHER
@@ -24,7 +24,7 @@ class Loss:
     drained: Fraction = Fraction(0)
 
     def __add__(self, other: "Loss") -> "Loss":
-        return Loss(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+        return Loss(**{part: usd + getattr(other, part) for part, usd in vars(self).items()})
 
     @property
     def total(self) -> Fraction:
