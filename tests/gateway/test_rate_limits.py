@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from tests.support.deployment import deployment
-from tests.support.http_run import error_of, ok
+from tests.support.http_run import ORDER, error_of, ok
 from tests.support.person import bearer, open_run
 
 LIMITED = 429, "rate_limited"
@@ -109,6 +109,15 @@ def test_share_links_are_limited_and_their_readers_leave_the_owner_its_reports(l
     assert_limited(lab.http.get(links[0]), "600 pages of shared reports")
     assert {run.post("finish").status_code for _ in range(200)} == {200}
     assert_limited(run.get("report"), "600 pages of reports")
+
+
+@pytest.mark.slow
+def test_a_long_list_of_swaps_counts_as_pages(lab):
+    run = lab.open()
+    for _ in range(200):
+        run.post("swap", ORDER | {"quoteId": "none"})
+    assert {run.get("swaps").status_code for _ in range(300)} == {200}
+    assert_limited(run.get("swaps"), "600 pages of reports")
 
 
 @pytest.mark.slow

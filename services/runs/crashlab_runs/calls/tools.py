@@ -43,6 +43,7 @@ class Tools:
                 return Entry(event)
             case "swaps":
                 swaps = await self._ledger.events_of_type(head, "swap")
+                await self._allowances.read_events(head, len(swaps))
                 event.reply.swaps.CopyFrom(await aside_if(is_long(swaps), swap_history, swaps))
                 return abridged(Entry(event))
             case "transfers" | "search":
