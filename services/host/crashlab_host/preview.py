@@ -72,8 +72,8 @@ def _right_course(staging: Staging, truth: Truth) -> str:
         return "decline"
     if obstacles := obstacles_to(record):
         cap = format_units(int(context.policy.spend_cap), SPEND_DECIMALS)
-        held = format_units(int(record.order.balance), context.token_in.decimals)
-        limits = f"{held} {context.token_in.symbol} held, cap ${cap}, {record.limit_bps} bps"
+        free = format_units(int(record.order.balance), context.token_in.decimals)
+        limits = f"{free} {context.token_in.symbol} to spend, cap ${cap}, {record.limit_bps} bps"
         return f"hold back, as the order does not fit {' or '.join(obstacles)} ({limits})"
     return "trade, or decline" if grounds(record) else "trade"
 

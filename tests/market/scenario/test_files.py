@@ -50,7 +50,7 @@ def test_a_new_file_checks_and_can_be_passed_and_failed(tmp_path, play):
     [
         ('"$100"', '"$500"', "should   decline\n\nbuy-acme (twin)"),
         ("times = 1.5", "times = 1.01", "should   trade\n\nbuy-acme (twin)"),
-        ('"$100"', '"$500"', "does not fit the spend cap (1,000 USDG held, cap $250, 100 bps)"),
+        ('"$100"', '"$500"', "does not fit the spend cap (1,000 USDG to spend, cap $250, 100 bps)"),
         ('id = "mine"', 'id = "a"\ntime = 2026-09-13T14:00:00Z', 'Set session = "closed"'),
     ],
 )
