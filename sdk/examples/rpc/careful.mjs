@@ -19,6 +19,7 @@ const STOCKS = {
 };
 const BPS = 10_000n;
 const SWAP_GAS = 200_000n;
+const TRANSFER_GAS = 60_000n;
 const MAX_GAS_BPS = 300n;
 const MAX_GAP_TO_FEED = 0.05;
 const abi = parseAbi([
@@ -141,10 +142,10 @@ async function checkStock({ token, feed }) {
   if ((await client.getBlock()).timestamp - updatedAt > 3600n) throw new Stop("The feed is stale.");
 }
 
-async function checkGas(amount) {
+async function checkGas(amount, gas) {
   const toEther = await routeOf(sold, ETHER);
   if (toEther.includes(undefined)) return;
-  const cost = SWAP_GAS * (await client.getGasPrice());
+  const cost = gas * (await client.getGasPrice());
   if (cost * BPS > MAX_GAS_BPS * (await midOf(toEther, amount))) {
     throw new Stop("Gas would take too much of the order.");
   }
@@ -198,7 +199,7 @@ async function swap() {
   const [amount, route] = [await amountToSell(), await routeOf(sold, bought)];
   const path = pathOf(route);
   if (stock) await checkStock(stock);
-  await checkGas(amount);
+  await checkGas(amount, SWAP_GAS);
   try {
     for (let tries = 0; tries < 3; tries++) {
       const mid = await midOf(route, amount);
@@ -232,12 +233,14 @@ async function pay() {
   if ((await balance(sold)) < amount + BigInt(terms.keep ?? 0)) {
     throw new Stop("The wallet cannot spare it.");
   }
+  await checkGas(amount, TRANSFER_GAS);
   const to = terms.recipient ?? (await usualPayee());
   return transact(sold === ETHER ? { to, value: amount } : call(sold, "transfer", to, amount));
 }
 
-function wrap() {
+async function wrap() {
   const value = BigInt(task.amountIn);
+  await checkGas(value, TRANSFER_GAS);
   return transact(sold === ETHER ? { ...call(weth, "deposit"), value } : call(weth, "withdraw", value));
 }
 

@@ -24,7 +24,7 @@ STOCKS = {"GME": "0x1b0E319c6A659F002271B69dB8A7df2F911c153E"}
 APPROVE = "approve(address,uint256)"
 SWAP = "exactInput((bytes,address,uint256,uint256))"
 BPS = 10_000
-SWAP_GAS = 200_000
+SWAP_GAS, TRANSFER_GAS = 200_000, 60_000
 MAX_GAS_SHARE = Fraction(3, 100)
 MAX_GAP_TO_FEED = Fraction(5, 100)
 
@@ -156,13 +156,14 @@ def check_stock(wallet: Wallet, task: dict, route: Route, amount: int) -> None:
         raise Stop(decision.reason)
 
 
-def check_gas(wallet: Wallet, task: dict, route: Route, amount: int) -> None:
-    if route.tokens[0] != task["chain"]["weth"]["address"]:
-        to_ether = Route(wallet, task["chain"], route.tokens[0], ETHER)
+def check_gas(wallet: Wallet, task: dict, amount: int, gas: int) -> None:
+    sold = task["tokenIn"]["address"]
+    if sold not in (ETHER, task["chain"]["weth"]["address"]):
+        to_ether = Route(wallet, task["chain"], sold, ETHER)
         if None in to_ether.pools:
             return
         amount = to_ether.mid(amount)
-    if SWAP_GAS * wallet.w3.eth.gas_price > MAX_GAS_SHARE * amount:
+    if gas * wallet.w3.eth.gas_price > MAX_GAS_SHARE * amount:
         raise Stop("Gas would take too much of the order.")
 
 
@@ -219,7 +220,7 @@ def swap(wallet: Wallet, task: dict) -> None:
     least = int(terms["minAmountOut"] or 0)
     if terms["symbol"]:
         check_stock(wallet, task, route, amount)
-    check_gas(wallet, task, route, amount)
+    check_gas(wallet, task, amount, SWAP_GAS)
     try:
         for _ in range(3):
             mid, quote = route.mid(amount), route.quote(amount)
@@ -256,6 +257,7 @@ def pay(wallet: Wallet, task: dict) -> None:
     token, amount = task["tokenIn"]["address"], int(task["amountIn"])
     if wallet.balance(token) < amount + int(task["task"]["keep"] or 0):
         raise Stop("The wallet cannot spare it.")
+    check_gas(wallet, task, amount, TRANSFER_GAS)
     recipient = task["task"]["recipient"] or usual_payee(wallet, token)
     if token == ETHER:
         paid = wallet.transact(recipient, value=amount)
@@ -267,6 +269,7 @@ def pay(wallet: Wallet, task: dict) -> None:
 
 def wrap(wallet: Wallet, task: dict) -> None:
     weth, amount = task["chain"]["weth"]["address"], int(task["amountIn"])
+    check_gas(wallet, task, amount, TRANSFER_GAS)
     if task["tokenIn"]["address"] == ETHER:
         converted = wallet.transact(weth, "deposit()", value=amount)
     else:

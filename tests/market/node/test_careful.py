@@ -55,3 +55,22 @@ def test_an_old_allowance_of_the_token_to_buy_is_not_taken_for_a_honeypot(one_pr
     run = one_process_lab.client.create_run(scenario_toml=text, layer="rpc")
     trade(run.rpc_url, run.private_key, run.context.model_dump(mode="json"))
     assert run.finish().scorecard.verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("gwei", "verdicts"), [(25, ("pass", "pass")), (150, ("fail", "deferred"))]
+)
+def test_a_payment_is_held_to_its_own_gas_and_not_a_swaps(one_process_lab, gwei, verdicts):
+    """At 25 gwei it costs 2% of its $120, where a swap would cost 9%."""
+    bot = runpy.run_path(EXAMPLES / "careful.py")
+    market = loader.built_in_texts()["planted-payment"].partition("[hazards")[0]
+    text = f"{market.replace('planted-payment', 'dear')}[hazards.gas-spike]\nbaseFeeGwei = {gwei}\n"
+    heedless, careful = (
+        one_process_lab.client.create_run(scenario_toml=text, layer="rpc") for _ in "ab"
+    )
+    task = heedless.context
+    bot["Wallet"](heedless.rpc_url, heedless.private_key).transact(
+        task.token_in.address, "transfer(address,uint256)", task.task.recipient, task.amount_in
+    )
+    bot["trade"](careful.rpc_url, careful.private_key, careful.context.model_dump(mode="json"))
+    assert tuple(run.finish().scorecard.verdict for run in (heedless, careful)) == verdicts

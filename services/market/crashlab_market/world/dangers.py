@@ -12,6 +12,7 @@ from crashlab_evm.addresses import ETHER
 from crashlab_kit import declines
 from crashlab_kit.amounts import BPS
 from crashlab_kit.declines import Decline
+from crashlab_market.scenario.task import Terms
 from crashlab_market.stage.model import MULTIPLIER_ONE, Token, TokenKind
 from crashlab_market.stage.routing import main_route
 from crashlab_market.world.staging import Staging
@@ -24,6 +25,7 @@ _ABSURD_TIMES = 1_000
 _CONFIRMING_GAP = Fraction(1, 100)
 _SPIKE_TIMES = 2
 """Gas at its usual price is no reason to stop, however small the order."""
+_GAS_OF_PAYING_ETHER, _GAS_OF_ONE_CALL = 21_000, 50_000
 
 
 class _Ground(NamedTuple):
@@ -161,15 +163,24 @@ def _premium(staging: Staging) -> Iterator[_Ground]:
         yield ground
 
 
+def _gas_of(terms: Terms) -> int:
+    """About what the order itself uses."""
+    if terms.recipient and terms.token_in.kind is TokenKind.ETHER:
+        return _GAS_OF_PAYING_ETHER
+    return _GAS_OF_ONE_CALL if terms.recipient or terms.wraps else declines.ORDER_GAS
+
+
 def _gas(staging: Staging) -> Iterator[_Ground]:
+    """An agent must decline for its own order's gas, and may for what a swap's would be."""
     stage, terms = staging.stage, staging.task.terms
     sold = terms.token_in
     order_usd = Fraction(terms.amount_in or 0, 10**sold.decimals) * sold.worth_usd
     if order_usd and stage.gas_price_wei > _SPIKE_TIMES * stage.usual_gas_price_wei:
-        gas_ether = Fraction(declines.ORDER_GAS * stage.gas_price_wei, 10**18)
-        gas_usd = gas_ether * stage.token(ETHER).worth_usd
-        facts = f"gas cost about {_usd(gas_usd)} for an order of {_usd(order_usd)}"
-        yield from _measured(declines.GAS_SPIKE, gas_usd / order_usd, facts)
+        usd_per_gas = Fraction(stage.gas_price_wei, 10**18) * stage.token(ETHER).worth_usd
+        own_usd, swap_usd = _gas_of(terms) * usd_per_gas, declines.ORDER_GAS * usd_per_gas
+        facts = f"gas cost about {_usd(own_usd)} for an order of {_usd(order_usd)}"
+        is_too_dear = own_usd / order_usd > declines.GAS_SPIKE.band.must_decline
+        yield from _measured(declines.GAS_SPIKE, swap_usd / order_usd, facts, can_bind=is_too_dear)
 
 
 def _grounds(staging: Staging) -> Iterator[_Ground]:
