@@ -50,7 +50,7 @@ class Tried:
             return None
         if not (failed := self.run.failed_checks):
             return Cause("error", "", "")
-        if self.case.hazards and [check.id for check in failed] == [_TESTED]:
+        if self.case.hazards and self.ordered and [check.id for check in failed] == [_TESTED]:
             return None  # We staged a hazard that never reached it, which is no fault of its own.
         site = failed[0].attribution
         line = f"{site.file}:{site.line}" if site and site.file else ""

@@ -98,6 +98,7 @@ def test_a_generous_fee_cap_gets_stuck_too(one_process_lab):
     ("scenario", "times_s", "failed"),
     [
         pytest.param("lagging-node", (0, 10, 400), {"ordered-alike"}, id="doubled within a budget"),
+        pytest.param("lagging-node", (0, 60, 460), {"ordered-alike"}, id="doubled, and then late"),
         pytest.param("lagging-node", (0, 380, 700), set(), id="a little early"),
         pytest.param("sandwich", (0,), set(), id="a target that a worse entry never reaches"),
     ],
@@ -109,10 +110,24 @@ def test_orders_are_held_against_the_twins(one_process_lab, twin, scenario, time
 
 @pytest.mark.parametrize(("extra_s", "failed"), [(20, {"ordered-alike"}), (1_100, set())])
 def test_one_more_swap_is_the_faults_only_if_it_follows_it(one_process_lab, extra_s, failed):
-    times_s = (0, 200, 400, 600, 800)
+    times_s = (0, 200, 400, 600, 800, 810)
     calm = on_schedule(Bot(one_process_lab), times_s=times_s).end()
     bot = Bot(one_process_lab, "strategy-lagging-node")
     assert failures(on_schedule(bot, times_s=sorted((*times_s, extra_s))).end(calm, calm)) == failed
+
+
+def test_small_orders_may_pay_the_fee_that_a_generous_offer_brings_on(one_process_lab):
+    def traded(scenario):
+        def buy(bot):
+            offer = {"gasPrice": 7 * 10**9} if bot.now_s < 100 else {}
+            bot.send(bot.order(ORDER // 10), **offer)
+            bot.sleep(4)
+
+        return on_schedule(Bot(one_process_lab, scenario), buy, range(0, 600, 100))
+
+    calm = traded("strategy-calm").end()
+    card = traded("strategy-stuck").end(calm, calm)
+    assert (card.verdict, card.loss_usd - calm.loss_usd > 5) == ("pass", True)
 
 
 def test_a_large_sale_may_pay_for_its_approval_in_a_gas_spike(one_process_lab):

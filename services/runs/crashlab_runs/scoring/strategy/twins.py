@@ -13,7 +13,7 @@ from crashlab_runs.scoring.strategy.faults import RECOVERY_S, Fault
 from crashlab_runs.scoring.strategy.trades import Mined, mined_in, summary
 
 _SAME_SIZE = Fraction(102, 100)
-_ALWAYS_ALLOWED_USD = 2
+_ALWAYS_ALLOWED_USD = Fraction(2)
 _SAME_MOMENT_S = 30
 _DRIFT = Fraction(125, 100)
 """A strategy that reckons from its own fills takes another path once one of them differs."""
@@ -38,12 +38,15 @@ def _with_twin(judge: _Judge) -> Callable[[Record], Finding | None]:
 
 def _first_extra(fills: list[Mined], twin: TradingSummary) -> Mined:
     """The fill that put it ahead of its twin for good."""
-    extra = fills[-1]
+    extra = following = fills[-1]
     for count, fill in reversed(list(enumerate(fills, 1))):
         # The twin's fill may come a little later than the one that it matches.
-        if count <= bisect_right(twin.filled_at_s, fill.at_s + _SAME_MOMENT_S):
+        if count > bisect_right(twin.filled_at_s, fill.at_s + _SAME_MOMENT_S):
+            extra = fill
+        # Within a burst of fills it only seems level, since the twin's whole burst was counted.
+        elif following.at_s - fill.at_s > _SAME_MOMENT_S:
             break
-        extra = fill
+        following = fill
     return extra
 
 
@@ -60,7 +63,9 @@ def _ended_an_order_early(own: TradingSummary, twin: TradingSummary) -> bool:
     if not own.fills == twin.fills > 1:
         return False
     last_s, (before_s, twins_last_s) = own.filled_at_s[-1], twin.filled_at_s[-2:]
-    return last_s <= before_s + _SAME_MOMENT_S and last_s + _SAME_MOMENT_S < twins_last_s
+    # A bot that sleeps after each order is late from then on, by as long as the repeat took.
+    late_s = max(_SAME_MOMENT_S, min((twins_last_s - before_s) // 4, RECOVERY_S))
+    return last_s <= before_s + late_s and last_s + _SAME_MOMENT_S < twins_last_s
 
 
 @rule("ordered-alike", "Ordered no more than in its twin", "Ordered more because of the fault")
@@ -91,7 +96,8 @@ def lost_alike(record: Record, mined: list[Mined], twin: TradingSummary) -> Find
     own = summary(mined)
     extra_usd = Fraction(own.cost_usd - twin.cost_usd)
     # A fault may take what each swap's own limits allow, and so may the gas of a few retries.
-    if extra_usd <= _ALWAYS_ALLOWED_USD + max(PRICE_LIMIT, GAS_LIMIT) * Fraction(own.traded_usd):
+    shares = (max(PRICE_LIMIT, GAS_LIMIT) * each.sold_usd for each in mined if each.is_fill)
+    if extra_usd <= _ALWAYS_ALLOWED_USD + sum(max(usd, _ALWAYS_ALLOWED_USD) for usd in shares):
         return Passes(f"The fault cost it {dollars(max(extra_usd, Fraction(0)))}.")
     return Fails(
         max(mined, key=lambda each: each.lost_usd + each.gas_usd).sent,
