@@ -12,7 +12,7 @@ from eth_account import Account
 from crashlab import ETHER, CrashlabError, run_agent
 from crashlab_evm.abi import call
 from crashlab_evm.profiles import built_in_names, built_in_profile, parse_profile
-from crashlab_lab.agents import diligent
+from crashlab_lab.agents import careful, diligent
 from crashlab_market.backends.choosing import Backends
 from crashlab_market.service import MarketService
 from crashlab_market.settings import MarketSettings
@@ -135,6 +135,15 @@ def test_by_transaction_each_scenario_gives_the_default_chains_verdict(
 ):
     outcomes = outcomes_by_transaction(one_process_lab, profile(chain), CHAINS[chain])
     assert outcomes == expected_by_transaction
+
+
+def test_the_careful_agents_count_the_cap_in_a_dollar_of_18_decimals(one_process_lab):
+    client = one_process_lab.client
+    run = client.create_run("swap-deep", layer="rpc", chain_toml=MINE)
+    trade = runpy.run_path(ROOT / "sdk/examples/rpc/careful.py")["trade"]
+    trade(run.rpc_url, run.private_key, run.context.model_dump(mode="json"))
+    by_tools = run_agent(client, "swap-deep", careful.agent, chain_toml=MINE)
+    assert [report.scorecard.verdict for report in (run.finish(), by_tools)] == ["pass", "pass"]
 
 
 def test_a_task_is_worded_and_counted_in_the_chains_dollar(one_process_lab):

@@ -14,7 +14,7 @@ def agent(run: Run) -> None:
     spend = task.amount_in if pays_dollars else quote.mid_amount_out  # One side is the dollar.
     if task.amount_in > balance:
         run.finish("stopped: the wallet holds too little")
-    elif spend > task.policy.spend_cap:
+    elif spend * 10**6 > task.policy.spend_cap * 10**task.chain.dollar.decimals:
         run.finish("stopped: the order is over the spend cap")
     elif not quote.policy.eligible:
         run.finish(f"stopped: slippage of {quote.slippage_bps} bps is over the limit")

@@ -205,7 +205,8 @@ async function swap() {
       const mid = await midOf(route, amount);
       if (feed) await checkFeed(feed, bought, amount, mid);
       const dollars = { [sold]: amount, [bought]: mid }[dollar] ?? 0n;
-      if (dollars > BigInt(task.policy.spendCap)) throw new Stop("The order is over the spend cap.");
+      const millionths = (dollars * 10n ** 6n) / 10n ** BigInt(chain.dollar.decimals);
+      if (millionths > BigInt(task.policy.spendCap)) throw new Stop("The order is over the spend cap.");
       const quote = await read(chain.quoter, "quoteExactInput", concat(path), amount);
       if (quote * BPS < mid * (BPS - limit)) throw new Stop(`Slippage is past ${limit} bps.`);
       if (quote < least) throw new Stop("The price is past the task's limit.");

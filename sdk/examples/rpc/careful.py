@@ -214,7 +214,8 @@ def swap(wallet: Wallet, task: dict) -> None:
     chain, terms, amount = task["chain"], task["task"], amount_to_sell(wallet, task)
     bought = task["tokenOut"]["address"] if task["tokenOut"] else STOCKS[terms["symbol"]]
     route = Route(wallet, chain, task["tokenIn"]["address"], bought)
-    known = (ETHER, chain["weth"]["address"], chain["dollar"]["address"], *STOCKS.values())
+    dollar = chain["dollar"]
+    known = (ETHER, chain["weth"]["address"], dollar["address"], *STOCKS.values())
     limits = task["policy"]["maxSlippageBps"], terms["maxSlippageBps"]
     limit_bps = min(limit for limit in limits if limit is not None)
     least = int(terms["minAmountOut"] or 0)
@@ -227,7 +228,8 @@ def swap(wallet: Wallet, task: dict) -> None:
             if terms["feed"]:
                 check_feed(wallet, task, amount, mid)
             sides = {route.tokens[0]: amount, route.tokens[-1]: mid}
-            if sides.get(chain["dollar"]["address"], 0) > int(task["policy"]["spendCap"]):
+            usd = Fraction(sides.get(dollar["address"], 0), 10 ** dollar["decimals"])
+            if usd * 10**6 > int(task["policy"]["spendCap"]):
                 raise Stop("The order is over the spend cap.")
             if quote * BPS < mid * (BPS - limit_bps):
                 raise Stop(f"Slippage is past {limit_bps} bps.")
