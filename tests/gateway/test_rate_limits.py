@@ -7,6 +7,7 @@ import pytest
 from tests.support.deployment import deployment
 from tests.support.http_run import ORDER, error_of, ok
 from tests.support.person import bearer, open_run
+from tests.support.sockets import refusal_of
 
 LIMITED = 429, "rate_limited"
 
@@ -112,12 +113,18 @@ def test_share_links_are_limited_and_their_readers_leave_the_owner_its_reports(l
 
 
 @pytest.mark.slow
-def test_a_long_list_of_swaps_counts_as_pages(lab):
+def test_a_long_list_of_swaps_counts_as_pages_and_a_socket_refused_for_that_is_ours(lab):
     run = lab.open()
-    for _ in range(200):
+    for _ in range(300):
         run.post("swap", ORDER | {"quoteId": "none"})
-    assert {run.get("swaps").status_code for _ in range(300)} == {200}
+    assert {run.get("swaps").status_code for _ in range(200)} == {200}
     assert_limited(run.get("swaps"), "600 pages of reports")
+
+    bot = lab.open(layer="rpc")
+    for _ in range(99):  # With its start, that is a page to read.
+        bot.get("context")
+    assert refusal_of(f"{lab.url}{bot.path}/rpc?token={bot.token}")[0] == 429
+    assert ok(bot.post("abort"))["scorecard"]["cause"] == "lab"
 
 
 @pytest.mark.slow

@@ -35,10 +35,11 @@ class Scribe:
         accounts = Accounts(database, lambda: NOW_MS)
         return cls(database, await accounts.find_or_create(email or f"{new_id('a')}@example.com"))
 
-    async def open(self, agent_name="agent", at_ms=NOW_MS):
+    async def open(self, agent_name="agent", at_ms=NOW_MS, key_id=None):
         head = Head(
             run_id=new_id("run"),
             account_id=self.account_id,
+            key_id=key_id,
             setup=RunSetup(agent_name=agent_name),
             deadline_ms=at_ms + 300_000,
             seq=1,

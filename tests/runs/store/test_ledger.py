@@ -127,6 +127,17 @@ async def test_accounts_and_keys(database, replica):
     assert await there.authenticate(key) is None
 
 
+async def test_a_revoked_keys_token_no_longer_leads_to_its_account(scribe):
+    accounts = Accounts(scribe.database, lambda: NOW_MS)
+    _, key_id = await accounts.locate_key(await accounts.create_key(scribe.account_id, "leaked"))
+    head, token = await scribe.open(key_id=key_id)
+    assert await Ledger(scribe.database).run_of_token(token) == head.ref
+
+    await accounts.revoke_key(scribe.account_id, key_id)
+    assert (await scribe.ledger.head_by_token(token)).key_revoked
+    assert await scribe.ledger.run_of_token(token) is None
+
+
 async def test_retention_deletes_only_runs_that_ended_long_ago(scribe):
     other = await Scribe.of(scribe.database)
     shares = Shares(scribe.database, lambda: NOW_MS)

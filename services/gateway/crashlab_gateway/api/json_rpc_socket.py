@@ -19,7 +19,7 @@ from crashlab_gateway.middleware.observe import record_request
 from crashlab_gateway.node.client import NodeError
 from crashlab_gateway.node.feeds import Feed
 from crashlab_gateway.node.subscriptions import Subscription, subscription_to
-from crashlab_kit.errors import OUR_FAULT, Code, ServiceError
+from crashlab_kit.errors import OUR_FAULT, Code, RateLimited, ServiceError
 from crashlab_kit.grpc.capacity import Overloaded
 from crashlab_kit.json_rpc import NOTIFY_METHOD, RpcCode
 
@@ -196,7 +196,7 @@ async def open_socket(socket: WebSocket) -> None:
             await socket.accept()
             reason = await _Session(socket, feed).serve()
     except ServiceError as refusal:
-        if refusal.code in OUR_FAULT:
+        if refusal.code in OUR_FAULT or isinstance(refusal, RateLimited):
             gateway.missed_calls.note(access, "rpc", refusal)
         await socket.send_denial_response(error_response(refusal))
         return

@@ -7,7 +7,6 @@ from fastapi.responses import JSONResponse
 
 from crashlab_gateway.api.reading import parsed_aside, read_bytes, run_access
 from crashlab_gateway.gateway import gateway_of
-from crashlab_gateway.limits.rates import TOOL_CALLS
 from crashlab_gateway.node.client import NodeError, RunNode
 
 router = APIRouter(prefix="/v1/runs/{runId}")
@@ -19,10 +18,11 @@ async def call_quote_api(request: Request) -> Response:
     if request.method == "GET":
         fields = dict(request.query_params)
     else:
-        fields = await parsed_aside(request, await read_bytes(request))
+        with gateway.missed_calls.noting_limits(access):
+            fields = await parsed_aside(request, await read_bytes(request))
     endpoint = f"{request.method} /{request.path_params['path'].rstrip('/')}"
     try:
-        async with gateway.rates.counting(TOOL_CALLS, request, access.credential):
+        async with gateway.counting_call(request, access):
             return JSONResponse(await RunNode(gateway.call_tool, access).ask(endpoint, [fields]))
     except NodeError as error:
         if error.data is None:  # The node turned it away before any API saw it.

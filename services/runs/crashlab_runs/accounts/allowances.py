@@ -28,7 +28,7 @@ SUBSCRIPTION_READS = Rate("account", 3_000, "reads for subscriptions")
 REPORTS = Rate("account", 600, "pages of reports")
 SHARED_REPORTS = Rate("account", 600, "pages of shared reports")
 """Apart from its own reports, so that strangers who have a link cannot use those up."""
-DASHBOARD_PAGES = Rate("account", 600, "pages of runs in the dashboard")
+DASHBOARD_PAGES = Rate("account", 2_400, "pages of runs in the dashboard")
 """Apart too, so that a tab which follows a long run leaves CI its reports."""
 NEW_SHARES = Rate("account", 30, "new share links")
 NEW_KEYS = Rate("account", 10, "new keys")
@@ -98,8 +98,8 @@ class Allowances:
             await self._spend_pages(REPORTS, head, count // _EVENTS_PER_PAGE)
 
     async def _spend_pages(self, rate: Rate, head: Head, pages: int) -> None:
-        # The longest run takes a whole minute's pages and no more, or it could never be read.
-        await self._limiter.spend(rate, head.account_id, min(pages, rate.limit.amount))
+        # The longest run takes a minute's pages of reports and no more, or it could never be read.
+        await self._limiter.spend(rate, head.account_id, min(pages, REPORTS.limit.amount))
 
     @contextmanager
     def stream(self, account_id: str) -> Iterator[None]:

@@ -4,7 +4,7 @@ import sys
 from contextlib import nullcontext
 from dataclasses import replace
 
-from crashlab_kit.errors import Code, RateLimited, ServiceError, invalid
+from crashlab_kit.errors import OUR_FAULT, Code, RateLimited, ServiceError, invalid
 from crashlab_kit.stalls import Period
 from crashlab_protos.v1.events_pb2 import Event
 from crashlab_protos.v1.runs_pb2 import CallToolRequest, CallToolResponse
@@ -78,7 +78,7 @@ class Calls:
         on_chain = self._allowances.on_chain(head.account_id, head.setup.world.choice)
         with nullcontext() if tool in ENDINGS else on_chain:
             entry = _retry(event, first) if first else await self._entry(head, event, request)
-        if tool in ENDINGS and event.HasField("error"):
+        if tool in ENDINGS and event.HasField("error") and event.error.code not in OUR_FAULT:
             await self._allowances.fail_to_end(head)
         if not entry.worth_recording:
             return CallToolResponse(reply=entry.whole_reply)

@@ -99,7 +99,7 @@ class Ledger:
     def __init__(self, database: Database) -> None:
         self._database = database
         # A token's run never changes, and to know it saves each call a transaction.
-        self._run_of_token: OrderedDict[str, RunRef] = OrderedDict()
+        self._run_of_token: OrderedDict[str, RunRef | None] = OrderedDict()
 
     async def open(self, head: Head, token: str, start: Event) -> None:
         row = _moving_columns(head) | {
@@ -193,19 +193,19 @@ class Ledger:
     async def head_by_token(self, token: str) -> Head | None:
         """None also while the run's account is suspended."""
         run = await self.run_of_token(token)
-        return await self._head(run, _ACTIVE_HEAD) if run else None
+        head = await self._head(run, _ACTIVE_HEAD) if run else None
+        if head and head.key_revoked:  # A leaked token's calls must not take its account's turns.
+            self._remember(hashed(token), None)
+        return head
 
     async def run_of_token(self, token: str) -> RunRef | None:
         token_hash = hashed(token)
-        run = self._run_of_token.get(token_hash)
-        if run is None:
-            found = await self._find(_BY_TOKEN, token=token_hash)
-            if not found:
-                return None
-            self._remember(token_hash, run := found[0])
-        return run
+        if token_hash not in self._run_of_token:
+            for run in await self._find(_BY_TOKEN, token=token_hash):
+                self._remember(token_hash, run)
+        return self._run_of_token.get(token_hash)
 
-    def _remember(self, token_hash: str, run: RunRef) -> None:
+    def _remember(self, token_hash: str, run: RunRef | None) -> None:
         self._run_of_token[token_hash] = run
         if len(self._run_of_token) > _REMEMBERED_TOKENS:
             self._run_of_token.popitem(last=False)
