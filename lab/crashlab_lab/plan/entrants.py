@@ -27,14 +27,20 @@ def described(agent: BuiltInAgent) -> Agent:
 
 
 def _built_in(agent: BuiltInAgent, request: LabRequest) -> Entrant:
-    left_out = request.skip_llm and agent.kind == "llm"
+    def skip_reason() -> str | None:
+        if agent.kind == "llm" and request.skip_llm:
+            return _NO_MODELS
+        if agent.kind == "llm" and not request.agents:
+            return f"It calls a paid model. To run it, give --agents {agent.id}."
+        return agent.skip_reason()
+
     return Entrant(
         described(agent),
         FunctionPlayer(agent.load),
         ("--agents", agent.id),
         task_kinds=agent.task_kinds,
         suites=None if request.agents else agent.suites,
-        skip_reason=(lambda: _NO_MODELS) if left_out else agent.skip_reason,
+        skip_reason=skip_reason,
     )
 
 

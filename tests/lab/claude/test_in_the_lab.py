@@ -77,6 +77,12 @@ def test_without_credentials_it_is_skipped_with_the_reason(api, lab_run):
     assert api.requests == []
 
 
+def test_no_model_is_paid_unless_it_is_named(api, lab_run):
+    printed, _ = lab_run("--scenarios", "baseline", "--min-pass-rate", 0)
+    assert "give --agents claude-haiku" in printed
+    assert api.requests == []
+
+
 def test_make_leaves_no_budget_whatever_is_set(api, lab_run):
     show = ["-f", "Makefile", "-f", "-", "budget", "CRASHLAB_LLM_BUDGET_USD=5"]
     budget = subprocess.check_output(

@@ -33,7 +33,7 @@ class Claude:
     budget: Budget
     settings: ClaudeSettings
     _api_failures: list[str] = field(default_factory=list)
-    """Of its latest runs, back to the last that had none."""
+    """How the API failed in the latest runs. A run in which it did not fail clears the list."""
 
     def skip_reason(self) -> str | None:
         if len(failures := self._api_failures[:]) >= _FAILURES_IN_A_ROW:

@@ -35,7 +35,7 @@ class Model:
 
 
 class BudgetSpent(Exception):
-    """With the reason, for the user."""
+    """The budget cannot cover a call. The message tells the user why."""
 
 
 class Budget:

@@ -17,7 +17,7 @@ class ClaudeSettings(AliasedSettings):
     llm_budget_usd: Usd = Field(
         Decimal("0.50"), description="The most that model calls may cost. 0 calls none."
     )
-    claude_sonnet: bool = Field(False, description="Run claude-sonnet beside claude-haiku.")
+    claude_sonnet: bool = Field(False, description="Offer the dearer agent claude-sonnet.")
     claude_effort: Literal["low", "medium", "high", "xhigh", "max"] = Field(
         "low", description="How hard a model thinks: low, medium, high, xhigh or max."
     )
