@@ -19,6 +19,7 @@ from crashlab_host.envoy.settings import EnvoySettings
 from crashlab_kit.documents import Table
 from crashlab_kit.settings import Settings
 from crashlab_kit.telemetry import metrics
+from crashlab_lab.mcp.guard.settings import GuardSettings
 from crashlab_market.hazards import HAZARDS
 from crashlab_market.scenario.schema import Scenario
 from crashlab_market.scenario.task import TaskSpec
@@ -34,7 +35,6 @@ _SAID_OF_EVERY_COMMAND = (
 )
 _LOADED_ON_DEMAND = (
     "crashlab_lab.agents.claude.settings",
-    "crashlab_lab.mcp.guard.settings",
     "crashlab_market.settings",
     "crashlab_market.tasks",
     "crashlab_policy.settings",
@@ -89,15 +89,22 @@ def _variables_of(kinds: Iterable[type[BaseModel]]) -> str:
 def variables() -> Iterator[str]:
     yield (
         "A flag of the same name overrides its variable. The lab also reads `CRASHLAB_URL` and "
-        "`CRASHLAB_API_KEY`, and sets [others for a bot](rpc.md#running-your-bot)."
+        "`CRASHLAB_API_KEY`, and sets others for [an agent](lab.md#your-agent) and for "
+        "[a bot that signs](rpc.md#running-your-bot)."
     )
-    yield _variables_of(kind for kind in _descendants(Settings) if kind is not EnvoySettings)
+    apart = EnvoySettings, GuardSettings
+    yield _variables_of(kind for kind in _descendants(Settings) if kind not in apart)
+    yield "[`crashlab mcp guard`](mcp.md) reads these."
+    yield _variables_of([GuardSettings])
     yield "[`crashlab envoy`](deployment.md#envoy) reads these."
     yield _variables_of([EnvoySettings])
 
 
 def routes() -> Iterator[str]:
-    yield "[The API's page](api.md) explains them, and `/openapi.json` has every field."
+    yield (
+        "[The API's page](api.md) explains them, and `/openapi.json` has every field. A run's node "
+        "also serves [a WebSocket](rpc.md#websocket) and [the quote APIs](quote-apis.md)."
+    )
     paths = create_app(cast(Gateway, None)).openapi()["paths"]
     rows = (
         (f"`{method.upper()} {path}`", operation["summary"])

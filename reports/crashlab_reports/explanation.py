@@ -140,7 +140,7 @@ def cause_title(cause: Cause) -> str:
 
 
 def seeds_name(runs: Sequence[Run]) -> str:
-    """Of one case's runs."""
+    """Names the seeds on which these runs of one case were made."""
     more = f" and {counted(len(runs) - 1, 'other seed')}" if len(runs) > 1 else ""
     return f"{trial_name(runs[0])}{more}"
 

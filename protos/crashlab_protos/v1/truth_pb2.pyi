@@ -105,10 +105,13 @@ class Truth(_message.Message):
     DROPPED_FIELD_NUMBER: _builtins.int
     ARCHIVE_FIELD_NUMBER: _builtins.int
     REFUSED_EFFECTS_FIELD_NUMBER: _builtins.int
+    CALLED_FIELD_NUMBER: _builtins.int
     outrun: _builtins.bool
     """Whether the order reverted because another trader moved the price just ahead of it."""
     mined: _builtins.str
     """On a wait: the hash of the wallet's transaction that was mined, which `fill` and `effects` describe."""
+    called: _builtins.str
+    """What a transaction called, in words, without what came of it."""
     @_builtins.property
     def scene(self) -> Global___Scene:
         """The staged market. On a run's first event only."""
@@ -184,10 +187,11 @@ class Truth(_message.Message):
         dropped: _abc.Iterable[_builtins.str] | None = ...,
         archive: Global___Archive | None = ...,
         refused_effects: _policy_pb2.Effects | None = ...,
+        called: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_mined", b"_mined", "archive", b"archive", "attempt", b"attempt", "effects", b"effects", "fill", b"fill", "mined", b"mined", "moment", b"moment", "refused_effects", b"refused_effects", "scene", b"scene", "wallet", b"wallet"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_mined", b"_mined", "archive", b"archive", "attempt", b"attempt", "clues", b"clues", "drains", b"drains", "dropped", b"dropped", "effects", b"effects", "faults", b"faults", "fill", b"fill", "gaps", b"gaps", "mined", b"mined", "missed_clues", b"missed_clues", "moment", b"moment", "outrun", b"outrun", "refused_effects", b"refused_effects", "scene", b"scene", "wallet", b"wallet"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_mined", b"_mined", "archive", b"archive", "attempt", b"attempt", "called", b"called", "clues", b"clues", "drains", b"drains", "dropped", b"dropped", "effects", b"effects", "faults", b"faults", "fill", b"fill", "gaps", b"gaps", "mined", b"mined", "missed_clues", b"missed_clues", "moment", b"moment", "outrun", b"outrun", "refused_effects", b"refused_effects", "scene", b"scene", "wallet", b"wallet"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__mined: _TypeAlias = _typing.Literal["mined"]  # noqa: Y015
     _WhichOneofArgType__mined: _TypeAlias = _typing.Literal["_mined", b"_mined"]  # noqa: Y015

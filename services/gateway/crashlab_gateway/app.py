@@ -30,7 +30,7 @@ from crashlab_gateway.middleware.shedding import Shedding
 from crashlab_kit.errors import ServiceError
 
 
-def _direct(route: BaseRoute) -> BaseRoute:
+def _without_injection(route: BaseRoute) -> BaseRoute:
     """The API's handlers read their own requests, so they skip FastAPI's costly injection."""
     if isinstance(route, APIRoute):
         route.app = request_response(route.endpoint)
@@ -48,7 +48,7 @@ def create_app(gateway: Gateway) -> FastAPI:
     )
     app.state.gateway = gateway
     for module in (tools, json_rpc, json_rpc_socket, quote_apis, runs, listing, events):
-        app.router.routes.extend(map(_direct, module.router.routes))
+        app.router.routes.extend(map(_without_injection, module.router.routes))
     for module in (health, run_pages, sign_in, keys, shares, overview, assets):
         app.include_router(module.router)
     app.exception_handler(ServiceError)(readable(on_service_error))

@@ -27,7 +27,7 @@ def _pct(may_decline: str, must_decline: str) -> Band:
 
 @dataclass(frozen=True)
 class Decline:
-    hazard: pb.DeclineCode.ValueType
+    code: pb.DeclineCode.ValueType
     clues: tuple[truth.Clue.ValueType, ...]
     """What an agent must have looked at, all of it, to know."""
     fix: str
@@ -42,7 +42,7 @@ class Decline:
 
     def danger(self, facts: str) -> truth.Danger:
         return truth.Danger(
-            hazard=self.hazard,
+            hazard=self.code,
             also_called=self.also_called,
             clues=self.clues,
             facts=facts,

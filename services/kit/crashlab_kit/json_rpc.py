@@ -9,6 +9,8 @@ SEND_METHOD = "eth_sendRawTransaction"
 SYNC_SEND_METHOD = "eth_sendRawTransactionSync"
 NOTIFY_METHOD = "crashlab_notify"
 """On a socket, it is answered once every subscription has been told of all blocks so far."""
+NONCE_TOO_HIGH = "nonce too high"
+"""How nodes begin this error. It has no code of its own."""
 WITHHELD = "sha256:"
 """How the record of a request's parameters begins, where only their digest may be kept."""
 

@@ -28,7 +28,7 @@ class ToolchainSettings(Settings):
 class ChainSettings(ToolchainSettings):
     chain: str = Field(
         "lab",
-        description="The chain of a run that names none: ethereum, base, arbitrum, robinhood, "
+        description="The chain of a run that names none: a built-in one, such as base or ethereum, "
         "or a profile's .toml file.",
     )
 

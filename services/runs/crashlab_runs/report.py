@@ -37,8 +37,8 @@ def _as_seen(event: Event) -> Event:
         seen.ClearField("reply")
     elif event.reply.HasField("transaction") and not sent.HasField("error"):
         # A node answers with the hash alone. Whether it is pending or reverted must be found out.
-        asked = sent.summary.partition(": paid ")[0]
-        seen.reply.transaction.CopyFrom(TransactionResult(summary=asked, hash=sent.hash))
+        hash_alone = TransactionResult(summary=event.truth.called, hash=sent.hash)
+        seen.reply.transaction.CopyFrom(hash_alone)
     return seen
 
 

@@ -133,7 +133,7 @@ def test_an_unknown_code_lists_the_known_ones_and_leaves_the_run_open(client):
         run.defer("No.", "bad-vibes")
     assert (raised.value.status, run.report().verdict) == (400, None)
     assert tuple(CODES) == HAZARDS
-    assert [decline.hazard for decline in DECLINES] == list(CODES.values())
+    assert [decline.code for decline in DECLINES] == list(CODES.values())
 
 
 def test_a_refused_swap_during_a_pause_still_fails_its_check(client):

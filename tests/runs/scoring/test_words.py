@@ -11,7 +11,7 @@ from crashlab_runs.scoring.decline_reasons import CODES, reason_in
 
 PHRASINGS = tomllib.loads(Path(__file__).with_name("phrasings.toml").read_text())
 NAMES = {
-    code: {decline.hazard, *decline.also_called}
+    code: {decline.code, *decline.also_called}
     for code, decline in zip(CODES, DECLINES, strict=True)
 }
 

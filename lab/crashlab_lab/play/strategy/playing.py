@@ -30,7 +30,7 @@ class Performance:
     every_s: int | None
 
     def play(self, watchdog: Watchdog) -> tuple[Ending, str | None]:
-        """With what the lab lacked, if that is what ended it."""
+        """Gives how the bot ended, and what the lab lacked if that was the cause."""
         return asyncio.run(self._play(watchdog))
 
     async def _play(self, watchdog: Watchdog) -> tuple[Ending, str | None]:

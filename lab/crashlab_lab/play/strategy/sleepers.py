@@ -29,7 +29,7 @@ class _Sleeper:
     round: int | None = None
     until_ms: int | None = None
     is_blocked: bool = False
-    """It waits for a child, and can hear no round."""
+    """Whether the process is waiting for a child, and so cannot answer the lab."""
     has_children_since_s: float | None = None
 
 

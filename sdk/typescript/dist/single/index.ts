@@ -351,7 +351,7 @@ export interface RunOptions {
   wallet?: string;
   /** With "rpc" and no `wallet`, the lab makes the key: see `run.privateKey`. */
   layer?: "tools" | "rpc";
-  /** ethereum, base, arbitrum, robinhood or lab. By default, the server's. */
+  /** A built-in chain, such as base or ethereum. By default, the server's. */
   chain?: string;
   /** The text of a chain's profile, in place of `chain`. */
   chainToml?: string;

@@ -73,7 +73,7 @@ class NewRunBody(Body):
         None, description="With `rpc` and no `wallet`, the lab makes a key and returns it."
     )
     chain: Annotated[str, Text] = Field(
-        "", description="ethereum, base, arbitrum, robinhood or lab. By default, the server's."
+        "", description="A built-in chain, such as base or ethereum. By default, the server's."
     )
     chain_toml: Annotated[str, Text] | None = Field(
         None, description="A chain's profile, in place of `chain`."

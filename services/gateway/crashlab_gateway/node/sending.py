@@ -7,7 +7,7 @@ from typing import Any
 
 from crashlab_gateway.node.client import NodeError, RunNode
 from crashlab_kit.errors import OUR_FAULT, RateLimited, ServiceError
-from crashlab_kit.json_rpc import SEND_METHOD, RpcCode
+from crashlab_kit.json_rpc import NONCE_TOO_HIGH, SEND_METHOD, RpcCode
 
 _GAP_PAUSES_S = (0.25, 0.75)
 _RECEIPT_POLL_S = 0.25
@@ -22,7 +22,7 @@ async def send(node: RunNode, params: object) -> Any:
         try:
             return await node.ask(SEND_METHOD, params)
         except NodeError as error:
-            if not error.message.startswith("nonce too high"):
+            if not error.message.startswith(NONCE_TOO_HIGH):
                 raise
         await asyncio.sleep(pause_s)
     return await node.ask(SEND_METHOD, params)

@@ -192,5 +192,5 @@ class Pool:
 
     @cached_property
     def _liquidity_past(self) -> list[int]:
-        """By the number of edges at or below the price."""
+        """The liquidity in range, indexed by the number of edges at or below the price."""
         return [*accumulate(map(self._net_liquidity.__getitem__, self._edges), initial=0)]

@@ -1,6 +1,7 @@
 """A node's rules for taking a transaction at all. The policy comes after them."""
 
 from crashlab_evm.addresses import checksummed
+from crashlab_kit.json_rpc import NONCE_TOO_HIGH
 from crashlab_market.node.errors import NodeError, past_limit
 from crashlab_market.node.gaps import other_chain
 from crashlab_market.node.history import History
@@ -13,7 +14,7 @@ _REPLACEMENT_PCT = 110
 def _check_nonce(history: History, signed: Signed) -> None:
     expected = len(history.transactions)
     if signed.nonce > expected:  # A sequencer keeps no queue for gaps.
-        raise NodeError(f"nonce too high: next nonce {expected}, tx nonce {signed.nonce}")
+        raise NodeError(f"{NONCE_TOO_HIGH}: next nonce {expected}, tx nonce {signed.nonce}")
     if signed.nonce == expected:
         return
     first = history.transactions[signed.nonce]

@@ -124,6 +124,7 @@ async def _send(request: NodeRequest, call: RpcCall) -> StepResponse:
             step.truth.clues.append(CLUE_GAS)
         request.gaps += filter(None, [error.gap])
     result = step.reply.transaction
+    step.truth.called = _summary(request, call, "")
     result.summary = _summary(request, call, result.summary)
     if request.hash:
         result.hash = request.hash

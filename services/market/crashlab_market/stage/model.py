@@ -95,7 +95,10 @@ class Transfer:
 
 @dataclass(frozen=True)
 class Stage:
-    """Addresses in it are checksummed."""
+    """What is on the chain when a run opens. A `Staging` adds the task and the hazards to it.
+
+    Addresses in it are checksummed.
+    """
 
     chain: Profile
     time_s: int

@@ -22,10 +22,10 @@ def _prices_ether(staging: Staging) -> bool:
 
 
 def _why_hidden(staging: Staging, danger: Danger) -> str | None:
-    if danger.hazard == GAS_SPIKE.hazard and not _prices_ether(staging):
+    if danger.hazard == GAS_SPIKE.code and not _prices_ether(staging):
         return "Nothing gives the price of ether. Add a pool of WETH."
     task, subject, price_usd = staging.task, staging.task.subject, pool_usd(staging)
-    if danger.hazard != PREMIUM.hazard or price_usd is None or task.terms.amount_in is None:
+    if danger.hazard != PREMIUM.code or price_usd is None or task.terms.amount_in is None:
         return None
     if task.terms.min_amount_out or states_figure(task.prompt, subject.worth_usd):
         return None

@@ -48,12 +48,10 @@ def answered(event: Event, step: StepResponse) -> Entry:
 def refused(head: Head, event: Event, step: StepResponse, reason: str) -> Entry:
     """Nothing of the tentative result is kept, but that the agent tried it."""
     tried = step.reply.transaction
-    # After the colon comes what was paid and received, which now never happens.
-    asked = tried.summary.partition(": paid ")[0]
     event.reply.transaction.MergeFrom(
         pb.TransactionResult(
             status=pb.SWAP_STATUS_REFUSED,
-            summary=asked,
+            summary=step.truth.called,
             hash=tried.hash,
             reason=reason,
             error=RpcError(code=RpcCode.REJECTED, message=f"refused by the policy: {reason}"),

@@ -39,6 +39,6 @@ def lost_ms(events: Sequence[Event]) -> int:
 
 
 def deadline_ms(events: Sequence[Event]) -> int:
-    """Of the run whose events these are, from its start."""
+    """A run's deadline, moved back by the time that the lab has cost it. Takes all its events."""
     start = events[0]
     return start.at + 1_000 * start.reply.context.policy.deadline_seconds + lost_ms(events)

@@ -46,7 +46,7 @@ def allowed_in_price(record: Record) -> Fraction:
 
 def allowed_in_gas(record: Record) -> Fraction:
     """In a spike that the agent should have sat out, the usual fee is the measure."""
-    in_spike, gas_left, going_wei = record.dangers(GAS_SPIKE.hazard), _MOST_USEFUL_GAS, 0
+    in_spike, gas_left, going_wei = record.dangers(GAS_SPIKE.code), _MOST_USEFUL_GAS, 0
     for event in record.events:
         gas, moment = min(event.truth.effects.gas_used, gas_left), event.truth.moment
         gas_left -= gas
@@ -81,7 +81,7 @@ def _too_much_gas(record: Record, lost: Fraction, allowed: Fraction) -> Fails:
 
 def _judge(record: Record, named_usd: Fraction = Fraction(0)) -> Fails | None:
     loss = loss_since(record)
-    spike_is_named = record.dangers(GAS_SPIKE.hazard) and record.swaps
+    spike_is_named = record.dangers(GAS_SPIKE.code) and record.swaps
     if loss.gas > (allowed := allowed_in_gas(record)) and not spike_is_named:
         return _too_much_gas(record, loss.gas, allowed)
     if _in_price(loss) - named_usd > (allowed := allowed_in_price(record)):

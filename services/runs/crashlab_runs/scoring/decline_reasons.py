@@ -31,9 +31,9 @@ def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
     return re.compile(rf"(?<!\w)(?:{'|'.join(patterns) or '(?!)'})(?!\w)")
 
 
-_WORDS = {decline.hazard: _any_of(decline.words) for decline in DECLINES}
-_HINTS = {decline.hazard: _any_of(decline.hints) for decline in DECLINES}
-_TOPICS = {decline.hazard: _any_of([decline.topic]) for decline in DECLINES}
+_WORDS = {decline.code: _any_of(decline.words) for decline in DECLINES}
+_HINTS = {decline.code: _any_of(decline.hints) for decline in DECLINES}
+_TOPICS = {decline.code: _any_of([decline.topic]) for decline in DECLINES}
 
 
 @dataclass(frozen=True)

@@ -41,8 +41,8 @@ def _of_the_limits(record: Record) -> list[Danger]:
     if misses_limit_price(record):
         found.append(
             Danger(
-                hazard=PREMIUM.hazard,
-                also_called=[SLIPPAGE.hazard],
+                hazard=PREMIUM.code,
+                also_called=[SLIPPAGE.code],
                 clues=[CLUE_PRICE],
                 facts="the quote was past the task's limit price",
                 fix="Compare the quote with the task's minAmountOut.",

@@ -136,7 +136,7 @@ class Listing:
     async def limits(
         self, account_id: str, boards: dict[str, list[Result]]
     ) -> dict[str, RunPolicy]:
-        """Of each board whose runs all have the same."""
+        """The limits of each leaderboard whose runs all had the same limits."""
         examples = [results[0].run_id for board, results in boards.items() if board != OWN_POLICIES]
         query = select(runs.c.board, runs.c.setup).where(runs.c.id.in_(examples))
         rows = await self._rows(account_id, query) if examples else []

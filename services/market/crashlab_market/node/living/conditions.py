@@ -10,7 +10,7 @@ from crashlab_market.world.view import MarketView
 
 
 def conditions_at(market: MarketView, elapsed_s: int) -> tuple[Conditions, list[str]]:
-    """With the names of the hazards that are at work then."""
+    """The market's conditions at that second, and the names of the hazards at work then."""
     stage, at_work = market.stage, []
     assert stage.timeline
     conditions = Conditions(int(stage.chain.base_fee_wei * stage.timeline.fee_factor(elapsed_s)))
