@@ -22,7 +22,7 @@ FAST = tests/evm tests/runs/scoring tests/reports/test_standings.py tests/test_d
   tests/market/test_uniswap.py tests/lab/test_masking.py
 
 test-fast: .venv/.synced
-	.venv/bin/pytest -m "not slow" $(FAST) $(MEASURE)
+	.venv/bin/pytest -m "not slow" $(FAST)
 
 test: setup
 	.venv/bin/pytest -n 2 --dist loadfile -m "not slow" $(MEASURE)
@@ -31,8 +31,10 @@ coverage: MEASURE = --cov --cov-report=term --cov-report=html
 coverage: test
 
 # Measuring doubles a test's time, so CI measures only the tests of the rules.
-coverage-rules: MEASURE = --cov --cov-report=term
-coverage-rules: test-fast
+RULES = services/policy/*,services/evm/*,*/amounts.py,*/scoring/*,*/exchanges/*,*/hazards/*
+coverage-rules: .venv/.synced
+	.venv/bin/pytest -m "not slow" $(FAST) $(addprefix tests/policy/,test_transactions.py test_policy_file.py) --cov --cov-report=
+	.venv/bin/coverage report --include='$(RULES)' --omit='*/authorize/*,*/scoring/strategy/*' --fail-under=90
 
 # With the slow tests, and other people's libraries. By default the image's test would start last.
 test-all: test
