@@ -182,7 +182,8 @@ def _download(package: Package, folder: Path) -> Path:
             "The anvil market needs npm once, to fetch anvil and Uniswap's bytecode. "
             "Install Node.js 20 or later (https://nodejs.org), then run `crashlab setup`."
         )
-    print(f"Fetching {package.spec} with npm...", file=sys.stderr, flush=True)
+    # One write, so that the lines of packages that are fetched together do not mix.
+    sys.stderr.write(f"Fetching {package.spec} with npm...\n")
     command = [npm, "pack", "--ignore-scripts", "--loglevel=error", package.spec]
     try:
         subprocess.run(
