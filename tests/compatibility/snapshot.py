@@ -17,6 +17,7 @@ from eth_abi import encode
 from eth_account import Account
 from eth_utils import function_signature_to_4byte_selector
 
+from crashlab_protos.v1 import policy_pb2
 from tests.compatibility.stored import (
     ask_node,
     lab_on,
@@ -25,9 +26,19 @@ from tests.compatibility.stored import (
     read,
     send,
     staged_by,
+    stored_decision,
     succeed,
 )
 from tests.compatibility.surface import documented_names
+from tests.policy.desk import (
+    asking,
+    authorizer_variables,
+    desk,
+    payment,
+    plain_chain,
+    serving,
+    unsigned,
+)
 from tests.support.http_run import ORDER, USDG, WETH
 from tests.support.paths import ROOT
 from tests.support.postgres import PostgresServer, database_of
@@ -115,10 +126,14 @@ async def filled(database_url):
         return await fill(http, key)
 
 
+def copy_database(file, copy):
+    with closing(sqlite3.connect(file)) as database:
+        database.execute("VACUUM INTO ?", [str(copy)])
+
+
 def record_sqlite(release, scratch):
     write(release / "sqlite.json", asyncio.run(filled(f"sqlite:///{scratch}/ledger.db")))
-    with closing(sqlite3.connect(scratch / "ledger.db")) as database:
-        database.execute("VACUUM INTO ?", [str(release / "sqlite.db")])
+    copy_database(scratch / "ledger.db", release / "sqlite.db")
 
 
 def record_postgres(release, scratch):
@@ -151,6 +166,29 @@ def record_policy_files(release, scratch):
         write(release / "decisions.json", [decide(*each) for each in asked])
 
 
+def record_authorizations(release, scratch):
+    """A payment that is confirmed, one released, one still reserved, and one that is refused."""
+    policy = desk(cap=250)
+    (release / "authorize").mkdir()
+    (release / "authorize/desk.toml").write_text(policy)
+    with (
+        plain_chain() as wallet,
+        serving(scratch, authorizer_variables(scratch, wallet.url, policy)) as service,
+    ):
+
+        def pay(nonce):
+            return service.stub.Authorize(asking(wallet, unsigned(payment(100), nonce))).decision_id
+
+        ids = [pay(0), pay(1)]
+        service.stub.Confirm(policy_pb2.ConfirmRequest(decision_id=ids[0]))
+        service.stub.Release(policy_pb2.ReleaseRequest(decision_id=ids[1]))
+        ids += [pay(2), pay(3)]
+        write(
+            release / "authorize/decisions.json", {id: stored_decision(service, id) for id in ids}
+        )
+    copy_database(scratch / "policy.db", release / "authorize/policy.db")
+
+
 async def record_api(release, scratch):
     url = f"sqlite:///{scratch}/api.db"
     key = new_key(url)
@@ -177,7 +215,8 @@ def record(release, scratch):
     shutil.copytree(FILES, release / "files")
     (release / "names.txt").write_text(as_lines(documented_names()))
     asyncio.run(record_api(release, scratch))
-    for part in (record_policy_files, record_sqlite, record_postgres, record_results):
+    stores = record_sqlite, record_postgres, record_authorizations
+    for part in (record_policy_files, *stores, record_results):
         part(release, scratch)
     for file in filter(Path.is_file, release.rglob("*")):
         for place in (ROOT, scratch, Path(sys.prefix)):

@@ -97,3 +97,8 @@ def policy_service(files, log):
             yield decide
     finally:
         server.stop()
+
+
+def stored_decision(service, decision_id):
+    asked = policy_pb2.GetDecisionRequest(decision_id=decision_id)
+    return MessageToDict(service.stub.GetDecision(asked, timeout=60))

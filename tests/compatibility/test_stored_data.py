@@ -16,8 +16,10 @@ from tests.compatibility.stored import (
     restore,
     send,
     staged_by,
+    stored_decision,
     succeed,
 )
+from tests.policy.desk import authorizer_variables, plain_chain, serving
 from tests.support.http_run import ORDER, ok
 from tests.support.postgres import PostgresServer
 
@@ -122,3 +124,19 @@ def test_policy_and_callers_files_decide_as_they_did(release, tmp_path):
         with pytest.raises(grpc.RpcError) as refusal:
             decide(*questions[0], token="a-stranger")
         assert refusal.value.code() is grpc.StatusCode.UNAUTHENTICATED
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("store", sorted(RELEASES.glob("*/authorize")), ids=lambda s: s.parent.name)
+def test_authorizations_are_read_and_replayed_as_they_were_made(store, tmp_path):
+    decisions, policy = read(store / "decisions.json"), store / "desk.toml"
+    states = [each["state"] for each in decisions.values()]
+    assert states == ["confirmed", "released", "reserved", "refused"]
+    shutil.copy(store / "policy.db", tmp_path)
+    with (
+        plain_chain() as chain,
+        serving(tmp_path, authorizer_variables(tmp_path, chain.url, policy.read_text())) as service,
+    ):
+        for decision_id, decision in decisions.items():
+            assert as_far_as(decision, stored_decision(service, decision_id)) == decision
+    assert "4 unchanged" in succeed("policy", "replay", policy, "--data-dir", tmp_path)
