@@ -1,3 +1,4 @@
+import signal
 from contextlib import nullcontext
 
 import pytest
@@ -13,6 +14,9 @@ from tests.support.programs import find  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# A shell's background job ignores Ctrl-C, and so would every process that a test sends one to.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 SLOW = (
     *("deploy", "stacks", "system", "e2e/test_installation.py", "e2e/test_operations.py"),

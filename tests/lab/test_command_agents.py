@@ -233,9 +233,6 @@ def test_a_signal_keeps_the_results_so_far(tmp_path, how):
         env=clean_env(),
         stdout=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(
-            signal.SIGINT, signal.SIG_DFL
-        ),  # A shell's job ignores it.
     )
     eventually((tmp_path / "pids.json").exists, 120)
     lab.send_signal(how)
