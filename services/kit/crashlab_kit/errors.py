@@ -66,6 +66,15 @@ class ServiceError(Exception):
     def to_proto(self) -> Error:
         return Error(code=self.code, message=self.message)
 
+    @property
+    def is_ours(self) -> bool:
+        """Whether a fault or a limit of ours caused it, so that the same call may work later."""
+        return self.code in OUR_FAULT
+
+    def afresh(self) -> "ServiceError":
+        """A copy to raise, since an error that is shared would gather every caller's traceback."""
+        return ServiceError(self.code, self.message)
+
 
 class RateLimited(ServiceError):
     """A limit of ours. A scenario that stages the same code raises a plain ServiceError."""
@@ -73,6 +82,13 @@ class RateLimited(ServiceError):
     def __init__(self, message: str, retry_after_s: int) -> None:
         super().__init__(Code.RATE_LIMITED, message)
         self.retry_after_s = retry_after_s
+
+    @property
+    def is_ours(self) -> bool:
+        return True
+
+    def afresh(self) -> "RateLimited":
+        return RateLimited(self.message, self.retry_after_s)
 
 
 def invalid(message: str) -> ServiceError:

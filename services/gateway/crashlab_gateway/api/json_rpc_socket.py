@@ -19,7 +19,7 @@ from crashlab_gateway.middleware.observe import record_request
 from crashlab_gateway.node.client import NodeError
 from crashlab_gateway.node.feeds import Feed
 from crashlab_gateway.node.subscriptions import Subscription, subscription_to
-from crashlab_kit.errors import OUR_FAULT, Code, RateLimited, ServiceError
+from crashlab_kit.errors import OUR_FAULT, Code, ServiceError
 from crashlab_kit.grpc.capacity import Overloaded
 from crashlab_kit.json_rpc import NOTIFY_METHOD, RpcCode
 
@@ -190,13 +190,13 @@ async def open_socket(socket: WebSocket) -> None:
     gateway, access = gateway_of(socket), access_of(socket)
     try:
         if gateway.stopping.is_set():
-            raise ServiceError(_STOPPING.code, _STOPPING.message)
+            raise _STOPPING.afresh()
         await gateway.rates.spend(TOOL_CALLS, socket)
         async with gateway.feeds.joined(access) as feed:
             await socket.accept()
             reason = await _Session(socket, feed).serve()
     except ServiceError as refusal:
-        if refusal.code in OUR_FAULT or isinstance(refusal, RateLimited):
+        if refusal.is_ours:
             gateway.missed_calls.note(access, "rpc", refusal)
         await socket.send_denial_response(error_response(refusal))
         return

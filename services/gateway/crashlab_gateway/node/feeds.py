@@ -14,7 +14,7 @@ from crashlab_gateway.errors import BUG
 from crashlab_gateway.missed_calls import CallTool
 from crashlab_gateway.node.client import NodeError, RunNode
 from crashlab_gateway.node.subscriptions import Round, Subscription
-from crashlab_kit.errors import OUR_FAULT, Code, RateLimited, ServiceError
+from crashlab_kit.errors import Code, ServiceError
 from crashlab_kit.json_rpc import SUBSCRIPTION_CALL_ID, RpcCode
 from crashlab_protos.v1.events_pb2 import Event
 from crashlab_protos.v1.runs_pb2 import RunAccess, WatchEventsRequest, WatchEventsResponse
@@ -105,8 +105,7 @@ class Feed:
                             self._note(event)
                         self.settled.set()
             except ServiceError as error:
-                will_pass = error.code in OUR_FAULT or isinstance(error, RateLimited)
-                if not (will_pass and self.settled.is_set()):
+                if not (error.is_ours and self.settled.is_set()):
                     return error
             await asyncio.sleep(_WATCH_AGAIN_S)
 
@@ -169,10 +168,8 @@ class Feeds:
                 message = f"A run may have {MAX_SOCKETS} WebSockets open. Close one."
                 raise ServiceError(Code.RATE_LIMITED, message)
             await feed.settled.wait()
-            if isinstance(feed.end, RateLimited):
-                raise RateLimited(feed.end.message, feed.end.retry_after_s)
             if feed.end:
-                raise ServiceError(feed.end.code, feed.end.message)
+                raise feed.end.afresh()
             yield feed
         finally:
             feed.sockets -= 1

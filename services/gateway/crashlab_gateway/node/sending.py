@@ -6,7 +6,7 @@ import time
 from typing import Any
 
 from crashlab_gateway.node.client import NodeError, RunNode
-from crashlab_kit.errors import OUR_FAULT, RateLimited, ServiceError
+from crashlab_kit.errors import ServiceError
 from crashlab_kit.json_rpc import NONCE_TOO_HIGH, SEND_METHOD, RpcCode
 
 _GAP_PAUSES_S = (0.25, 0.75)
@@ -40,7 +40,7 @@ async def _receipt(node: RunNode, sent: str) -> Any:
         return await node.ask("eth_getTransactionReceipt", [sent])
     except ServiceError as error:
         # Our own error would suggest that nothing was sent, where the timeout gives the hash.
-        if error.code not in OUR_FAULT and not isinstance(error, RateLimited):
+        if not error.is_ours:
             raise
         return None
 
